@@ -1,0 +1,58 @@
+//! What every part of prefixlint knows about a prompt: its layers, its size and its bill.
+
+pub(crate) mod tokens;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr};
+
+/// The parts of a prompt, in the order that providers render and cache them.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Deserialize,
+    Serialize,
+    Display,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Layer {
+    Tools,
+    System,
+    Messages,
+}
+
+impl Layer {
+    pub(crate) const ALL: [Self; 3] = [Self::Tools, Self::System, Self::Messages];
+
+    /// The layers that a change in this one loses.
+    pub(crate) fn and_later(self) -> &'static [Self] {
+        &Self::ALL[self as usize..]
+    }
+}
+
+/// How a request's prompt tokens were billed, or would be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub(crate) struct Usage {
+    pub read: u64,
+    pub write: u64,
+    /// The part of `write` that was billed for the longer lifetime.
+    #[serde(skip)]
+    pub long_write: u64,
+    /// The whole prompt, cached or not.
+    pub total: u64,
+}
+
+impl Usage {
+    pub(crate) fn uncached(self) -> u64 {
+        self.total
+            .saturating_sub(self.read)
+            .saturating_sub(self.write)
+    }
+}

@@ -1,0 +1,107 @@
+//! Counts o200k tokens. The tokenizer takes a fifth of a second to load, so call this only where a
+//! verdict or a figure needs it.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A piece ends at the first sentence or line end past this many bytes that its content selects.
+const SHORTEST_PIECE: usize = 64;
+/// The tokenizer is quadratic in a run of one character, and overflows on a very long one.
+const LONGEST_PIECE: usize = 4096;
+/// Counts remembered by each thread, at 16 bytes each.
+const REMEMBERED: usize = 1 << 20;
+
+thread_local! {
+    static COUNTS: RefCell<FxHashMap<u64, u64>> = RefCell::default();
+}
+
+/// The o200k tokens in `text`. Each distinct paragraph-sized piece is tokenized once, so text that
+/// differs from earlier text only by a clock costs little more than hashing it.
+pub(crate) fn count(text: &str) -> u64 {
+    COUNTS.with_borrow_mut(|counts| {
+        if counts.len() > REMEMBERED {
+            counts.clear();
+        }
+        let tokenize = |piece| tiktoken_rs::o200k_base_singleton().count_ordinary(piece) as u64;
+        pieces(text)
+            .map(|piece| {
+                *counts
+                    .entry(xxh3_64(piece.as_bytes()))
+                    .or_insert_with(|| tokenize(piece))
+            })
+            .sum()
+    })
+}
+
+fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let (piece, rest) = text.split_at(piece_length(text));
+        text = rest;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// Cuts only where a token ends anyway, and by content rather than position, so that an insertion
+/// moves no later cut.
+fn piece_length(text: &str) -> usize {
+    let window = &text[..text.floor_char_boundary(LONGEST_PIECE)];
+    let bytes = window.as_bytes();
+    let chosen = |cut: &usize| xxh3_64(&bytes[cut - 16..*cut]).is_multiple_of(4);
+    memchr::memchr2_iter(b'\n', b'.', bytes)
+        .map(|stop| stop + 1)
+        .filter(|&cut| cut >= SHORTEST_PIECE && ends_token(&bytes[cut - 1..]))
+        .find(chosen)
+        .or_else(|| {
+            window
+                .rfind(' ')
+                .filter(|&space| space > 0 && window.len() < text.len())
+        })
+        .unwrap_or(window.len())
+}
+
+fn ends_token(from_stop: &[u8]) -> bool {
+    match from_stop {
+        [b'.', b' ', next, ..] | [b'\n', next, ..] => !next.is_ascii_whitespace() && *next != b'/',
+        _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn prose() -> String {
+        (0..400)
+            .map(|berth| format!("Berth {berth} takes boats of {} m. Ask first.\n", berth * 7))
+            .collect()
+    }
+
+    #[test]
+    fn cutting_does_not_change_the_count() {
+        let text = prose();
+        assert!(pieces(&text).count() > 20);
+        assert_eq!(
+            count(&text),
+            tiktoken_rs::o200k_base_singleton().count_ordinary(&text) as u64
+        );
+    }
+
+    #[test]
+    fn an_insertion_leaves_later_pieces_as_they_were() {
+        let (text, stamped) = (prose(), format!("It is 09:14:05 now. {}", prose()));
+        let known: Vec<_> = pieces(&text).collect();
+        assert!(
+            pieces(&stamped)
+                .filter(|piece| !known.contains(piece))
+                .count()
+                <= 2
+        );
+    }
+
+    #[test]
+    fn a_megabyte_of_spaces_is_counted() {
+        assert!(count(&" ".repeat(1 << 20)) > 1000);
+    }
+}
