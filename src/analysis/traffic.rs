@@ -1,0 +1,15 @@
+//! The traffic branch of the pipeline.
+
+use super::Options;
+use crate::config::Config;
+use crate::input::{InputFile, Project};
+use crate::outcome::Outcome;
+
+pub(super) fn examine(
+    _project: &Project,
+    _files: &[InputFile],
+    _config: &Config,
+    _options: Options,
+) -> Outcome {
+    Outcome::default()
+}

@@ -1,0 +1,1 @@
+//! Checks on catalog facts.

@@ -1,0 +1,85 @@
+//! The command line: a file for each command.
+
+mod catalog;
+mod check;
+mod completions;
+mod init;
+mod output;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::config::Config;
+
+/// Finds what breaks an LLM prompt cache, what that costs, and how to fix it.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check source code, recorded requests and MCP tool catalogs
+    Check(check::Arguments),
+    /// List, lock, slim and serve MCP tool catalogs
+    Catalog(catalog::Arguments),
+    /// Write a starter config, and print the lines for a hook and for CI
+    Init(init::Arguments),
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
+}
+
+/// How a command finds its config.
+#[derive(Args)]
+struct ConfigArguments {
+    /// Use this config file instead of the nearest one
+    #[arg(long, value_name = "FILE", help_heading = "Config")]
+    config: Option<PathBuf>,
+
+    /// Use no config file
+    #[arg(long, conflicts_with = "config", help_heading = "Config")]
+    isolated: bool,
+}
+
+impl ConfigArguments {
+    fn load(&self) -> Result<Config> {
+        match &self.config {
+            Some(path) => Config::at(path),
+            None if self.isolated => Config::isolated(),
+            None => Config::discover(),
+        }
+    }
+}
+
+/// The exit statuses, which are the same in every format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Clean = 0,
+    Findings = 1,
+    Failed = 2,
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(status as u8)
+    }
+}
+
+/// Runs the command that the process's arguments name.
+pub fn run() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Check(arguments) => check::run(arguments),
+        Command::Catalog(arguments) => catalog::run(arguments),
+        Command::Init(arguments) => init::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
+    };
+    result.unwrap_or_else(|error| {
+        output::print_error(format!("{error:#}"));
+        Status::Failed.into()
+    })
+}

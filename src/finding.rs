@@ -1,0 +1,145 @@
+//! The one type that every check returns and every report prints.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::excerpt::Excerpt;
+use crate::prompt::Layer;
+use crate::rules::{Rule, Severity};
+
+/// A place in a file. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Location {
+    pub path: PathBuf,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Location {
+    /// The place of byte `offset` in `text`, the whole content of the file at `path`.
+    pub(crate) fn at_offset(path: &Path, text: &str, offset: usize) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        Self {
+            path: path.to_owned(),
+            line: memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+            column: before[line_start..].chars().count() + 1,
+        }
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "{}:{}:{}",
+            self.path.display(),
+            self.line,
+            self.column
+        )
+    }
+}
+
+/// Another place that explains a finding: the earlier request, or a step towards the model call.
+#[derive(Clone, Debug)]
+pub(crate) struct Related {
+    pub location: Location,
+    pub message: String,
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A change to the finding's file that removes its cause.
+#[derive(Clone, Debug)]
+pub(crate) struct Fix {
+    /// What the change does, such as ``add `sort_keys=True` ``.
+    pub title: String,
+    /// An unsafe fix could change behaviour, so it is offered and never applied.
+    pub safe: bool,
+    pub edits: Vec<Edit>,
+}
+
+/// Replaces a range of bytes of the file's decoded text.
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    pub range: Range<usize>,
+    pub text: String,
+}
+
+/// What a cause cost in a recording.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cost {
+    /// How many requests the recording holds.
+    pub requests: usize,
+    pub tokens: u64,
+    /// `None` when a price is not known.
+    pub usd: Option<f64>,
+    /// The provider's hits are best effort, so a fix may save less.
+    pub upper_bound: bool,
+}
+
+/// One cause of lost caching. Only excerpts may hold prompt text, so that a report can leave it out.
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub rule: Rule,
+    pub severity: Severity,
+    pub message: String,
+    pub help: String,
+    /// The first layer lost; `None` for a rejected request and for advice.
+    pub layer: Option<Layer>,
+    pub location: Location,
+    pub excerpt: Option<Excerpt>,
+    /// What to say under the excerpt's focus.
+    pub label: String,
+    pub related: Vec<Related>,
+    /// Further facts, a sentence each.
+    pub details: Vec<String>,
+    /// The place in its file of the first request affected, from 1.
+    pub request: Option<usize>,
+    /// A JSON pointer into that request's body, or into a catalog.
+    pub pointer: Option<String>,
+    pub occurrences: usize,
+    pub cost: Option<Cost>,
+    pub fix: Option<Fix>,
+    /// What tells this cause from others of its rule and layer. It holds no path, line number or
+    /// volatile text, so that it outlives moves, renames and reformatting.
+    pub identity: String,
+}
+
+impl Finding {
+    /// A finding with the rule's usual severity and advice, to be completed with `..`.
+    pub(crate) fn new(rule: Rule, location: Location, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.about().severity,
+            message: message.into(),
+            help: rule.about().help.clone(),
+            layer: None,
+            location,
+            excerpt: None,
+            label: String::new(),
+            related: Vec::new(),
+            details: Vec::new(),
+            request: None,
+            pointer: None,
+            occurrences: 1,
+            cost: None,
+            fix: None,
+            identity: String::new(),
+        }
+    }
+
+    /// The layers that go cold: the first one lost, and all after it.
+    pub(crate) fn invalidates(&self) -> &'static [Layer] {
+        self.layer.map_or(&[], Layer::and_later)
+    }
+
+    /// Baselines store this, so it must come out the same in every release.
+    pub(crate) fn fingerprint(&self) -> String {
+        let layer = self.layer.map_or("", Into::into);
+        let covered = format!("{}\0{layer}\0{}", self.rule, self.identity);
+        format!("{:016x}", xxh3_64(covered.as_bytes()))
+    }
+}

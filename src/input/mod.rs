@@ -1,0 +1,62 @@
+//! Where files come from. Nothing to the right of this module knows whether that is a disk or git.
+
+mod project;
+mod work_tree;
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+pub(crate) use project::{InputFile, Project};
+pub(crate) use work_tree::WorkTree;
+
+use crate::rules;
+
+/// The path that stands for standard input.
+pub(crate) const STANDARD_INPUT: &str = "-";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Entry {
+    File { bytes: u64 },
+    Folder,
+}
+
+/// What a walk does with files that `.gitignore` lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ignored {
+    Skip,
+    Include,
+}
+
+/// A tree of files. Paths are absolute, or relative to the working directory.
+pub(crate) trait Store: Sync {
+    fn entry(&self, path: &Path) -> io::Result<Entry>;
+
+    /// Every file below `folder`, in any order, leaving out the folders that `is_foreign` names.
+    fn walk(&self, folder: &Path, ignored: Ignored) -> io::Result<Vec<PathBuf>>;
+
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>>;
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Folders {
+    tests: Vec<String>,
+    foreign: Vec<String>,
+}
+
+static FOLDERS: LazyLock<Folders> = LazyLock::new(|| rules::load("paths.toml"));
+
+/// Whether a folder of this name holds other people's code or build output.
+fn is_foreign(name: &std::ffi::OsStr) -> bool {
+    FOLDERS
+        .foreign
+        .iter()
+        .any(|foreign| name == foreign.as_str())
+}
+
+fn is_test_folder(name: &std::ffi::OsStr) -> bool {
+    FOLDERS.tests.iter().any(|test| name == test.as_str())
+}

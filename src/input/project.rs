@@ -1,0 +1,112 @@
+//! The files that a run is asked to check, and access to their neighbours.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Entry, Ignored, Store, is_test_folder};
+use crate::config::Config;
+use crate::{paths, text};
+
+#[derive(Clone, Debug)]
+pub(crate) struct InputFile {
+    pub path: PathBuf,
+    /// The user gave this very file, so it is never passed over in silence.
+    pub named: bool,
+    /// Found in a test folder, and not opted in.
+    pub in_tests: bool,
+}
+
+pub(crate) struct Project<'a> {
+    pub store: &'a dyn Store,
+    /// In path order, each once.
+    pub files: Vec<InputFile>,
+}
+
+impl<'a> Project<'a> {
+    /// The files at or below `roots`. A walk keeps only those whose names `is_candidate` accepts.
+    pub(crate) fn select(
+        store: &'a dyn Store,
+        roots: &[PathBuf],
+        config: &Config,
+        is_candidate: fn(&Path) -> bool,
+    ) -> Result<Self> {
+        let mut files = BTreeMap::<PathBuf, InputFile>::new();
+        for root in roots {
+            let root = paths::tidy(root);
+            let found = files_at(store, &root, config, is_candidate)
+                .with_context(|| format!("cannot read {}", root.display()))?;
+            for file in found {
+                let known = files
+                    .entry(file.path.clone())
+                    .or_insert_with(|| file.clone());
+                known.named |= file.named;
+                known.in_tests &= file.in_tests;
+            }
+        }
+        Ok(Self {
+            store,
+            files: files.into_values().collect(),
+        })
+    }
+
+    /// The text of any file in the store, selected or not.
+    pub(crate) fn read_text(&self, path: &Path) -> io::Result<String> {
+        text::read(self.store.open(path)?)
+    }
+}
+
+fn files_at(
+    store: &dyn Store,
+    root: &Path,
+    config: &Config,
+    is_candidate: fn(&Path) -> bool,
+) -> io::Result<Vec<InputFile>> {
+    if store.entry(root)? != Entry::Folder {
+        return Ok(vec![InputFile {
+            path: root.to_owned(),
+            named: true,
+            in_tests: false,
+        }]);
+    }
+    let candidates = |folder: &Path, ignored| -> io::Result<Vec<PathBuf>> {
+        let found = store
+            .walk(folder, ignored)?
+            .into_iter()
+            .filter(|path| is_candidate(path));
+        Ok(found.map(|path| paths::tidy(&path)).collect())
+    };
+    let mut found = candidates(root, Ignored::Skip)?;
+    // Log folders are often ignored whole, and then naming one can only mean "read it".
+    if found.is_empty() && root.file_name().is_some() && store.entry(&root.join(".git")).is_err() {
+        found = candidates(root, Ignored::Include)?;
+    }
+    for start in config.recordings.starts_within(root) {
+        let opted_in = match store.entry(&start) {
+            Ok(Entry::Folder) => candidates(&start, Ignored::Include)?,
+            Ok(Entry::File { .. }) => vec![start],
+            Err(_) => continue,
+        };
+        found.extend(
+            opted_in
+                .into_iter()
+                .filter(|path| config.recordings.matches(path)),
+        );
+    }
+    let found = found
+        .into_iter()
+        .filter(|path| !config.exclude.matches(path));
+    Ok(found
+        .map(|path| {
+            let below_root = path.strip_prefix(root).unwrap_or(&path).parent();
+            let in_tests = below_root.is_some_and(|folders| folders.iter().any(is_test_folder));
+            InputFile {
+                in_tests: in_tests && !config.recordings.matches(&path),
+                named: false,
+                path,
+            }
+        })
+        .collect())
+}

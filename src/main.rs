@@ -1,0 +1,5 @@
+//! The `prefixlint` binary.
+
+fn main() -> std::process::ExitCode {
+    prefixlint::run()
+}

@@ -1,0 +1,95 @@
+//! What a run found, and what it looked at, so that silence means something.
+
+use std::path::{Path, PathBuf};
+
+use crate::finding::{Finding, Location};
+use crate::prompt::Layer;
+
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    pub findings: Vec<Finding>,
+    pub source_files: usize,
+    pub model_calls: Vec<ModelCall>,
+    pub recordings: usize,
+    pub requests: usize,
+    /// Prompt tokens in the recordings, and how many of them were read from the cache.
+    pub prompt_tokens: u64,
+    pub cached_tokens: u64,
+    /// Saved tool catalogs and MCP client configs.
+    pub catalogs: usize,
+    pub skipped: Vec<Skipped>,
+    /// Things worth saying once, under the summary.
+    pub notices: Vec<String>,
+    /// Filled only when a diff is being judged.
+    pub stable_content: Vec<StableContent>,
+}
+
+impl Outcome {
+    pub(crate) fn files(&self) -> usize {
+        self.source_files + self.recordings + self.catalogs
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.findings.extend(other.findings);
+        self.source_files += other.source_files;
+        self.model_calls.extend(other.model_calls);
+        self.recordings += other.recordings;
+        self.requests += other.requests;
+        self.prompt_tokens += other.prompt_tokens;
+        self.cached_tokens += other.cached_tokens;
+        self.catalogs += other.catalogs;
+        self.skipped.extend(other.skipped);
+        self.stable_content.extend(other.stable_content);
+        for notice in other.notices {
+            if !self.notices.contains(&notice) {
+                self.notices.push(notice);
+            }
+        }
+    }
+}
+
+/// A place in source where a prompt is handed to a model.
+#[derive(Debug)]
+pub(crate) struct ModelCall {
+    pub location: Location,
+    /// The SDK or shape that was recognised.
+    pub api: String,
+    /// Whether the analysis could see where the prompt comes from.
+    pub traced: bool,
+}
+
+/// A file, or part of one, that was not checked.
+#[derive(Debug)]
+pub(crate) struct Skipped {
+    pub path: PathBuf,
+    pub reason: String,
+    /// The run could not do its job, and ends with status 2.
+    pub fatal: bool,
+}
+
+impl Skipped {
+    pub(crate) fn warning(path: &Path, reason: impl ToString) -> Self {
+        Self {
+            path: path.to_owned(),
+            reason: reason.to_string(),
+            fatal: false,
+        }
+    }
+
+    pub(crate) fn failure(path: &Path, reason: impl ToString) -> Self {
+        Self {
+            fatal: true,
+            ..Self::warning(path, reason)
+        }
+    }
+}
+
+/// Tools or system text that is the same in every request, so that editing it empties the cache.
+#[derive(Debug)]
+pub(crate) struct StableContent {
+    /// Names the same prompt on both sides of a diff, with no path or line number.
+    pub identity: String,
+    pub layer: Layer,
+    /// In the order sent, each with the place where it is written.
+    pub pieces: Vec<(Location, String)>,
+}

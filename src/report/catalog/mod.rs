@@ -1,0 +1,1 @@
+//! Reports of the `catalog` commands.

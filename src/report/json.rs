@@ -1,0 +1,84 @@
+//! The versioned JSON report. Fields may be added, but none is renamed or removed within a version.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::finding::{Finding, Related};
+use crate::outcome::{ModelCall, Outcome, Skipped};
+use crate::paths::portable;
+use crate::secrets::mask;
+
+const VERSION: u32 = 1;
+
+pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
+    let report = json!({
+        "version": VERSION,
+        "findings": outcome.findings.iter().map(finding).collect::<Value>(),
+        "summary": {
+            "files": outcome.files(),
+            "source_files": outcome.source_files,
+            "model_calls": outcome.model_calls.len(),
+            "untraced_calls": outcome.model_calls.iter().filter(|call| !call.traced).map(model_call).collect::<Value>(),
+            "recordings": outcome.recordings,
+            "requests": outcome.requests,
+            "catalogs": outcome.catalogs,
+            "skipped": outcome.skipped.iter().map(skipped).collect::<Value>(),
+            "notices": outcome.notices,
+        },
+    });
+    write_document(out, &report)
+}
+
+/// Indented JSON and a closing newline.
+pub(crate) fn write_document(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
+}
+
+pub(crate) fn finding(finding: &Finding) -> Value {
+    json!({
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "message": mask(&finding.message),
+        "help": mask(&finding.help),
+        "details": finding.details.iter().map(|detail| mask(detail)).collect::<Value>(),
+        "layer": finding.layer,
+        "invalidates": finding.invalidates(),
+        "path": portable(&finding.location.path),
+        "line": finding.location.line,
+        "column": finding.location.column,
+        "excerpt": finding.excerpt,
+        "request": finding.request,
+        "pointer": finding.pointer.as_deref().map(mask),
+        "occurrences": finding.occurrences,
+        "tokens_lost": finding.cost.map(|cost| cost.tokens),
+        "usd_lost": finding.cost.and_then(|cost| cost.usd).map(rounded_dollars),
+        "fix": finding.fix.as_ref().map(|fix| json!({"title": fix.title, "safe": fix.safe})),
+        "fingerprint": finding.fingerprint(),
+        "related": finding.related.iter().map(related).collect::<Value>(),
+    })
+}
+
+pub(crate) fn rounded_dollars(amount: f64) -> f64 {
+    (amount * 1e6).round() / 1e6
+}
+
+fn related(related: &Related) -> Value {
+    json!({
+        "path": portable(&related.location.path),
+        "line": related.location.line,
+        "column": related.location.column,
+        "message": mask(&related.message),
+        "excerpt": related.excerpt,
+    })
+}
+
+fn model_call(call: &ModelCall) -> Value {
+    json!({"path": portable(&call.location.path), "line": call.location.line, "api": call.api})
+}
+
+pub(crate) fn skipped(skipped: &Skipped) -> Value {
+    json!({"path": portable(&skipped.path), "reason": mask(&skipped.reason)})
+}

@@ -1,0 +1,111 @@
+//! The closing lines: what was examined, what was found and what was passed over.
+
+use std::io::{self, Write};
+
+use super::printable::printable;
+use super::style::{self, DIM, GOOD, paint};
+use crate::outcome::Outcome;
+use crate::rules::Severity;
+use crate::words::{self, count};
+
+/// Without `--verbose`, at most this many skipped files are named.
+const SKIPS_NAMED: usize = 10;
+
+pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, verbose: bool) -> io::Result<()> {
+    if verbose {
+        for call in &outcome.model_calls {
+            let doubt = if call.traced {
+                ""
+            } else {
+                ", prompt not traced"
+            };
+            writeln!(
+                out,
+                "{}: model call ({}{doubt})",
+                printable(&call.location),
+                printable(&call.api)
+            )?;
+        }
+    }
+    // Failures go to standard error, with the other errors.
+    let skipped: Vec<_> = outcome
+        .skipped
+        .iter()
+        .filter(|skipped| !skipped.fatal)
+        .collect();
+    let named = if verbose { skipped.len() } else { SKIPS_NAMED };
+    for skipped in skipped.iter().take(named) {
+        let tag = paint(style::of(Severity::Warning), "warning:");
+        writeln!(
+            out,
+            "{tag} {}: {}",
+            printable(skipped.path.display()),
+            printable(&skipped.reason)
+        )?;
+    }
+    if skipped.len() > named {
+        writeln!(
+            out,
+            "… and {} more, which --verbose lists.",
+            skipped.len() - named
+        )?;
+    }
+    writeln!(out, "{} {}", examined(outcome), found(outcome))?;
+    outcome
+        .notices
+        .iter()
+        .try_for_each(|notice| writeln!(out, "{}", paint(DIM, printable(notice))))
+}
+
+/// `Checked 3 source files (2 model calls) and 1 recording (40 requests).`
+pub(super) fn examined(outcome: &Outcome) -> String {
+    let mut parts = Vec::new();
+    if outcome.source_files > 0 {
+        let calls = match outcome.model_calls.len() {
+            0 => "no model calls".to_owned(),
+            calls => count(calls, "model call"),
+        };
+        parts.push(format!(
+            "{} ({calls})",
+            count(outcome.source_files, "source file")
+        ));
+    }
+    if outcome.recordings > 0 {
+        parts.push(format!(
+            "{} ({})",
+            count(outcome.recordings, "recording"),
+            count(outcome.requests, "request")
+        ));
+    }
+    if outcome.catalogs > 0 {
+        parts.push(count(outcome.catalogs, "MCP file"));
+    }
+    if parts.is_empty() {
+        return "Found no source, recordings or catalogs to check, and so no model calls."
+            .to_owned();
+    }
+    format!("Checked {}.", words::list(&parts))
+}
+
+/// `Found 1 error and 2 notes.`
+fn found(outcome: &Outcome) -> String {
+    let tally = |severity: Severity| {
+        let number = outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .count();
+        (number > 0).then(|| paint(style::of(severity), count(number, severity.into())))
+    };
+    let tallies: Vec<_> = [Severity::Error, Severity::Warning, Severity::Note]
+        .into_iter()
+        .filter_map(tally)
+        .collect();
+    if !tallies.is_empty() {
+        format!("Found {}.", words::list(&tallies))
+    } else if outcome.skipped.iter().any(|skipped| skipped.fatal) {
+        "Some input could not be read.".to_owned()
+    } else {
+        paint(GOOD, "No findings.")
+    }
+}

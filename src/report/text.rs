@@ -1,0 +1,102 @@
+//! The annotated report, for people.
+
+use std::io::{self, Write};
+
+use itertools::Itertools;
+
+use super::printable::printable;
+use super::style::{BAD, BOLD, GOOD, paint};
+use super::{concise, frame};
+use crate::finding::Finding;
+use crate::outcome::Outcome;
+use crate::prompt::Layer;
+use crate::rules::Severity;
+use crate::words;
+
+/// With more findings than this, notes get one line each.
+const FEW: usize = 3;
+const FOOTER_WIDTH: usize = 86;
+
+pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
+    let in_full =
+        |finding: &&Finding| finding.severity > Severity::Note || outcome.findings.len() <= FEW;
+    let (full, brief): (Vec<_>, Vec<_>) = outcome.findings.iter().partition(in_full);
+    for finding in full {
+        writeln!(
+            out,
+            "{} {}",
+            concise::tag(finding),
+            paint(BOLD, printable(&finding.message))
+        )?;
+        frame::write(out, finding, &footer(finding))?;
+        writeln!(out)?;
+    }
+    if !brief.is_empty() {
+        writeln!(out, "{}\n", brief.into_iter().map(concise::line).join("\n"))?;
+    }
+    Ok(())
+}
+
+fn footer(finding: &Finding) -> Vec<String> {
+    let mut rows = Vec::new();
+    rows.extend(
+        finding
+            .layer
+            .map(|first_lost| ("Cache:", layers(first_lost))),
+    );
+    rows.extend(cost(finding).map(|cost| ("Cost:", cost)));
+    rows.extend(
+        finding
+            .details
+            .iter()
+            .map(|detail| ("Note:", printable(detail))),
+    );
+    rows.push(("Help:", printable(&finding.help)));
+    rows.extend(finding.fix.as_ref().map(|fix| {
+        let how = if fix.safe {
+            "`--fix` does this"
+        } else {
+            "check it first: it could change behaviour"
+        };
+        ("Fix:", format!("{} ({how})", printable(&fix.title)))
+    }));
+    let wrapping =
+        textwrap::Options::new(FOOTER_WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let mut lines = Vec::new();
+    for (heading, text) in rows {
+        for (index, line) in textwrap::wrap(&text, &wrapping).into_iter().enumerate() {
+            let heading = if index == 0 { heading } else { "" };
+            lines.push(format!("{} {line}", paint(BOLD, format!("{heading:6}"))));
+        }
+    }
+    lines
+}
+
+fn layers(first_lost: Layer) -> String {
+    let state = |layer: Layer| match layer < first_lost {
+        true => paint(GOOD, format!("{layer} kept")),
+        false => paint(BAD, format!("{layer} lost")),
+    };
+    Layer::ALL.map(state).join(" · ")
+}
+
+/// How often a recorded cause struck, and what it cost.
+pub(super) fn cost(finding: &Finding) -> Option<String> {
+    let cost = finding.cost?;
+    let share = format!(
+        "{} of {}",
+        words::grouped(finding.occurrences as u64),
+        words::count(cost.requests, "request")
+    );
+    if cost.tokens == 0 {
+        return Some(share);
+    }
+    let limit = if cost.upper_bound { "at most " } else { "" };
+    let price = cost.usd.map_or("price unknown".to_owned(), |usd| {
+        format!("{} in this recording", words::dollars(usd))
+    });
+    Some(format!(
+        "{share}, {limit}{} tokens, {price}",
+        words::about(cost.tokens)
+    ))
+}

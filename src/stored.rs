@@ -1,0 +1,23 @@
+//! Writes the files that users keep.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Replaces the file in one step, so that a crash leaves the old content or the new. It keeps its
+/// permissions, and a symbolic link to it stays a link.
+pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut options = tempfile::Builder::new();
+    // A temporary file is private by default; a new file should follow the umask like any other.
+    #[cfg(unix)]
+    options.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut draft = options.tempfile_in(path.parent().unwrap_or(&path))?;
+    if let Ok(existing) = fs::metadata(&path) {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(content)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    Ok(())
+}

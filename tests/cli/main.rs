@@ -1,0 +1,15 @@
+//! Tests through the command line.
+
+#![expect(
+    clippy::unwrap_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
+
+mod capture;
+mod catalog;
+mod formats;
+mod gate;
+mod rules;
+mod source;
+mod support;

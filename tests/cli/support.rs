@@ -1,0 +1,113 @@
+//! Runs the binary in a scratch folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn fixture(path: &str) -> PathBuf {
+    repository().join("fixtures").join(path)
+}
+
+/// A temporary project folder.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// A copy of a file, or of a folder's content.
+    pub fn copy_of(original: &Path) -> Self {
+        let scratch = Self::new();
+        let base = if original.is_dir() {
+            original
+        } else {
+            original.parent().unwrap()
+        };
+        for entry in walkdir::WalkDir::new(original) {
+            let path = entry.unwrap().into_path();
+            if path.is_file() {
+                scratch.write(path.strip_prefix(base).unwrap(), fs::read(&path).unwrap());
+            }
+        }
+        scratch
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.path().join(path)).unwrap()
+    }
+
+    /// The binary, set to run here with none of the caller's provider or colour settings.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_prefixlint"));
+        command.current_dir(self.path()).args(arguments).env_clear();
+        for kept in ["PATH", "SYSTEMROOT", "TMPDIR", "TEMP"] {
+            command.envs(std::env::var_os(kept).map(|value| (kept, value)));
+        }
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// The findings of `check --format json` with these further arguments.
+    pub fn findings(&self, arguments: &[&str]) -> Vec<Value> {
+        let run = self.run(&[&["check", "--format", "json"], arguments].concat());
+        assert!(run.status < 2, "{}", run.stderr);
+        run.json()["findings"].as_array().unwrap().clone()
+    }
+
+    /// Each finding as `severity[rule]`.
+    pub fn tags(&self, arguments: &[&str]) -> Vec<String> {
+        self.findings(arguments).iter().map(tag).collect()
+    }
+}
+
+pub fn tag(finding: &Value) -> String {
+    format!(
+        "{}[{}]",
+        finding["severity"].as_str().unwrap(),
+        finding["rule"].as_str().unwrap()
+    )
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+}
