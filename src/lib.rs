@@ -23,6 +23,7 @@ mod secrets;
 mod source;
 mod stored;
 mod text;
+mod volatile;
 mod wire;
 mod words;
 

@@ -17,6 +17,8 @@ use crate::{reconcile, recording};
 pub(crate) struct Options<'a> {
     /// The recordings are one stream.
     pub merge: bool,
+    /// The outcome's token totals will be judged, so count them where no usage was recorded.
+    pub count_tokens: bool,
     /// When judging a diff: the files that it adds, changes or removes. Whatever they cannot affect
     /// may be left out, and `Outcome::stable_content` is filled.
     pub changed: Option<&'a [PathBuf]>,
