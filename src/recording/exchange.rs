@@ -1,60 +1,9 @@
 //! One recorded HTTP call, in the form that every file format is read into.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
+use super::{Body, Position};
 use crate::prompt::Usage;
-
-/// A line and a column of the original file, from 1. Columns count characters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Position {
-    pub line: usize,
-    pub column: usize,
-}
-
-/// A request body as JSON text, with its keys in the order that they were recorded.
-#[derive(Clone, Debug)]
-pub(crate) struct Body<'a> {
-    text: Cow<'a, str>,
-    start: Position,
-}
-
-impl<'a> Body<'a> {
-    /// A body that stands in the file just as it is, from `start`.
-    pub(crate) fn verbatim(text: impl Into<Cow<'a, str>>, start: Position) -> Self {
-        Self {
-            text: text.into(),
-            start,
-        }
-    }
-
-    pub(crate) fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// Where byte `offset` of the text is written in the file.
-    pub(crate) fn locate(&self, offset: usize) -> Position {
-        let before = &self.text[..self.text.floor_char_boundary(offset)];
-        match before.rsplit_once('\n') {
-            None => Position {
-                column: self.start.column + before.chars().count(),
-                ..self.start
-            },
-            Some((_, last)) => Position {
-                line: self.start.line + before.matches('\n').count(),
-                column: last.chars().count() + 1,
-            },
-        }
-    }
-
-    pub(crate) fn to_owned(&self) -> Body<'static> {
-        Body {
-            text: Cow::Owned(self.text.to_string()),
-            start: self.start,
-        }
-    }
-}
 
 /// What a format failed to keep. Rules that need the lost part abstain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -93,4 +42,24 @@ pub(crate) struct Exchange<'a> {
     /// The client compacted the history just before this request.
     pub after_compaction: bool,
     pub lost: Lost,
+}
+
+impl Exchange<'_> {
+    pub(super) fn into_owned(self) -> Exchange<'static> {
+        Exchange {
+            position: self.position,
+            body: self.body.map(Body::into_owned),
+            url: self.url,
+            model: self.model,
+            conversation: self.conversation,
+            time_ms: self.time_ms,
+            duration_ms: self.duration_ms,
+            first_byte_ms: self.first_byte_ms,
+            status: self.status,
+            reply: self.reply,
+            usage: self.usage,
+            after_compaction: self.after_compaction,
+            lost: self.lost,
+        }
+    }
 }

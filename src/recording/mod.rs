@@ -1,75 +1,107 @@
 //! File formats for recorded requests. Each is read into the same `Exchange`.
+//!
+//! `file` turns bytes into JSON records, by way of `yaml` for cassettes. The readers in `formats`
+//! turn records into exchanges, and `order` puts those in the order sent.
 
+mod body;
+mod compression;
 mod exchange;
+mod file;
+mod formats;
+mod json;
+mod limits;
+mod order;
+mod payload;
+mod sink;
+mod sniff;
+mod stream;
+mod time;
+mod yaml;
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub(crate) use exchange::{Body, Exchange, Lost, Position};
+use indexmap::IndexMap;
+use rayon::prelude::*;
 
-use crate::input::{InputFile, Project};
-use crate::outcome::Skipped;
+pub(crate) use body::{Body, Position};
+pub(crate) use exchange::{Exchange, Lost};
+use sniff::Kind;
+pub(crate) use stream::{Reading, Stream};
 
-/// Whether a walk should look inside a file of this name.
+use crate::input::{Entry, InputFile, Project};
+
+const EXTENSIONS: [&str; 7] = ["jsonl", "ndjson", "json", "har", "zhar", "yaml", "yml"];
+const COMPRESSED: [&str; 3] = ["gz", "zst", "zstd"];
+
+/// Whether a walk should look inside a file of this name, which may be compressed or rotated:
+/// `calls.jsonl.2.gz`.
 pub(crate) fn is_candidate(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == "jsonl")
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let name = name.to_ascii_lowercase();
+    let is_rotation = |part: &str| {
+        part.chars()
+            .all(|it| it.is_ascii_digit() || "-_".contains(it))
+    };
+    let mut extensions = name.split('.').skip(1).collect::<Vec<_>>().into_iter();
+    extensions
+        .rfind(|part| !COMPRESSED.contains(part) && !is_rotation(part))
+        .is_some_and(|extension| EXTENSIONS.contains(&extension))
 }
 
 /// Whether the file's first bytes look like a recording. It is quick, and never fails.
-pub(crate) fn sniff(_project: &Project, _file: &InputFile) -> bool {
-    true
+pub(crate) fn sniff(project: &Project, file: &InputFile) -> bool {
+    kind(project, file).is_some()
 }
 
-/// Files whose requests met one cache, which started cold.
-pub(crate) struct Stream {
-    pub files: Vec<InputFile>,
+fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
+    // Standard input and pipes have no size, and can be read only once.
+    if matches!(
+        project.store.entry(&file.path),
+        Ok(Entry::File { bytes: 0 })
+    ) {
+        return None;
+    }
+    match project.store.open(&file.path) {
+        Ok(bytes) => sniff::kind(file::Opened::new(bytes).ok()?),
+        // It may be a recording, so reading it must report the error.
+        Err(_) => Some(Kind::Other),
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Group {
+    Merged,
+    Bodies(PathBuf),
+    /// A resumed session repeats lines of the earlier one, which must count once.
+    Transcripts(PathBuf),
+    Alone(PathBuf),
 }
 
 /// Groups `files` into streams, leaving out walked files that are plainly not recordings.
-pub(crate) fn streams(_project: &Project, files: &[InputFile], _merge: bool) -> Vec<Stream> {
-    files
-        .iter()
-        .map(|file| Stream {
-            files: vec![file.clone()],
-        })
-        .collect()
-}
-
-/// What came of reading a stream.
-#[derive(Default)]
-pub(crate) struct Reading {
-    /// The files that proved to be recordings.
-    pub recordings: Vec<PathBuf>,
-    pub skipped: Vec<Skipped>,
-}
-
-impl Stream {
-    /// Hands each exchange to `visit`, in the order sent, with the path of its file.
-    pub(crate) fn read(
-        &self,
-        project: &Project,
-        visit: &mut dyn FnMut(&Path, Exchange<'_>),
-    ) -> Reading {
-        let mut reading = Reading::default();
-        for file in &self.files {
-            let text = project.read_text(&file.path).unwrap_or_default();
-            for (index, line) in text.lines().enumerate() {
-                let position = Position {
-                    line: index + 1,
-                    column: 1,
-                };
-                let body = Some(Body::verbatim(line, position));
-                visit(
-                    &file.path,
-                    Exchange {
-                        position,
-                        body,
-                        ..Exchange::default()
-                    },
-                );
-            }
-            reading.recordings.push(file.path.clone());
-        }
-        reading
+pub(crate) fn streams(project: &Project, files: &[InputFile], merge: bool) -> Vec<Stream> {
+    let kinds: Vec<_> = files.par_iter().map(|file| kind(project, file)).collect();
+    let mut groups = IndexMap::<Group, Vec<(InputFile, Kind)>>::new();
+    for (file, kind) in files.iter().zip(kinds) {
+        let folder = file.path.parent().unwrap_or(Path::new(""));
+        let group = match kind {
+            None if !file.named || stream::is_raw_response(project, &file.path) => continue,
+            _ if merge => Group::Merged,
+            Some(Kind::SingleBody | Kind::BodyIndex) => Group::Bodies(folder.to_owned()),
+            Some(Kind::Transcript) => Group::Transcripts(project_folder(folder).to_owned()),
+            Some(Kind::Other) | None => Group::Alone(file.path.clone()),
+        };
+        let member = (file.clone(), kind.unwrap_or(Kind::Other));
+        groups.entry(group).or_default().push(member);
     }
+    groups.into_values().map(Stream::new).collect()
+}
+
+/// Claude Code keeps the transcripts of subagents in `<project>/<session>/subagents`.
+fn project_folder(folder: &Path) -> &Path {
+    let mut ancestors = folder.ancestors();
+    ancestors
+        .find(|it| it.file_name() == Some(OsStr::new("subagents")))
+        .and_then(|_| ancestors.nth(1))
+        .unwrap_or(folder)
 }

@@ -1,0 +1,41 @@
+//! Undoes gzip, zlib and zstd, which are told by their first bytes.
+
+use std::io::{self, Cursor, Read};
+
+use flate2::read::{MultiGzDecoder, ZlibDecoder};
+
+use super::limits::{DECOMPRESSED_FILE_BYTES, Refusal};
+
+const MAGIC_BYTES: u64 = 4;
+
+/// The content of `input`, which need not be compressed.
+pub(super) fn decompress<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+    let mut magic = Vec::new();
+    input.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;
+    let whole = Cursor::new(magic.clone()).chain(input);
+    Ok(match magic[..] {
+        [0x1f, 0x8b, ..] => limited(MultiGzDecoder::new(whole)),
+        [0x78, 0x01 | 0x9c | 0xda, ..] => limited(ZlibDecoder::new(whole)),
+        // The second is a skippable frame, with which parallel compressors start.
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            limited(zstd::Decoder::new(whole)?)
+        }
+        _ => Box::new(whole),
+    })
+}
+
+fn limited<'a>(decoder: impl Read + 'a) -> Box<dyn Read + 'a> {
+    Box::new(Limited(decoder.take(DECOMPRESSED_FILE_BYTES + 1)))
+}
+
+/// Fails at its limit, where `Take` would end in silence.
+struct Limited<R>(io::Take<R>);
+
+impl<R: Read> Read for Limited<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.limit() {
+            0 => Err(io::Error::other(Refusal::FileExpandsTooFar)),
+            _ => self.0.read(buffer),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Amazon Bedrock's model invocation logs, from S3 or CloudWatch.
+
+use super::request::{Stored, stored_body};
+use super::{Format, exclusive_usage, read_each};
+use crate::prompt::Usage;
+use crate::recording::json::Object;
+use crate::recording::sink::{Progress, Sink};
+use crate::recording::{Exchange, payload, time};
+
+const EVENT_LISTS: [&str; 2] = ["logEvents", "events"];
+const SCHEMA: &str = "ModelInvocationLog";
+
+pub(super) const INVOCATION: Format = Format {
+    claims: |record| record.get("schemaType").is(SCHEMA),
+    read: read_invocation,
+};
+
+/// A subscription's batch, or the output of `aws logs filter-log-events`.
+pub(super) const CLOUDWATCH: Format = Format {
+    claims: |record| {
+        let message = record.any(&EVENT_LISTS).first_element().get("message");
+        message.text().contains(SCHEMA)
+    },
+    read: |record, sink| {
+        read_each(record.any(&EVENT_LISTS), sink, |event, sink| {
+            let message = event.get("message").structure();
+            match message.root().present() {
+                Some(message) => read_invocation(&message.object(), sink),
+                None => sink.damaged_call(event.node),
+            }
+        })
+    },
+};
+
+fn read_invocation(record: &Object, sink: &mut Sink) -> Progress {
+    let input = record.get("input").object();
+    let body = match stored_body(input.get("inputBodyJson"))? {
+        Stored::Request(body) => Some(body),
+        Stored::Damaged => return sink.damaged_call(record.node),
+        // A body over 100 KB is kept in another S3 object, which leaves its usage here.
+        Stored::Missing if input.has("inputTokenCount") => None,
+        Stored::Missing | Stored::Other => return Ok(()),
+    };
+    let reply = payload::reply(record.get("output").get("outputBodyJson"))?;
+    let metric = |pointer| reply.last()?.pointer(pointer)?.as_u64();
+    let has_own_usage = reply.iter().any(|event| event.get("usage").is_some());
+    let model = record.get("modelId").name();
+    sink.call(Exchange {
+        position: record.node.position(),
+        url: model.as_deref().map(|model| url(record, model)),
+        model,
+        time_ms: time::instant(record.get("timestamp")),
+        duration_ms: metric("/metrics/latencyMs").or(metric(
+            "/amazon-bedrock-invocationMetrics/invocationLatency",
+        )),
+        first_byte_ms: metric("/amazon-bedrock-invocationMetrics/firstByteLatency"),
+        status: record.get("errorCode").name().map(|code| status(&code)),
+        usage: usage(&input).filter(|_| !has_own_usage || body.is_none()),
+        body,
+        reply,
+        ..Exchange::default()
+    })
+}
+
+/// The address that the call went to, which tells the dialect of its body.
+fn url(record: &Object, model: &str) -> String {
+    let region = record.get("region").string().unwrap_or_default();
+    let operation = record.get("operation").string().unwrap_or_default();
+    let action = match operation.starts_with("Converse") {
+        true => "converse",
+        false => "invoke",
+    };
+    let model = model.replace('/', "%2F");
+    format!("https://bedrock-runtime.{region}.amazonaws.com/model/{model}/{action}")
+}
+
+fn status(error_code: &str) -> u16 {
+    match error_code {
+        "ValidationException" => 400,
+        "ThrottlingException" => 429,
+        _ => 500,
+    }
+}
+
+fn usage(input: &Object) -> Option<Usage> {
+    let count = |key| input.get(key).count();
+    Some(exclusive_usage(
+        count("inputTokenCount")?,
+        count("cacheReadInputTokenCount").unwrap_or(0),
+        count("cacheWriteInputTokenCount").unwrap_or(0),
+    ))
+}

@@ -1,0 +1,168 @@
+//! Claude Code's transcripts, which keep usage but no requests, and the index of its raw bodies.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+
+use super::{Format, exclusive_usage};
+use crate::prompt::Usage;
+use crate::recording::json::{Node, Object};
+use crate::recording::sink::{Progress, Sink};
+use crate::recording::{Exchange, time};
+
+pub(super) const BODY_INDEX: Format = Format {
+    claims: |record| record.get("request_file").is_string(),
+    read: read_index_line,
+};
+
+/// A line of `index.jsonl`. Its files are beside the index.
+pub(in crate::recording) struct IndexedBody {
+    pub line: usize,
+    pub request_file: String,
+    pub response_file: Option<String>,
+    pub conversation: Option<String>,
+    pub time_ms: Option<i64>,
+}
+
+fn read_index_line(record: &Object, sink: &mut Sink) -> Progress {
+    // The folder may have been moved, and an index must not lead out of it.
+    let file_name = |key| {
+        let path = record.get(key).string()?;
+        let name = path.rsplit(['/', '\\', ':']).next()?;
+        name.ends_with(".json").then(|| name.to_owned())
+    };
+    let Some(request_file) = file_name("request_file") else {
+        return sink.foreign(record.node);
+    };
+    sink.indexed_bodies.push(IndexedBody {
+        line: record.node.position().line,
+        request_file,
+        response_file: file_name("response_file"),
+        conversation: conversation(record.get("session_id"), record.get("query_source").name()),
+        time_ms: time::instant(record.get("timestamp")),
+    });
+    Ok(())
+}
+
+fn conversation(session: Node, branch: Option<String>) -> Option<String> {
+    let session = session.name()?;
+    Some(match branch {
+        Some(branch) => format!("{session}/{branch}"),
+        None => session,
+    })
+}
+
+/// What earlier lines of a transcript say about later ones.
+#[derive(Default)]
+pub(in crate::recording) struct ClaudeCodeSession {
+    is_open: bool,
+    /// By message id: each content block of a reply has a line that repeats its usage.
+    calls: IndexMap<String, Exchange<'static>>,
+    in_earlier_files: HashSet<String>,
+    repeats: usize,
+    threads: HashMap<Option<String>, Thread>,
+}
+
+#[derive(Default)]
+struct Thread {
+    /// The time of the last prompt or tool result, which is when the next request was sent.
+    prompted_at: Option<i64>,
+    compacted: bool,
+}
+
+impl ClaudeCodeSession {
+    pub(in crate::recording) fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// How many lines of this file repeated a call of an earlier one.
+    pub(in crate::recording) fn repeats(&self) -> usize {
+        self.repeats
+    }
+
+    pub(in crate::recording) fn for_next_file(self) -> Self {
+        Self {
+            in_earlier_files: self.in_earlier_files,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn take_calls(&mut self) -> Vec<Exchange<'static>> {
+        let (ids, calls): (Vec<_>, _) = self.calls.drain(..).unzip();
+        self.in_earlier_files.extend(ids);
+        calls
+    }
+}
+
+pub(super) fn claims(record: &Object, session: &ClaudeCodeSession) -> bool {
+    // Bookkeeping lines have no session id, and may come first.
+    let is_bookkeeping = record.any(&["leafUuid", "snapshot"]).exists();
+    let is_entry = record.has("sessionId") && record.any(&["uuid", "operation"]).exists();
+    record.get("type").is_string() && (session.is_open || is_entry || is_bookkeeping)
+}
+
+pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
+    let session = &mut sink.claude_code;
+    session.is_open = true;
+    let agent = || record.get("agentId").name().unwrap_or("sidechain".into());
+    let agent = record.get("isSidechain").is_true().then(agent);
+    let conversation = conversation(record.get("sessionId"), agent);
+    let thread = session.threads.entry(conversation.clone()).or_default();
+    let written_at = time::instant(record.get("timestamp"));
+    thread.compacted |= record.get("subtype").is("compact_boundary");
+    if record.get("type").is("user") {
+        thread.prompted_at = written_at;
+    }
+    if !record.get("type").is("assistant") {
+        return Ok(());
+    }
+
+    let message = record.get("message").object();
+    let id = message.get("id").or(record.get("uuid")).name();
+    let (Some(id), Some(usage)) = (id, usage(&message.get("usage").object())) else {
+        return Ok(());
+    };
+    if message.get("model").is("<synthetic>") {
+        return Ok(());
+    }
+    if session.in_earlier_files.contains(&id) {
+        session.repeats += 1;
+        return Ok(());
+    }
+    let call = session.calls.entry(id.clone()).or_insert_with(|| {
+        let prompted_at = thread.prompted_at.take();
+        Exchange {
+            position: record.node.position(),
+            model: message.get("model").name(),
+            conversation,
+            time_ms: prompted_at.or(written_at),
+            first_byte_ms: time::between(prompted_at, record.get("timestamp")),
+            after_compaction: std::mem::take(&mut thread.compacted),
+            ..Exchange::default()
+        }
+    });
+    call.duration_ms = time::between(call.time_ms, record.get("timestamp"));
+    // Behind some gateways, the first lines of a reply have a count of zero.
+    if call.usage.is_none_or(|known| known.total <= usage.total) {
+        call.usage = Some(usage);
+    }
+    let diagnostics = message.get("diagnostics").value();
+    if diagnostics.is_some() || call.reply.is_empty() {
+        call.reply = vec![json!({"id": id, "diagnostics": diagnostics.unwrap_or(Value::Null)})];
+    }
+    Ok(())
+}
+
+fn usage(usage: &Object) -> Option<Usage> {
+    let count = |key| usage.get(key).count();
+    let long_write = usage.get("cache_creation").get("ephemeral_1h_input_tokens");
+    Some(Usage {
+        long_write: long_write.count().unwrap_or(0),
+        ..exclusive_usage(
+            count("input_tokens")?,
+            count("cache_read_input_tokens").unwrap_or(0),
+            count("cache_creation_input_tokens").unwrap_or(0),
+        )
+    })
+}

@@ -1,0 +1,142 @@
+//! What formats that record HTTP calls have in common.
+
+use serde_json::Value;
+
+use super::request::{Stored, encoded_body, names_a_model_endpoint, stored_body};
+use crate::recording::json::{Node, Object};
+use crate::recording::limits::Refusal;
+use crate::recording::sink::Sink;
+use crate::recording::{Exchange, payload};
+
+pub(super) const URL_KEYS: [&str; 4] = ["url", "uri", "endpoint", "path"];
+const BASE64_KEYS: [&str; 3] = ["base64_string", "body_base64", "raw_gzip"];
+const SESSION_HEADERS: [&str; 3] = ["x-claude-code-session-id", "session_id", "session-id"];
+
+/// The exchange that starts with `request`, if that is a model call whose body can be read.
+pub(super) fn exchange<'a>(
+    request: &Object<'a>,
+    body: Stored<'a>,
+    sink: &mut Sink,
+) -> Result<Option<Exchange<'a>>, Refusal> {
+    let url = request.any(&URL_KEYS).string().map(|url| public_url(&url));
+    let method = request.get("method").string();
+    let is_post = method.as_ref().map(|it| it.eq_ignore_ascii_case("post"));
+    let is_to_model = url.as_deref().is_some_and(names_a_model_endpoint);
+    match body {
+        _ if is_post == Some(false) => {}
+        Stored::Request(body) => {
+            return Ok(Some(Exchange {
+                position: request.node.position(),
+                body: Some(body),
+                url,
+                conversation: header(request.get("headers"), &SESSION_HEADERS).name(),
+                ..Exchange::default()
+            }));
+        }
+        Stored::Damaged => sink.damaged_call(request.node)?,
+        Stored::Missing if is_to_model => sink.damaged_call(request.node)?,
+        Stored::Missing | Stored::Other => {}
+    }
+    Ok(None)
+}
+
+/// The body of a request in a cassette or a trace.
+pub(super) fn request_body<'a>(request: &Object<'a>) -> Result<Stored<'a>, Refusal> {
+    let keys = [
+        "parsed_body",
+        "body",
+        "json_body",
+        "body_raw",
+        "json",
+        "data",
+    ];
+    match content(request, &keys) {
+        Content::Plain(stored) => stored_body(stored),
+        Content::Base64(stored) => encoded_body(stored),
+    }
+}
+
+enum Content<'a> {
+    Plain(Node<'a>),
+    Base64(Node<'a>),
+}
+
+/// Recorders wrap a body as `{"string": …}` or `{"encoding": …, "base64_string": …}`.
+fn content<'a>(message: &Object<'a>, keys: &[&str]) -> Content<'a> {
+    let body = message.any(keys);
+    let wrapper_keys = ["string", "encoding", "base64_string", "raw_gzip"];
+    let is_wrapped = body.starts_with_key(&wrapper_keys);
+    let wrapper = is_wrapped.then(|| body.object());
+    let holder = wrapper.as_ref().unwrap_or(message);
+    match holder.any(&BASE64_KEYS).present() {
+        Some(encoded) => Content::Base64(encoded),
+        None if is_wrapped => Content::Plain(holder.get("string")),
+        None => Content::Plain(body),
+    }
+}
+
+/// Adds the status and the reply of a response, or of a response body on its own.
+pub(super) fn add_response(exchange: &mut Exchange, response: Node) -> Result<(), Refusal> {
+    if !response.is_object() {
+        exchange.reply = payload::reply(response)?;
+        return Ok(());
+    }
+    let response = response.object();
+    exchange.status = status(&response);
+    let body_keys = ["parsed_body", "body", "body_raw", "json_body", "events"];
+    // vcrpy's httpx stub calls the body `content`, as providers call the answer.
+    let is_httpx = response.has("status_code") && response.get("content").is_string();
+    let keys: &[&str] = if is_httpx { &["content"] } else { &body_keys };
+    exchange.reply = match content(&response, keys) {
+        Content::Base64(stored) => encoded_reply(stored)?,
+        Content::Plain(stored) if stored.exists() => payload::reply(stored)?,
+        Content::Plain(_) => {
+            let members = response.members.iter().filter(|(key, _)| *key != "headers");
+            let members = members.filter_map(|(key, value)| Some((*key, value.value()?)));
+            vec![members.collect()]
+        }
+    };
+    if let Some(usage) = response.get("usage").value()
+        && response.any(keys).exists()
+    {
+        exchange.reply.push(Value::from_iter([("usage", usage)]));
+    }
+    Ok(())
+}
+
+pub(super) fn encoded_reply(stored: Node) -> Result<Vec<Value>, Refusal> {
+    let bytes = stored.string().and_then(|it| payload::from_base64(&it));
+    payload::reply_in_bytes(&bytes.unwrap_or_default(), stored)
+}
+
+pub(super) fn status(message: &Object) -> Option<u16> {
+    let spellings = ["status", "status_code", "statusCode", "code"];
+    let codes = spellings.into_iter().filter_map(|key| {
+        let status = message.get(key);
+        u16::try_from(status.get("code").or(status).count()?).ok()
+    });
+    codes.into_iter().find(|code| (100..600).contains(code))
+}
+
+/// Headers are a map to values or to lists of values, or a list of names and values.
+pub(super) fn header<'a>(headers: Node<'a>, names: &[&str]) -> Node<'a> {
+    let is_wanted = |name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+    let listed = headers
+        .elements()
+        .find_map(|header| is_wanted(&header.get("name").string()?).then(|| header.get("value")));
+    let mut mapped = headers.object().members.into_iter();
+    let mapped = mapped.find_map(|(name, value)| is_wanted(name).then_some(value));
+    let value = listed.or(mapped).unwrap_or(headers.absent());
+    value.first_element().or(value)
+}
+
+/// A URL without its user name, query and fragment, where keys are put.
+pub(super) fn public_url(url: &str) -> String {
+    let url = url.split(['?', '#']).next().unwrap_or(url);
+    let Some((scheme, rest)) = url.split_once("://") else {
+        return url.to_owned();
+    };
+    let host_end = rest.find('/').unwrap_or(rest.len());
+    let host_start = rest[..host_end].rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host_start..])
+}

@@ -1,0 +1,122 @@
+//! Langfuse observations, from its UI export, its API or its blob export.
+
+use super::request::is_bare_body;
+use super::{Format, exclusive_usage, inclusive_usage, read_each, reported};
+use crate::prompt::Usage;
+use crate::recording::json::{self, Node, Object};
+use crate::recording::sink::{Progress, Sink};
+use crate::recording::{Body, Exchange, Lost, time};
+
+const START: [&str; 2] = ["startTime", "start_time"];
+
+pub(super) const OBSERVATION: Format = Format {
+    claims: is_observation,
+    read,
+};
+
+/// The API wraps rows in `data`, and a trace's in `observations`.
+pub(super) const PAGE: Format = Format {
+    claims: |record| is_observation(&rows(record).first_element().object()),
+    read: |record, sink| read_each(rows(record), sink, read),
+};
+
+fn rows<'a>(record: &Object<'a>) -> Node<'a> {
+    record.any(&["data", "observations"])
+}
+
+fn is_observation(record: &Object) -> bool {
+    let is_upper_case = |kind: &str| kind.bytes().all(|byte| byte.is_ascii_uppercase());
+    record.any(&["traceId", "trace_id"]).exists()
+        && record.any(&START).exists()
+        && (record.get("type").string()).is_some_and(|kind| is_upper_case(&kind))
+}
+
+fn read(record: &Object, sink: &mut Sink) -> Progress {
+    if !record.get("type").is("GENERATION") {
+        return Ok(());
+    }
+    let model = record.any(&["model", "providedModelName", "provided_model_name"]);
+    let (body, lost) = match request(record, model) {
+        Some((body, lost)) => (Some(body), lost),
+        None => Default::default(),
+    };
+    let details = record.any(&["usageDetails", "usage_details"]).structure();
+    let output = record.get("output").structure();
+    let reply = reported::native_reply(output.root());
+    let usage = restate(&details.root().object()).filter(|_| reply.is_empty() || body.is_none());
+    if body.is_none() && usage.is_none() {
+        return Ok(());
+    }
+    let time_ms = time::instant(record.any(&START));
+    let first_byte = record.any(&["completionStartTime", "completion_start_time"]);
+    sink.call(Exchange {
+        position: record.node.position(),
+        body,
+        model: model.name(),
+        conversation: record.any(&["sessionId", "session_id"]).name(),
+        time_ms,
+        duration_ms: time::between(time_ms, record.any(&["endTime", "end_time"])),
+        first_byte_ms: time::between(time_ms, first_byte),
+        status: record.get("level").is("ERROR").then_some(500),
+        reply,
+        usage,
+        lost,
+        ..Exchange::default()
+    })
+}
+
+/// `input` is whatever the integration reported: a whole request, part of one, or the messages.
+fn request(record: &Object, model: Node) -> Option<(Body<'static>, Lost)> {
+    let input = record.get("input").structure();
+    let (root, parts) = (input.root(), input.root().object());
+    let text = root.text().contains("@@@langfuseMedia:");
+    if is_bare_body(&parts) && parts.has("model") {
+        return Some((
+            input.to_owned(),
+            Lost {
+                text,
+                ..Lost::default()
+            },
+        ));
+    }
+    let messages = parts.get("messages").or(root);
+    messages.first_element().get("role").present()?;
+    let body = json::object([
+        ("model", model.slice()),
+        ("tools", parts.get("tools").slice()),
+        ("system", parts.get("system").slice()),
+        ("messages", messages.slice()),
+    ]);
+    // The tools or the system prompt may be missing, so the size of the prompt is unknown too.
+    let lost = Lost {
+        markers: !reported::has_markers(&body),
+        text: true,
+        ..Lost::default()
+    };
+    Some((body, lost))
+}
+
+fn restate(details: &Object) -> Option<Usage> {
+    let count = |keys: &[&str]| details.any(keys).count();
+    let read = count(&[
+        "input_cached_tokens",
+        "input_cache_read",
+        "cache_read_input_tokens",
+        "cached_tokens",
+    ]);
+    let long_write = count(&["input_cache_creation_1h"]).unwrap_or(0);
+    let short_write = count(&["input_cache_creation_5m"]).unwrap_or(0);
+    let write = count(&["input_cache_creation", "cache_creation_input_tokens"]).unwrap_or(0);
+    let (read, write) = (
+        read.unwrap_or(0),
+        write.max(short_write.saturating_add(long_write)),
+    );
+    let usage = match count(&["input", "input_tokens"]) {
+        Some(input) => exclusive_usage(input, read, write),
+        None => inclusive_usage(count(&["prompt_tokens"])?, read, write),
+    };
+    Some(Usage {
+        long_write,
+        ..usage
+    })
+}

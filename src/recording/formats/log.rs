@@ -1,0 +1,156 @@
+//! prefixlint's own JSON Lines, in all the spellings that a few lines of logging code produce.
+//!
+//! A line is a bare body, a body with fields around it, or an HTTP request and its response. The
+//! last is also what claude-trace writes, and what one-call-a-file cassettes hold.
+
+use serde_json::Value;
+
+use super::request::{PROMPT_KEYS, Stored, is_bare_body, stored_body};
+use super::{cassette, http};
+use crate::prompt::Usage;
+use crate::recording::json::{Node, Object};
+use crate::recording::limits::Refusal;
+use crate::recording::sink::{Progress, Sink};
+use crate::recording::{Exchange, time};
+
+/// The newest value of a line's optional `prefixlint` field that this release reads.
+const FORMAT_VERSION: u64 = 1;
+
+const REQUEST: [&str; 8] = [
+    "request",
+    "body",
+    "request_body",
+    "requestBody",
+    "req",
+    "payload",
+    "params",
+    "kwargs",
+];
+const RESPONSE: [&str; 5] = ["response", "response_body", "responseBody", "res", "resp"];
+const TIME: [&str; 10] = [
+    "time",
+    "timestamp",
+    "ts",
+    "at",
+    "start_time",
+    "startTime",
+    "started_at",
+    "created_at",
+    "datetime",
+    "@timestamp",
+];
+const CONVERSATION: [&str; 8] = [
+    "conversation",
+    "conversation_id",
+    "conversationId",
+    "session",
+    "session_id",
+    "sessionId",
+    "thread_id",
+    "threadId",
+];
+const DURATION_MS: [&str; 5] = [
+    "duration_ms",
+    "durationMs",
+    "latency_ms",
+    "latencyMs",
+    "elapsed_ms",
+];
+
+pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
+    if record.get("prefixlint").count() > Some(FORMAT_VERSION) {
+        return Err(Refusal::NewerFormat(record.node.position().line));
+    }
+    match exchange(record, sink)? {
+        Some(exchange) => sink.call(exchange),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn exchange<'a>(
+    record: &Object<'a>,
+    sink: &mut Sink,
+) -> Result<Option<Exchange<'a>>, Refusal> {
+    let request = record.any(&REQUEST);
+    // Helicone's export is not read yet, and taking it for a plain log would get its order wrong.
+    let is_helicone = record.has("request_created_at");
+    let exchange = if is_http_request(request) {
+        sink.tally.recognised = true;
+        http_exchange(record, &request.object(), sink)?
+    } else {
+        let is_http_call = record.has("method") && record.any(&http::URL_KEYS).exists();
+        sink.tally.recognised |= is_http_call;
+        match stored_body(request)? {
+            body @ (Stored::Request(_) | Stored::Damaged) if !is_helicone => {
+                http::exchange(record, body, sink)?
+            }
+            _ if is_bare_body(record) => {
+                sink.tally.bare_bodies += 1;
+                http::exchange(record, Stored::Request(record.node.slice()), sink)?
+            }
+            other if is_http_call => http::exchange(record, other, sink)?,
+            _ => return sink.foreign(record.node).map(|()| None),
+        }
+    };
+    exchange.map(|it| with_envelope(it, record)).transpose()
+}
+
+/// Whether this is a request with a body inside, and not the body itself.
+fn is_http_request(request: Node) -> bool {
+    const HTTP_KEYS: [&str; 5] = ["body", "parsed_body", "method", "url", "uri"];
+    let keys = [&HTTP_KEYS[..], &PROMPT_KEYS].concat();
+    (request.first_key(&keys)).is_some_and(|key| HTTP_KEYS.contains(&key))
+}
+
+fn http_exchange<'a>(
+    record: &Object,
+    request: &Object<'a>,
+    sink: &mut Sink,
+) -> Result<Option<Exchange<'a>>, Refusal> {
+    let exchange = http::exchange(request, http::request_body(request)?, sink)?;
+    let response = record.get("response");
+    Ok(exchange.map(|exchange| {
+        let sent = time::instant(request.any(&TIME));
+        Exchange {
+            time_ms: sent.or_else(|| cassette::recorded_at(record, response)),
+            first_byte_ms: time::between(sent, response.get("timestamp")),
+            ..exchange
+        }
+    }))
+}
+
+fn with_envelope<'a>(mut exchange: Exchange<'a>, record: &Object) -> Result<Exchange<'a>, Refusal> {
+    http::add_response(&mut exchange, record.any(&RESPONSE))?;
+    let usage = record.get("usage");
+    exchange.usage = restated_usage(&usage.object());
+    for key in ["usage", "usageMetadata", "error", "diagnostics"] {
+        let is_restated = key == "usage" && exchange.usage.is_some();
+        if let Some(value @ Value::Object(_)) = record.get(key).value().filter(|_| !is_restated) {
+            exchange.reply.push(Value::from_iter([(key, value)]));
+        }
+    }
+    let time_ms = TIME.iter().find_map(|key| time::instant(record.get(key)));
+    let url = record.any(&http::URL_KEYS).string();
+    let model = record.any(&["model", "modelId", "model_id"]).name();
+    let is_bare = (exchange.body.as_ref()).is_some_and(|it| it.text() == record.node.text());
+    Ok(Exchange {
+        position: record.node.position(),
+        url: exchange.url.or(url.map(|url| http::public_url(&url))),
+        model: model.filter(|_| !is_bare),
+        conversation: record.any(&CONVERSATION).name().or(exchange.conversation),
+        time_ms: time_ms.or(exchange.time_ms),
+        duration_ms: record.any(&DURATION_MS).count(),
+        first_byte_ms: (record.any(&["first_byte_ms", "ttft_ms"]).count())
+            .or(exchange.first_byte_ms),
+        status: http::status(record).or(exchange.status),
+        ..exchange
+    })
+}
+
+/// Some loggers shorten Anthropic's names, whose `input_tokens` leaves out what was cached.
+fn restated_usage(usage: &Object) -> Option<Usage> {
+    usage.any(&["cache_read", "cache_write"]).present()?;
+    let count = |key| usage.get(key).count().unwrap_or(0);
+    let (read, write) = (count("cache_read"), count("cache_write"));
+    Some(super::exclusive_usage(count("input_tokens"), read, write))
+}

@@ -1,0 +1,111 @@
+//! A small reader for each format, chosen by a record's content.
+
+mod batch;
+mod bedrock;
+mod cassette;
+mod claude_code;
+mod codex;
+mod har;
+mod http;
+mod langfuse;
+mod litellm;
+mod log;
+mod otel;
+mod reported;
+mod request;
+
+pub(super) use claude_code::{ClaudeCodeSession, IndexedBody};
+pub(super) use codex::CodexSession;
+pub(super) use request::{is_surely_a_model_call, names_a_model_endpoint};
+
+use super::json::{Node, Object};
+use super::sink::{Progress, Sink};
+use crate::prompt::Usage;
+
+/// How many calls of a file are looked at for one that is surely to a model.
+pub(super) const CALLS_TRIED: usize = 4;
+
+struct Format {
+    claims: fn(&Object) -> bool,
+    read: fn(&Object, &mut Sink) -> Progress,
+}
+
+/// The first that claims a record reads it. What none claims may be a line of a plain `log`.
+const FORMATS: [Format; 14] = [
+    har::ARCHIVE,
+    cassette::INTERACTIONS,
+    cassette::PARALLEL_LISTS,
+    cassette::HTTPMOCK,
+    batch::ITEM,
+    batch::FILE,
+    litellm::PAYLOAD,
+    langfuse::OBSERVATION,
+    langfuse::PAGE,
+    otel::TRACES,
+    bedrock::INVOCATION,
+    bedrock::CLOUDWATCH,
+    claude_code::BODY_INDEX,
+    codex::ROLLOUT,
+];
+
+pub(super) fn is_known(record: &Object) -> bool {
+    FORMATS.iter().any(|format| (format.claims)(record))
+}
+
+pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
+    sink.tally.records += 1;
+    if let Some(format) = FORMATS.iter().find(|format| (format.claims)(record)) {
+        sink.tally.recognised = true;
+        (format.read)(record, sink)
+    } else if claude_code::claims(record, &sink.claude_code) {
+        sink.tally.recognised = true;
+        claude_code::read(record, sink)
+    } else if sink.codex.is_open() && record.has("payload") {
+        // Each release of Codex adds types of line.
+        Ok(())
+    } else {
+        log::read(record, sink)
+    }
+}
+
+/// Hands over the calls that a reader held back until the end of the file.
+pub(super) fn finish(sink: &mut Sink) -> Progress {
+    let held = sink.claude_code.take_calls().into_iter();
+    held.chain(sink.codex.take_calls())
+        .try_for_each(|exchange| sink.call(exchange))
+}
+
+/// Reads each element of a list, for as long as more is wanted.
+fn read_each(list: Node, sink: &mut Sink, read: fn(&Object, &mut Sink) -> Progress) -> Progress {
+    for element in list.elements() {
+        if sink.has_enough() {
+            break;
+        }
+        read(&element.object(), sink)?;
+    }
+    Ok(())
+}
+
+/// Usage from a count of input tokens that leaves out those read from or written to the cache.
+fn exclusive_usage(input: u64, read: u64, write: u64) -> Usage {
+    inclusive_usage(
+        input.saturating_add(read).saturating_add(write),
+        read,
+        write,
+    )
+}
+
+/// Usage from a count of input tokens that should include the cached ones. Some instruments pass
+/// Anthropic's count on unchanged, which shows when it is too small to include them.
+fn inclusive_usage(input: u64, read: u64, write: u64) -> Usage {
+    let cached = read.saturating_add(write);
+    Usage {
+        read,
+        write,
+        long_write: 0,
+        total: match input < cached {
+            true => input.saturating_add(cached),
+            false => input,
+        },
+    }
+}

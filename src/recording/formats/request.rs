@@ -1,0 +1,128 @@
+//! Finds the request body in what a format stores, and tells model calls from other JSON.
+//!
+//! Only `wire` understands a body. This much is needed to know whether a file is a recording.
+
+use crate::recording::json::{Node, Object};
+use crate::recording::limits::Refusal;
+use crate::recording::{Body, Exchange, payload};
+use crate::text;
+
+/// A request to a model has at least one of these.
+pub(super) const PROMPT_KEYS: [&str; 8] = [
+    "messages",
+    "contents",
+    "input",
+    "prompt",
+    "tools",
+    "system",
+    "instructions",
+    "previous_response_id",
+];
+
+/// What tells a request from a row of training data, which has `messages` too.
+const SETTING_KEYS: [&str; 8] = [
+    "max_tokens",
+    "max_completion_tokens",
+    "anthropic_version",
+    "inferenceConfig",
+    "toolConfig",
+    "generationConfig",
+    "systemInstruction",
+    "system_instruction",
+];
+
+const ENDPOINTS: [&str; 9] = [
+    "/v1/messages",
+    "/chat/completions",
+    "/responses",
+    "/converse",
+    "/invoke",
+    ":generateContent",
+    ":streamGenerateContent",
+    ":rawPredict",
+    ":streamRawPredict",
+];
+
+pub(in crate::recording) fn names_a_model_endpoint(text: &str) -> bool {
+    ENDPOINTS.iter().any(|endpoint| text.contains(endpoint))
+}
+
+/// Whether an object is a request body, when nothing around it says so.
+pub(super) fn is_bare_body(body: &Object) -> bool {
+    let names_model = body.any(&["model", "modelId"]).is_string();
+    let has_settings = body.any(&SETTING_KEYS).exists();
+    let input = body.get("input");
+    let has_turns = body.get("messages").is_array();
+    let gemini_turn = body.get("contents").first_element();
+    (has_turns && (names_model || has_settings))
+        || (names_model && (input.is_array() || input.is_string()))
+        || (gemini_turn.get("parts").exists()
+            && (names_model || has_settings || !is_answered(body)))
+}
+
+/// Whether the model has the last word, as in a data set or a saved chat.
+fn is_answered(body: &Object) -> bool {
+    let last = body.any(&["messages", "contents"]).elements().last();
+    last.is_some_and(|turn| turn.get("role").is("assistant") || turn.get("role").is("model"))
+}
+
+/// The stricter test for files that nobody named.
+pub(in crate::recording) fn is_surely_a_model_call(exchange: &Exchange) -> bool {
+    let Some(body) = &exchange.body else {
+        return true;
+    };
+    let body = body.root().object();
+    let is_data_row = is_answered(&body) && !body.any(&SETTING_KEYS).exists();
+    // Rows of evaluations and many configs have a `model` and an `input`.
+    let is_only_input = body.get("input").is_string()
+        && !body.any(&["instructions", "tools"]).exists()
+        && exchange.reply.is_empty();
+    exchange.model.is_some()
+        || exchange.url.as_deref().is_some_and(names_a_model_endpoint)
+        || (is_bare_body(&body) && !is_data_row && !is_only_input)
+}
+
+pub(super) enum Stored<'a> {
+    Request(Body<'a>),
+    Damaged,
+    Missing,
+    /// The body of some other call.
+    Other,
+}
+
+/// The body in a value that holds it parsed, as text or as bytes.
+pub(super) fn stored_body(stored: Node) -> Result<Stored, Refusal> {
+    let body = if let Some(bytes) = payload::binary(stored) {
+        decoded(&bytes, stored)?
+    } else if stored.is_string() {
+        stored.unquoted()
+    } else {
+        stored.slice()
+    };
+    judge(body, stored.is_string())
+}
+
+/// The body in a string of base64.
+pub(super) fn encoded_body(stored: Node) -> Result<Stored, Refusal> {
+    match stored.string().and_then(|it| payload::from_base64(&it)) {
+        Some(bytes) => judge(decoded(&bytes, stored)?, true),
+        None => Ok(Stored::Other),
+    }
+}
+
+fn decoded(bytes: &[u8], place: Node) -> Result<Body<'static>, Refusal> {
+    let text = text::read(&payload::expand(bytes, place)?[..])?;
+    Ok(Body::opaque(text, place.position()))
+}
+
+fn judge(body: Body, needs_validating: bool) -> Result<Stored, Refusal> {
+    Ok(if !body.root().exists() {
+        Stored::Missing
+    } else if body.root().first_key(&PROMPT_KEYS).is_none() {
+        Stored::Other
+    } else if needs_validating && !body.is_valid()? {
+        Stored::Damaged
+    } else {
+        Stored::Request(body)
+    })
+}
