@@ -17,11 +17,15 @@ use crate::rules::Severity;
 pub(super) struct ReportArguments {
     /// How to print the findings
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    pub format: Format,
 
     /// The least severity that gives exit status 1 [default: warning]
     #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
+
+    /// Print no prompt text or code, as for a public CI log
+    #[arg(long)]
+    redact: bool,
 
     /// List every model call found and every file skipped
     #[arg(short, long)]
@@ -30,25 +34,49 @@ pub(super) struct ReportArguments {
 
 impl ReportArguments {
     /// Prints the report, and gives the exit status that it calls for.
-    pub(super) fn finish(&self, outcome: Outcome, config: &Config) -> Result<ExitCode> {
-        let write = |out: &mut dyn Write| report::write(out, self.format, &outcome, self.verbose);
+    pub(super) fn finish(&self, mut outcome: Outcome, config: &Config) -> Result<ExitCode> {
+        self.print(&mut outcome)?;
+        Ok(self.status(&outcome, config))
+    }
+
+    fn print(&self, outcome: &mut Outcome) -> Result<()> {
+        self.redact(outcome);
+        let write = |out: &mut dyn Write| report::write(out, self.format, outcome, self.verbose);
         match self.format {
-            Format::Text | Format::Concise => print_styled(write)?,
-            Format::Json => print_plain(write)?,
+            Format::Text | Format::Concise => print_styled(write),
+            _ => print_plain(write),
         }
+    }
+
+    /// Under `--redact`, drops every excerpt. Nothing else in a finding holds prompt text.
+    pub(super) fn redact(&self, outcome: &mut Outcome) {
+        for finding in outcome.findings.iter_mut().filter(|_| self.redact) {
+            finding.excerpt = None;
+            for step in &mut finding.related {
+                step.excerpt = None;
+            }
+        }
+    }
+
+    /// How many of the findings fail the run.
+    pub(super) fn failing(&self, outcome: &Outcome, config: &Config) -> usize {
         let fail_on = self.fail_on.unwrap_or(config.fail_on);
+        let findings = outcome.findings.iter();
+        findings
+            .filter(|finding| fail_on.includes(finding.severity))
+            .count()
+    }
+
+    /// Prints each input that could not be read, and gives the exit status.
+    pub(super) fn status(&self, outcome: &Outcome, config: &Config) -> ExitCode {
         let status = if print_failures(&outcome.skipped) {
             Status::Failed
-        } else if outcome
-            .findings
-            .iter()
-            .any(|finding| fail_on.includes(finding.severity))
-        {
+        } else if self.failing(outcome, config) > 0 {
             Status::Findings
         } else {
             Status::Clean
         };
-        Ok(status.into())
+        status.into()
     }
 }
 
