@@ -71,7 +71,7 @@ pub(crate) struct Edit {
 /// What a cause cost in a recording.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cost {
-    /// How many requests the recording holds.
+    /// How many requests the recording holds; 0 for the one cold start that an edit causes.
     pub requests: usize,
     pub tokens: u64,
     /// `None` when a price is not known.

@@ -13,7 +13,11 @@ use crate::secrets::mask;
 const VERSION: u32 = 1;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
-    let report = json!({
+    write_document(out, &document(outcome))
+}
+
+pub(crate) fn document(outcome: &Outcome) -> Value {
+    json!({
         "version": VERSION,
         "findings": outcome.findings.iter().map(finding).collect::<Value>(),
         "summary": {
@@ -27,8 +31,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
             "skipped": outcome.skipped.iter().map(skipped).collect::<Value>(),
             "notices": outcome.notices,
         },
-    });
-    write_document(out, &report)
+    })
 }
 
 /// Indented JSON and a closing newline.

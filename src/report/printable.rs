@@ -19,5 +19,6 @@ pub(crate) fn escaped(text: &str) -> String {
             shown.push(character);
         }
     }
-    shown
+    // GitHub's runner obeys `##[command]` anywhere in a log line.
+    shown.replace("##[", "##\\[")
 }

@@ -88,7 +88,7 @@ pub(super) fn examined(outcome: &Outcome) -> String {
 }
 
 /// `Found 1 error and 2 notes.`
-fn found(outcome: &Outcome) -> String {
+pub(super) fn found(outcome: &Outcome) -> String {
     let tally = |severity: Severity| {
         let number = outcome
             .findings

@@ -83,6 +83,12 @@ fn layers(first_lost: Layer) -> String {
 /// How often a recorded cause struck, and what it cost.
 pub(super) fn cost(finding: &Finding) -> Option<String> {
     let cost = finding.cost?;
+    if cost.requests == 0 {
+        return Some(format!(
+            "{} tokens, once for each cache",
+            words::about(cost.tokens)
+        ));
+    }
     let share = format!(
         "{} of {}",
         words::grouped(finding.occurrences as u64),
