@@ -12,7 +12,7 @@ use regex::{Regex, RegexBuilder};
 use serde::de::DeserializeOwned;
 
 pub(crate) use checks::{Rule, Severity};
-pub(crate) use models::{Feature, Model, Models};
+pub(crate) use models::{Feature, Model, Models, plain_id};
 pub(crate) use providers::{Caching, Provider, Setting};
 pub(crate) use tokenizers::Terms;
 

@@ -20,36 +20,119 @@ pub(crate) enum Caching {
     Automatic,
 }
 
-/// A request parameter that is part of the cached prompt.
+/// A request parameter, or a kind of content, that changes how the prompt is rendered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Setting {
-    Effort,
+    ToolChoice,
+    ParallelTools,
     Thinking,
+    Effort,
+    Verbosity,
+    OutputFormat,
+    TaskBudget,
+    WebSearch,
+    WebFetch,
+    Citations,
+    Skills,
+    Speed,
+    Images,
 }
 
+/// How long an entry lives, and the value that asks for that.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Lifetime {
+    pub seconds: i64,
+    pub name: String,
+}
+
+/// How far back a breakpoint looks for an earlier entry.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Lookback {
+    /// Counting the breakpoint's own.
+    pub positions: usize,
+    /// A run of tool calls, or of tool results, is one position.
+    pub merges_tool_runs: bool,
+}
+
+/// `docs/cache-model.md` explains the fields.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub(crate) struct Provider {
     pub title: String,
     pub caching: Caching,
+    /// A model with no row is taken to be this provider's if its id holds one of these.
+    #[serde(default)]
+    pub model_hints: Vec<String>,
+    /// A request whose URL holds one of `urls` meets this cache, if its model is one of `serves`.
+    #[serde(default)]
+    pub urls: Vec<String>,
+    #[serde(default)]
+    pub serves: Vec<String>,
+    /// The host for which the table's facts are documented.
+    pub home: Option<String>,
     /// More than this many breakpoints and the request is rejected.
     pub max_breakpoints: Option<usize>,
+    /// Only the last this many breakpoints write an entry.
+    pub max_writes: Option<usize>,
+    #[serde(default)]
+    pub rejects_top_level_marker: bool,
+    pub lookback: Option<Lookback>,
+    /// `None` where entries are evicted by no stated rule.
+    pub lifetime: Option<Lifetime>,
+    pub long_lifetime: Option<Lifetime>,
+    #[serde(default)]
+    pub long_lived_by_default: bool,
+    /// Reads are rounded down to a multiple of this.
+    pub read_step: Option<u64>,
+    /// A hit is possible, never promised.
+    #[serde(default)]
+    pub best_effort: bool,
+    /// `prompt_cache_key` decides which entries a request can read.
+    #[serde(default)]
+    pub keyed: bool,
+    /// How to write a breakpoint, and how to shorten a long history without breaking the cache often.
+    pub breakpoint_advice: Option<String>,
+    pub history_advice: Option<String>,
+    /// The first layer that a change in each setting loses.
+    #[serde(default)]
     pub invalidates: BTreeMap<Setting, Layer>,
+    /// Settings on which the sources disagree. They give notes, and are left out of predictions.
+    #[serde(default)]
+    pub disputed: Vec<Setting>,
+    pub source: String,
+    pub as_of: String,
 }
 
 static TABLE: LazyLock<Vec<(&str, Provider)>> = LazyLock::new(|| super::load_folder("providers"));
 
 impl Provider {
+    pub(crate) fn all() -> impl Iterator<Item = (&'static str, &'static Self)> {
+        TABLE.iter().map(|(name, provider)| (*name, provider))
+    }
+
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
-        TABLE
-            .iter()
-            .find(|(stem, _)| *stem == name)
-            .map(|(_, provider)| provider)
+        Self::all().find_map(|(known, provider)| (known == name).then_some(provider))
     }
 
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        TABLE.iter().map(|(stem, _)| *stem)
+        Self::all().map(|(name, _)| name)
+    }
+
+    /// Plain automatic prefix caching, for a host of which nothing else is known.
+    pub(crate) fn generic() -> &'static Self {
+        static GENERIC: LazyLock<Provider> =
+            LazyLock::new(|| super::load("providers/automatic.toml"));
+        &GENERIC
+    }
+
+    pub(crate) fn lifetime(&self, long: bool) -> Option<&Lifetime> {
+        self.long_lifetime
+            .as_ref()
+            .filter(|_| long)
+            .or(self.lifetime.as_ref())
     }
 }

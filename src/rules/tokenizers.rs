@@ -19,6 +19,7 @@ pub(crate) struct Terms {
     pub tool_call: f64,
     pub tool_result: f64,
     pub tool_prompt: f64,
+    pub chat_tool_prompt: f64,
     pub thinking: f64,
     pub schema: f64,
     pub schema_text: f64,

@@ -1,1 +1,92 @@
-//! Provider dialects.
+//! Provider JSON, a file for each dialect. Nothing to the right of this module knows its shapes.
+
+mod anthropic;
+mod assembly;
+mod chat;
+mod content;
+mod converse;
+mod detect;
+mod fields;
+mod gemini;
+mod openai;
+pub(crate) mod pointer;
+pub(crate) mod reply;
+mod request;
+mod responses;
+mod size;
+
+use assembly::{Assembly, Memory};
+use fields::Fields;
+pub(crate) use request::{Block, Choice, Dialect, Flaw, Kind, Marker, Part, Request, Role, Stored};
+
+use crate::recording::Exchange;
+use crate::rules::Setting;
+
+/// Why an exchange gave no request.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Unread {
+    /// It is some other HTTP call: embeddings, a token count, telemetry.
+    NotAModelCall,
+    /// It went to a model, but its body is in no dialect that is known.
+    UnknownShape,
+}
+
+/// Reads the requests of one stream, sharing the parts that they repeat.
+#[derive(Default)]
+pub(crate) struct Reader {
+    memory: Memory,
+}
+
+impl Reader {
+    pub(crate) fn read(&mut self, exchange: &Exchange, body: &str) -> Result<Request, Unread> {
+        let url = exchange.url.as_deref().unwrap_or_default();
+        let fields: Fields = serde_json::from_str(body).unwrap_or_default();
+        let model = fields.text("/model").or_else(|| fields.text("/modelId"));
+        let model = model
+            .or_else(|| exchange.model.clone())
+            .or_else(|| detect::model_in(url))
+            .unwrap_or_default();
+        let dialect = detect::dialect(url, &fields, &model)?;
+
+        let mut request = Request::new(dialect, model);
+        request.streams = fields.at("/stream") == true || url.to_lowercase().contains("stream");
+        request.automatic_marker =
+            content::marker(&fields.at("/cache_control"), "/cache_control".to_owned());
+        let mut assembly = Assembly {
+            request,
+            fields: &fields,
+            memory: &mut self.memory,
+            sort_keys: exchange.lost.key_order,
+        };
+        match dialect {
+            Dialect::Messages => anthropic::read(&mut assembly),
+            Dialect::Converse => converse::read(&mut assembly),
+            Dialect::Chat => chat::read(&mut assembly),
+            Dialect::Responses => responses::read(&mut assembly),
+            Dialect::Gemini => gemini::read(&mut assembly),
+        }
+        note_content(&mut assembly.request);
+        Ok(assembly.request)
+    }
+}
+
+/// Some settings are switched on by the mere presence of a kind of block.
+fn note_content(request: &mut Request) {
+    let first = |wanted: fn(&Part) -> bool| {
+        request
+            .blocks
+            .iter()
+            .find(|block| wanted(&block.part))
+            .map(Block::pointer)
+    };
+    let present = [
+        (Setting::Images, first(|part| part.traits.has_image)),
+        (Setting::Citations, first(|part| part.traits.has_citations)),
+    ];
+    request.runs_server_tools |= first(|part| part.kind == Kind::BuiltInTool).is_some();
+    for (setting, pointer) in present {
+        if let Some(pointer) = pointer {
+            request.choose(setting, pointer, "on");
+        }
+    }
+}

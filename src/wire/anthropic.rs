@@ -1,0 +1,179 @@
+//! Anthropic Messages: the Claude API, Vertex AI and Bedrock's InvokeModel.
+
+use serde_json::Value;
+
+use super::assembly::Assembly;
+use super::content::{self, Parts, take};
+use super::request::{Flaw, Kind, Marker, Stored};
+use crate::prompt::Layer;
+use crate::rules::Setting;
+
+/// Claude Code opens `system` with a block that varies, and that the provider leaves out of the prefix.
+const BILLING_HEADER: &str = "x-anthropic-billing-header:";
+/// Built-in tools that the provider renders as a switch in the system prompt.
+const SWITCH_TOOLS: [(&str, Setting); 2] = [
+    ("web_search", Setting::WebSearch),
+    ("web_fetch", Setting::WebFetch),
+];
+
+pub(super) fn read(assembly: &mut Assembly) {
+    assembly.add_layer(Layer::Tools, "/tools", |parts, tools| {
+        parts.add_each("", tools, tool_kind)
+    });
+    assembly.add_layer(Layer::System, "/system", |parts, system| {
+        parts.add_each("", system, system_kind)
+    });
+    assembly.add_messages("/messages", message);
+    note_tool_choice(assembly);
+    note_reasoning(assembly, "");
+    note_switches(assembly);
+    note_prewarming(assembly);
+    assembly.note_setting(Setting::Speed, "/speed", &["standard"]);
+    assembly.note_setting(Setting::Skills, "/container/skills", &["[]"]);
+    assembly.note_setting(Setting::OutputFormat, "/output_format", &[]);
+
+    let (fields, request) = (assembly.fields, &mut assembly.request);
+    request.runs_server_tools |= fields.has("mcp_servers");
+    request.edits_context = fields.has("context_management") || fields.has("compaction");
+    if fields.at("/thread/type") == "continue" {
+        request.stored = Stored::Everything;
+    }
+}
+
+/// Thinking and output settings, which gateways and Bedrock pass on below `parent`.
+pub(super) fn note_reasoning(assembly: &mut Assembly, parent: &str) {
+    let pointer = format!("{parent}/thinking");
+    let thinking = assembly.fields.at(&pointer);
+    if let Some(mode) = thinking["type"].as_str() {
+        let budget = thinking["budget_tokens"]
+            .as_u64()
+            .map(|tokens| format!(", {tokens} tokens"));
+        assembly.request.choose(
+            Setting::Thinking,
+            pointer,
+            format!("{mode}{}", budget.unwrap_or_default()),
+        );
+    }
+    assembly.note_setting(
+        Setting::Effort,
+        &format!("{parent}/output_config/effort"),
+        &[],
+    );
+    assembly.note_setting(
+        Setting::OutputFormat,
+        &format!("{parent}/output_config/format"),
+        &[],
+    );
+    assembly.note_setting(
+        Setting::TaskBudget,
+        &format!("{parent}/output_config/task_budget"),
+        &[],
+    );
+}
+
+fn note_tool_choice(assembly: &mut Assembly) {
+    let choice = assembly.fields.at("/tool_choice");
+    if let Some(mode) = choice["type"].as_str().filter(|mode| *mode != "auto") {
+        let tool = choice["name"].as_str().map(|name| format!(" {name}"));
+        assembly.request.choose(
+            Setting::ToolChoice,
+            "/tool_choice",
+            format!("{mode}{}", tool.unwrap_or_default()),
+        );
+    }
+    assembly.note_setting(
+        Setting::ParallelTools,
+        "/tool_choice/disable_parallel_tool_use",
+        &["false"],
+    );
+}
+
+fn note_switches(assembly: &mut Assembly) {
+    let tools = assembly
+        .request
+        .blocks
+        .iter()
+        .take_while(|block| block.layer == Layer::Tools);
+    let switches = tools.filter(|block| block.part.kind == Kind::Unrendered);
+    let switched_on: Vec<_> = switches
+        .filter_map(|block| Some((switch_of(&block.part.json())?, block.pointer())))
+        .collect();
+    for (setting, pointer) in switched_on {
+        assembly.request.choose(setting, pointer, "on");
+        assembly.request.runs_server_tools = true;
+    }
+}
+
+fn note_prewarming(assembly: &mut Assembly) {
+    let (fields, request) = (assembly.fields, &mut assembly.request);
+    request.prewarms = fields.at("/max_tokens") == 0;
+    if request.prewarms {
+        let forced = matches!(
+            fields.at("/tool_choice/type").as_str(),
+            Some("any" | "tool")
+        );
+        let excluded = [
+            ("/stream", request.streams),
+            ("/thinking", fields.at("/thinking/type") == "enabled"),
+            (
+                "/output_config/format",
+                !fields.at("/output_config/format").is_null(),
+            ),
+            ("/tool_choice", forced),
+        ];
+        request.prewarm_conflict = excluded
+            .into_iter()
+            .find_map(|(pointer, present)| present.then_some(pointer));
+    }
+}
+
+fn switch_of(tool: &Value) -> Option<Setting> {
+    let kind = tool["type"].as_str()?;
+    SWITCH_TOOLS
+        .iter()
+        .find_map(|(prefix, setting)| kind.starts_with(prefix).then_some(*setting))
+}
+
+fn tool_kind(tool: &Value) -> Kind {
+    if switch_of(tool).is_some() && tool["defer_loading"] != true {
+        Kind::Unrendered
+    } else {
+        content::tool_kind(tool)
+    }
+}
+
+fn system_kind(block: &Value) -> Kind {
+    let is_header = |text: &str| text.starts_with(BILLING_HEADER) && text.lines().count() == 1;
+    if block["text"].as_str().is_some_and(is_header) {
+        Kind::Unrendered
+    } else {
+        block_kind(block)
+    }
+}
+
+fn message(parts: &mut Parts, mut message: Value) {
+    parts.take_role_of(&message);
+    parts.add_each("/content", take(&mut message, "content"), block_kind);
+    if let Some(marker) = content::marker_on(&message, "") {
+        parts.mark_last(Marker {
+            flaw: Some(Flaw::OnMessage),
+            ..marker
+        });
+    }
+    if message["clear_at"].is_string() {
+        parts.flag_markers(Flaw::OnClearedMessage);
+    }
+}
+
+pub(super) fn block_kind(block: &Value) -> Kind {
+    match block["type"].as_str() {
+        Some("text") => Kind::Text,
+        Some("tool_use") => Kind::ToolCall,
+        Some("tool_result") => Kind::ToolResult,
+        Some("image" | "document") => Kind::Media,
+        Some("thinking" | "redacted_thinking") => Kind::Thinking,
+        Some("compaction") => Kind::Compaction,
+        None if block["text"].is_string() => Kind::Text,
+        _ => Kind::Other,
+    }
+}

@@ -1,0 +1,118 @@
+//! Tells a request's dialect from its URL or, failing that, from its shape.
+
+use memchr::memmem;
+use serde_json::value::RawValue;
+
+use super::Unread;
+use super::fields::Fields;
+use super::request::Dialect;
+
+/// How the paths of model calls end. Bedrock's `invoke` and Vertex's `rawPredict` take the vendor's own body.
+const ENDPOINTS: [(&str, Option<Dialect>); 11] = [
+    ("/messages", Some(Dialect::Messages)),
+    ("/chat/completions", Some(Dialect::Chat)),
+    ("/responses", Some(Dialect::Responses)),
+    ("/converse", Some(Dialect::Converse)),
+    ("/converse-stream", Some(Dialect::Converse)),
+    (":generateContent", Some(Dialect::Gemini)),
+    (":streamGenerateContent", Some(Dialect::Gemini)),
+    ("/invoke", None),
+    ("/invoke-with-response-stream", None),
+    (":rawPredict", None),
+    (":streamRawPredict", None),
+];
+/// Calls whose bodies look like a model call's, but that meet no cache.
+const OTHER_ENDPOINTS: [&str; 11] = [
+    "/count_tokens",
+    "/count-tokens",
+    ":countTokens",
+    "/input_tokens",
+    "/embeddings",
+    "/moderations",
+    "/audio/",
+    "/images/",
+    "/cachedContents",
+    "/responses/compact",
+    "/rerank",
+];
+
+pub(super) fn dialect(url: &str, fields: &Fields, model: &str) -> Result<Dialect, Unread> {
+    if OTHER_ENDPOINTS
+        .iter()
+        .any(|endpoint| url.contains(endpoint))
+        || model.contains("embed")
+    {
+        return Err(Unread::NotAModelCall);
+    }
+    let endpoint = ENDPOINTS
+        .iter()
+        .find(|(ending, _)| url.trim_end_matches('/').ends_with(ending));
+    let named = endpoint.and_then(|(_, dialect)| *dialect);
+    if let Some(messages) = &fields.messages {
+        let listed = [Dialect::Messages, Dialect::Chat, Dialect::Converse];
+        Ok(named
+            .filter(|dialect| listed.contains(dialect))
+            .unwrap_or_else(|| by_shape(fields, messages, model)))
+    } else if fields.has("contents") {
+        Ok(Dialect::Gemini)
+    } else if named == Some(Dialect::Responses)
+        && ["input", "prompt", "model"]
+            .iter()
+            .any(|key| fields.has(key))
+        || endpoint.is_none() && fields.has("model") && fields.has("input")
+    {
+        Ok(Dialect::Responses)
+    } else if !model.is_empty() && (endpoint.is_some() || url.is_empty()) {
+        Err(Unread::UnknownShape)
+    } else {
+        Err(Unread::NotAModelCall)
+    }
+}
+
+/// The dialect of a body with `messages`.
+fn by_shape(fields: &Fields, messages: &[&RawValue], model: &str) -> Dialect {
+    let any_field = |names: &[&str]| names.iter().any(|name| fields.has(name));
+    // A quote within a JSON string is escaped, so these cannot match prompt text.
+    let mentions = |raw: Option<&RawValue>, words: &[&str]| {
+        raw.is_some_and(|raw| {
+            words
+                .iter()
+                .any(|word| memmem::find(raw.get().as_bytes(), word.as_bytes()).is_some())
+        })
+    };
+    let (opening, tools) = (messages.first().copied(), fields.raw("tools"));
+    if any_field(&["modelId", "toolConfig", "inferenceConfig", "schemaVersion"])
+        || !fields.has("model")
+            && mentions(opening, &["\"text\""])
+            && !mentions(opening, &["\"type\""])
+        || !fields.has("model") && mentions(opening, &["\"cachePoint\""])
+    {
+        Dialect::Converse
+    } else if any_field(&["system", "anthropic_version"]) || mentions(tools, &["\"input_schema\""])
+    {
+        Dialect::Messages
+    } else if !model.contains("claude")
+        || model.contains('/')
+        || mentions(tools, &["\"function\""])
+        || mentions(opening, &["\"system\"", "\"developer\""])
+    {
+        Dialect::Chat
+    } else {
+        Dialect::Messages
+    }
+}
+
+/// The model in a Bedrock, Vertex, Gemini or Azure path.
+pub(super) fn model_in(url: &str) -> Option<String> {
+    let (_, rest) = ["/models/", "/model/", "/deployments/"]
+        .iter()
+        .find_map(|before| url.rsplit_once(before))?;
+    let id = ENDPOINTS
+        .iter()
+        .find_map(|(ending, _)| rest.strip_suffix(ending))?;
+    Some(
+        percent_encoding::percent_decode_str(id)
+            .decode_utf8_lossy()
+            .into_owned(),
+    )
+}

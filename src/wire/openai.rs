@@ -1,0 +1,38 @@
+//! What OpenAI's Chat Completions and Responses have in common.
+
+use serde_json::Value;
+
+use super::anthropic;
+use super::assembly::Assembly;
+use super::request::Kind;
+use crate::rules::Setting;
+
+/// The default output format, spelled out.
+pub(super) const PLAIN_TEXT: &str = r#"{"type":"text"}"#;
+
+pub(super) fn note_options(assembly: &mut Assembly) {
+    assembly.note_setting(
+        Setting::ToolChoice,
+        "/tool_choice",
+        &["auto", r#"{"type":"auto"}"#],
+    );
+    assembly.note_setting(Setting::ParallelTools, "/parallel_tool_calls", &["true"]);
+    assembly.note_setting(Setting::Effort, "/reasoning/effort", &[]);
+
+    let (fields, request) = (assembly.fields, &mut assembly.request);
+    request.cache_key = fields.text("/prompt_cache_key");
+    request.explicit_only = fields.at("/prompt_cache_options/mode") == "explicit";
+    let lifetime = fields
+        .text("/prompt_cache_options/ttl")
+        .or_else(|| fields.text("/prompt_cache_retention"));
+    request.long_lived = lifetime.map(|lifetime| lifetime.ends_with('h'));
+}
+
+pub(super) fn part_kind(part: &Value) -> Kind {
+    match part["type"].as_str() {
+        Some("input_text" | "output_text") => Kind::Text,
+        Some("image_url" | "input_image" | "file" | "input_file" | "input_audio") => Kind::Media,
+        // Gateways accept Anthropic's blocks in these messages too.
+        _ => anthropic::block_kind(part),
+    }
+}

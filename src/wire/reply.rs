@@ -1,0 +1,152 @@
+//! What a provider's response says about its cache.
+
+use serde_json::{Map, Value};
+
+use crate::prompt::Usage;
+
+/// Where usage stands in a response, or in an event of a stream.
+const USAGE_FIELDS: [&str; 7] = [
+    "/amazon-bedrock-invocationMetrics",
+    "/usage",
+    "/message/usage",
+    "/response/usage",
+    "/metadata/usage",
+    "/usageMetadata",
+    "/usage_metadata",
+];
+const DIAGNOSIS_FIELDS: [&str; 5] = [
+    "/diagnostics/cache_miss_reason/type",
+    "/message/diagnostics/cache_miss_reason/type",
+    "/delta/diagnostics/cache_miss_reason/type",
+    "/prompt_cache_diagnostics/reason",
+    "/response/prompt_cache_diagnostics/reason",
+];
+const READ: [&str; 11] = [
+    "/cache_read_input_tokens",
+    "/cacheReadInputTokens",
+    "/cacheReadInputTokenCount",
+    "/prompt_tokens_details/cached_tokens",
+    "/input_tokens_details/cached_tokens",
+    "/cachedContentTokenCount",
+    "/cached_content_token_count",
+    "/prompt_cache_hit_tokens",
+    "/cached_input_tokens",
+    "/cached_tokens",
+    "/total_cached_tokens",
+];
+const WRITE: [&str; 7] = [
+    "/cache_creation_input_tokens",
+    "/cacheWriteInputTokens",
+    "/cacheWriteInputTokenCount",
+    "/prompt_tokens_details/cache_write_tokens",
+    "/input_tokens_details/cache_write_tokens",
+    "/prompt_tokens_details/cache_creation_tokens",
+    "/cache_write_input_tokens",
+];
+const LONG_WRITE: [&str; 2] = [
+    "/cache_creation/ephemeral_1h_input_tokens",
+    "/input_tokens_details/cache_write_tokens_details/ttl_12h_tokens",
+];
+/// Counts of the whole prompt, and counts that cached tokens come on top of.
+const INCLUSIVE: [&str; 3] = ["/prompt_tokens", "/promptTokenCount", "/prompt_token_count"];
+const EXCLUSIVE: [&str; 3] = ["/input_tokens", "/inputTokens", "/inputTokenCount"];
+/// No prompt is this long. Capping counts keeps their sums from overflowing.
+const LARGEST_COUNT: u64 = 1 << 32;
+
+pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {
+    // Later events restate counts rather than add to them.
+    let mut merged = Map::new();
+    for event in events(reply) {
+        let reports = USAGE_FIELDS
+            .iter()
+            .filter_map(|field| event.pointer(field)?.as_object());
+        let stated = reports.flatten().filter(|(_, count)| !count.is_null());
+        for (key, count) in stated {
+            if count != 0 || !merged.contains_key(key) {
+                merged.insert(key.clone(), count.clone());
+            }
+        }
+    }
+    let usage = Value::Object(merged);
+    let count = |fields: &[&str]| {
+        fields
+            .iter()
+            .filter_map(|field| usage.pointer(field)?.as_u64())
+            .max()
+            .map(|count| count.min(LARGEST_COUNT))
+    };
+    let (read, write) = (count(&READ).unwrap_or(0), count(&WRITE).unwrap_or(0));
+    let includes_cached = usage
+        .get("input_tokens_details")
+        .or(usage.get("cached_input_tokens"))
+        .is_some();
+    let on_top = if includes_cached { 0 } else { read + write };
+    let total = count(&INCLUSIVE).or_else(|| Some(count(&EXCLUSIVE)? + on_top))?;
+    let bedrock_long = usage["cacheDetails"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|detail| detail["ttl"] == "1h");
+    let long_write = count(&LONG_WRITE)
+        .or_else(|| bedrock_long?["inputTokens"].as_u64())
+        .unwrap_or(0);
+    let total = total.max(read + write);
+    (total > 0).then_some(Usage {
+        read,
+        write,
+        long_write: long_write.min(write),
+        total,
+    })
+}
+
+/// The provider's own name for what caused a miss, such as `tools_changed`.
+pub(crate) fn diagnosis(reply: &[Value]) -> Option<&str> {
+    events(reply).find_map(|event| {
+        DIAGNOSIS_FIELDS
+            .iter()
+            .find_map(|field| event.pointer(field)?.as_str())
+    })
+}
+
+/// Gemini streams one JSON array where it is not asked for events.
+fn events(reply: &[Value]) -> impl Iterator<Item = &Value> {
+    reply.iter().flat_map(|event| {
+        event
+            .as_array()
+            .map_or(std::slice::from_ref(event), Vec::as_slice)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_provider_gives_the_same_total() {
+        let billed = Some(Usage {
+            read: 900,
+            write: 0,
+            long_write: 0,
+            total: 1000,
+        });
+        for reply in [
+            json!({"usage": {"input_tokens": 100, "cache_read_input_tokens": 900}}),
+            json!({"usage": {"inputTokens": 100, "cacheReadInputTokens": 900}}),
+            json!({"usage": {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 900}}}),
+            json!({"response": {"usage": {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 900}}}}),
+            json!([{"usageMetadata": {"promptTokenCount": 1000, "cachedContentTokenCount": 900}}]),
+        ] {
+            assert_eq!(usage(std::slice::from_ref(&reply)), billed, "{reply}");
+        }
+    }
+
+    #[test]
+    fn stream_events_are_cumulative() {
+        let start =
+            json!({"message": {"usage": {"input_tokens": 5, "cache_creation_input_tokens": 2000}}});
+        let delta = json!({"usage": {"input_tokens": 7, "cache_creation_input_tokens": 2000}});
+        assert_eq!(usage(&[start, delta]).unwrap().total, 2007);
+    }
+}

@@ -1,0 +1,203 @@
+//! A model call, in terms that are the same for every provider.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use crate::prompt::Layer;
+use crate::rules::Setting;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Dialect {
+    Messages,
+    Converse,
+    Chat,
+    Responses,
+    Gemini,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    System,
+    /// Tool results count as the user's.
+    User,
+    Assistant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Tool,
+    /// A tool that the provider defines, and may run.
+    BuiltInTool,
+    DeferredTool,
+    Text,
+    ToolCall,
+    ToolResult,
+    Media,
+    Thinking,
+    /// A summary that stands for all the messages before it.
+    Compaction,
+    /// Not part of the prompt, though it may carry a breakpoint.
+    Unrendered,
+    Other,
+}
+
+/// What is wrong with a breakpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Flaw {
+    Malformed,
+    OnEmptyText,
+    OnThinking,
+    OnDeferredTool,
+    OnMessage,
+    OnClearedMessage,
+    InsideToolResult,
+    FirstInList,
+}
+
+/// A breakpoint as it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Marker {
+    /// It asks for the provider's longer lifetime.
+    pub long: bool,
+    pub flaw: Option<Flaw>,
+    /// A JSON pointer, from the same root as its part's.
+    pub field: String,
+}
+
+/// One unit of prompt content. Requests that repeat it share it.
+#[derive(Debug)]
+pub(crate) struct Part {
+    pub kind: Kind,
+    pub role: Role,
+    /// The text of a text part. For any other, JSON with only what the provider renders.
+    pub content: Box<str>,
+    /// Equal for parts that render alike.
+    pub hash: u64,
+    /// The tool that is defined or called.
+    pub name: Option<Box<str>>,
+    /// What pairs a tool call with its result.
+    pub call_id: Option<Box<str>>,
+    /// A JSON pointer from the message, or the list, that holds the part.
+    pub field: Box<str>,
+    pub markers: Vec<Marker>,
+    pub traits: Traits,
+    pub(super) tokens: OnceCell<u64>,
+    pub(super) typescript_tokens: OnceCell<u64>,
+}
+
+/// What a look through a part's JSON found.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Traits {
+    pub text_bytes: u64,
+    pub media_tokens: u64,
+    /// It holds media or encrypted content whose size is only a guess.
+    pub is_unsized: bool,
+    pub has_image: bool,
+    pub has_citations: bool,
+}
+
+/// A part at its place in one request.
+#[derive(Clone, Debug)]
+pub(crate) struct Block {
+    pub part: Rc<Part>,
+    pub layer: Layer,
+    /// The body's field that holds it, such as `/messages`.
+    pub list: &'static str,
+    /// Its message's place in that list.
+    pub message: Option<u32>,
+}
+
+impl Block {
+    /// Where it is in the request body.
+    pub(crate) fn pointer(&self) -> String {
+        self.pointer_to(&self.part.field)
+    }
+
+    pub(crate) fn pointer_to(&self, field: &str) -> String {
+        match self.message {
+            Some(message) => format!("{}/{message}{field}", self.list),
+            None => format!("{}{field}", self.list),
+        }
+    }
+}
+
+/// The value of a setting, and where it is written.
+#[derive(Clone, Debug)]
+pub(crate) struct Choice {
+    pub value: String,
+    pub pointer: String,
+}
+
+/// How much of the prompt the provider keeps, so that the request leaves it out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Stored {
+    #[default]
+    Nothing,
+    History,
+    Everything,
+}
+
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub dialect: Dialect,
+    /// As written; empty if nothing names it.
+    pub model: String,
+    /// In the order rendered.
+    pub blocks: Vec<Block>,
+    /// The breakpoint that the provider is asked to place on the last block.
+    pub automatic_marker: Option<Marker>,
+    /// The provider is asked to add no breakpoint of its own.
+    pub explicit_only: bool,
+    /// Entries written unasked are to have the longer lifetime.
+    pub long_lived: Option<bool>,
+    /// Only those that are set.
+    pub settings: BTreeMap<Setting, Choice>,
+    pub cache_key: Option<String>,
+    pub stored: Stored,
+    /// The provider may run several passes, which its usage then sums.
+    pub runs_server_tools: bool,
+    /// The provider may clear parts of the history, unseen.
+    pub edits_context: bool,
+    pub streams: bool,
+    /// It asks for no output, only to write the cache.
+    pub prewarms: bool,
+    /// A pointer to a parameter that cannot be combined with pre-warming.
+    pub prewarm_conflict: Option<&'static str>,
+}
+
+impl Request {
+    pub(super) fn new(dialect: Dialect, model: String) -> Self {
+        Self {
+            dialect,
+            model,
+            blocks: Vec::new(),
+            automatic_marker: None,
+            explicit_only: false,
+            long_lived: None,
+            settings: BTreeMap::new(),
+            cache_key: None,
+            stored: Stored::Nothing,
+            runs_server_tools: false,
+            edits_context: false,
+            streams: false,
+            prewarms: false,
+            prewarm_conflict: None,
+        }
+    }
+
+    pub(super) fn choose(
+        &mut self,
+        setting: Setting,
+        pointer: impl Into<String>,
+        value: impl Into<String>,
+    ) {
+        self.settings.insert(
+            setting,
+            Choice {
+                value: value.into(),
+                pointer: pointer.into(),
+            },
+        );
+    }
+}
