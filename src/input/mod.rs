@@ -1,5 +1,6 @@
 //! Where files come from. Nothing to the right of this module knows whether that is a disk or git.
 
+pub(crate) mod git;
 mod project;
 mod work_tree;
 
@@ -12,7 +13,7 @@ use serde::Deserialize;
 pub(crate) use project::{InputFile, Project};
 pub(crate) use work_tree::WorkTree;
 
-use crate::rules;
+use crate::{paths, rules};
 
 /// The path that stands for standard input.
 pub(crate) const STANDARD_INPUT: &str = "-";
@@ -38,6 +39,32 @@ pub(crate) trait Store: Sync {
     fn walk(&self, folder: &Path, ignored: Ignored) -> io::Result<Vec<PathBuf>>;
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>>;
+}
+
+/// The way to `path` from `folder`. Both are tidy, and start from the same place.
+pub(crate) fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let mut way_up = PathBuf::new();
+    for above in folder.ancestors() {
+        if let Ok(way_down) = path.strip_prefix(above) {
+            return paths::tidy(&way_up.join(way_down));
+        }
+        way_up.push("..");
+    }
+    path.to_owned()
+}
+
+/// The tidy path from the root of the file system, whether or not the file exists.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    paths::tidy(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
+}
+
+/// The nearest folder at or above `path` that holds one of these names.
+pub(crate) fn nearest_holding(path: &Path, names: &[&str]) -> Option<PathBuf> {
+    let holds_one = |folder: &&Path| names.iter().any(|name| folder.join(name).exists());
+    absolute(path)
+        .ancestors()
+        .find(holds_one)
+        .map(Path::to_owned)
 }
 
 #[derive(Deserialize)]
