@@ -1,6 +1,7 @@
 //! Standard output and standard error, and the flags of every command that reports findings.
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -8,6 +9,7 @@ use clap::Args;
 
 use super::Status;
 use crate::config::{Config, FailOn};
+use crate::input;
 use crate::outcome::{Outcome, Skipped};
 use crate::report::printable::printable;
 use crate::report::{self, Format, style};
@@ -41,6 +43,9 @@ impl ReportArguments {
 
     fn print(&self, outcome: &mut Outcome) -> Result<()> {
         self.redact(outcome);
+        if matches!(self.format, Format::Sarif | Format::Github) {
+            start_paths_at_repository(outcome);
+        }
         let write = |out: &mut dyn Write| report::write(out, self.format, outcome, self.verbose);
         match self.format {
             Format::Text | Format::Concise => print_styled(write),
@@ -77,6 +82,25 @@ impl ReportArguments {
             Status::Clean
         };
         status.into()
+    }
+}
+
+/// A code host places a finding by its path from the top of the repository.
+fn start_paths_at_repository(outcome: &mut Outcome) {
+    let Some(top) = input::nearest_holding(Path::new("."), &[".git"]) else {
+        return;
+    };
+    let places = outcome.findings.iter_mut().flat_map(|finding| {
+        let steps = finding
+            .related
+            .iter_mut()
+            .map(|step| &mut step.location.path);
+        steps.chain([&mut finding.location.path])
+    });
+    for path in places.chain(outcome.skipped.iter_mut().map(|skipped| &mut skipped.path)) {
+        if let Ok(inside) = input::absolute(path).strip_prefix(&top) {
+            *path = inside.to_owned();
+        }
     }
 }
 
