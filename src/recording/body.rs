@@ -156,11 +156,16 @@ impl<'a> Body<'a> {
         self.anchors.extend(passed);
     }
 
+    /// Whether any of the text comes from the file.
+    pub(super) fn is_located(&self) -> bool {
+        self.start.line > 0
+    }
+
     pub(super) fn append(&mut self, other: &Body) {
-        if other.start == Position::default() {
+        if !other.is_located() {
             return self.push(&other.text);
         }
-        if self.start == Position::default() {
+        if !self.is_located() {
             self.start = other.start;
         }
         self.copy(&mut other.cursor(0), other.text.len());

@@ -8,6 +8,8 @@ mod compression;
 mod exchange;
 mod file;
 mod formats;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod json;
 mod limits;
 mod order;
@@ -15,6 +17,7 @@ mod payload;
 mod sink;
 mod sniff;
 mod stream;
+mod tally;
 mod time;
 mod yaml;
 
@@ -85,7 +88,8 @@ pub(crate) fn streams(project: &Project, files: &[InputFile], merge: bool) -> Ve
     for (file, kind) in files.iter().zip(kinds) {
         let folder = file.path.parent().unwrap_or(Path::new(""));
         let group = match kind {
-            None if !file.named || stream::is_raw_response(project, &file.path) => continue,
+            None if !file.named => continue,
+            _ if stream::belongs_to_a_log(project, file) => continue,
             _ if merge => Group::Merged,
             Some(Kind::SingleBody | Kind::BodyIndex) => Group::Bodies(folder.to_owned()),
             Some(Kind::Transcript) => Group::Transcripts(project_folder(folder).to_owned()),
@@ -94,7 +98,8 @@ pub(crate) fn streams(project: &Project, files: &[InputFile], merge: bool) -> Ve
         let member = (file.clone(), kind.unwrap_or(Kind::Other));
         groups.entry(group).or_default().push(member);
     }
-    groups.into_values().map(Stream::new).collect()
+    let stream = |members| Stream::new(members, files.len() == 1);
+    groups.into_values().map(stream).collect()
 }
 
 /// Claude Code keeps the transcripts of subagents in `<project>/<session>/subagents`.

@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::{Body, Exchange};
+use super::{Body, Exchange, time};
 
 const WINDOW_BYTES: usize = 32 << 20;
 /// Roughly what an exchange takes besides its body.
@@ -64,7 +64,8 @@ impl<'v> Sorter<'v> {
 
     pub(super) fn push(&mut self, path: &Rc<Path>, exchange: Exchange) -> io::Result<()> {
         // An exchange with no time stays behind the one that it followed.
-        let time = exchange.time_ms.unwrap_or(self.last_time);
+        let time = exchange.time_ms.filter(|time| time::is_date(*time));
+        let time = time.unwrap_or(self.last_time);
         if self.last_time != i64::MIN {
             self.steps_forward += usize::from(time > self.last_time);
             self.steps_back += usize::from(time < self.last_time);

@@ -4,12 +4,9 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::file::{Opened, holds_a_call};
+use super::file::Opened;
 use super::sink::Sink;
-use super::{Body, Exchange, Position, formats, yaml};
-
-/// A log may start with lines that are no model calls.
-const RECORDS_TRIED: usize = 2000;
+use super::{Body, Position, formats, yaml};
 
 /// The start of a recording in JSON has one of these, perhaps inside a string.
 static JSON_SIGNS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
@@ -33,7 +30,7 @@ pub(super) enum Kind {
 pub(super) fn kind(file: Opened) -> Option<Kind> {
     let head = file.head();
     if yaml::is_cassette(head) {
-        let may_call_a_model = file.has_more() || formats::names_a_model_endpoint(head);
+        let may_call_a_model = file.has_more() || formats::mentions_a_model_endpoint(head);
         return may_call_a_model.then_some(Kind::Other);
     }
     let may_be_json = head.contains('{');
@@ -42,16 +39,12 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
     }
     let head = head.trim_start().trim_start_matches('[').to_owned();
 
-    let mut found = false;
-    let mut notice = |exchange: Exchange| {
-        found |= formats::is_surely_a_model_call(&exchange);
-        Ok(())
-    };
-    let mut sink = Sink::new(&mut notice).stopping_after(formats::CALLS_TRIED, RECORDS_TRIED);
+    let mut sink = Sink::probe();
     let refused = file.read_into(&mut sink).is_err();
-    let (is_index, is_transcript) = (!sink.indexed_bodies.is_empty(), sink.claude_code.is_open());
+    let is_transcript = sink.claude_code.is_open();
     let tally = sink.tally;
-    if is_index {
+    let found = tally.calls > 0;
+    if tally.is_index {
         Some(Kind::BodyIndex)
     } else if found && is_transcript {
         Some(Kind::Transcript)
@@ -66,5 +59,5 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
 fn starts_a_recording(head: &str) -> bool {
     let head = Body::verbatim(head, Position::START);
     let record = head.root().object();
-    formats::is_known(&record) || holds_a_call(&record)
+    formats::is_known(&record) || formats::began_a_call(&record)
 }

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::file::{self, Opened};
-use super::formats::{ClaudeCodeSession, IndexedBody};
+use super::file::Opened;
+use super::formats::ClaudeCodeSession;
 use super::limits::Refusal;
 use super::order::{Plan, Sorter, Visit};
-use super::sink::Sink;
+use super::sink::{BodyFiles, Sink};
 use super::sniff::Kind;
+use super::tally::{Lines, Verdict};
 use super::{Body, Exchange, Position, payload};
 use crate::input::{InputFile, Project};
 use crate::outcome::Skipped;
@@ -19,6 +20,8 @@ use crate::paths;
 pub(crate) struct Stream {
     pub files: Vec<InputFile>,
     plan: Plan,
+    /// The run has no other recording.
+    is_alone: bool,
 }
 
 /// What came of reading a stream.
@@ -31,7 +34,7 @@ pub(crate) struct Reading {
 
 impl Stream {
     /// An index comes first, since it reads the bodies that it lists. The rest is in natural order.
-    pub(super) fn new(mut members: Vec<(InputFile, Kind)>) -> Self {
+    pub(super) fn new(mut members: Vec<(InputFile, Kind)>, is_alone: bool) -> Self {
         members.sort_by(|(a, a_kind), (b, b_kind)| {
             let by_name = || natord::compare(&a.path.to_string_lossy(), &b.path.to_string_lossy());
             let is_index = |kind: &Kind| *kind == Kind::BodyIndex;
@@ -43,6 +46,7 @@ impl Stream {
                 0 | 1 => Plan::Undecided,
                 _ => Plan::Whole,
             },
+            is_alone,
             files: members.into_iter().map(|(file, _)| file).collect(),
         }
     }
@@ -51,16 +55,13 @@ impl Stream {
     pub(crate) fn read(&self, project: &Project, visit: Visit) -> Reading {
         let mut reader = Reader {
             project,
+            is_alone: self.is_alone,
             sorter: Sorter::new(visit, self.plan),
             reading: Reading::default(),
             done: HashSet::new(),
             claude_code: ClaudeCodeSession::default(),
         };
-        for file in &self.files {
-            for indexed in reader.read(&file.path, &|_| {}) {
-                reader.read_indexed(&file.path, &indexed);
-            }
-        }
+        self.files.iter().for_each(|file| reader.read(file));
         let mut reading = reader.reading;
         if let (Err(error), Some(file)) = (reader.sorter.finish(), self.files.first()) {
             let failure = Skipped::failure(&file.path, Refusal::Unsortable(error));
@@ -72,6 +73,7 @@ impl Stream {
 
 struct Reader<'a> {
     project: &'a Project<'a>,
+    is_alone: bool,
     sorter: Sorter<'a>,
     reading: Reading,
     done: HashSet<PathBuf>,
@@ -79,68 +81,97 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Reads a file once, adding to each exchange what is known of it from elsewhere. If the file
-    /// is an index, gives the bodies that it lists.
-    fn read(&mut self, path: &Path, complete: &dyn Fn(&mut Exchange)) -> Vec<IndexedBody> {
+    fn read(&mut self, file: &InputFile) {
+        let (project, path) = (self.project, file.path.as_path());
         if !self.done.insert(path.to_owned()) {
-            return Vec::new();
+            return;
         }
         let shared_path = Rc::from(path);
-        let mut emit = |mut exchange: Exchange| {
-            // Claude Code names these files at random, and only its index gives their order.
-            exchange.lost.order |= is_unordered(path) && exchange.time_ms.is_none();
-            complete(&mut exchange);
-            (self.sorter.push(&shared_path, exchange)).map_err(Refusal::Unsortable)
+        let mut bodiless = Lines::default();
+        let mut emit = |mut exchange: Exchange, files: Option<BodyFiles>| {
+            let mut written_in = Rc::clone(&shared_path);
+            if let Some(files) = files {
+                match add_bodies(project, path, &files, &mut exchange) {
+                    Some(request_path) => {
+                        written_in = Rc::from(request_path.as_path());
+                        self.done.insert(request_path);
+                    }
+                    None => bodiless.add(exchange.position.line..=exchange.position.line),
+                }
+            }
+            exchange.lost.order |= has_random_name(path) && exchange.time_ms.is_none();
+            (self.sorter.push(&written_in, exchange)).map_err(Refusal::Unsortable)
         };
         let mut sink = Sink::new(&mut emit);
         sink.claude_code = std::mem::take(&mut self.claude_code).for_next_file();
-        let progress = open(self.project, path).and_then(|file| file.read_into(&mut sink));
-        if sink.tally.calls > 0 {
+        let progress = open(project, path).and_then(|file| file.read_into(&mut sink));
+        self.claude_code = sink.claude_code;
+        let mut tally = sink.tally;
+        tally.bodiless = bodiless;
+        tally.calls += self.claude_code.repeats();
+        if tally.calls > 0 {
             self.reading.recordings.push(path.to_owned());
         }
-        // These records are calls too, though they are handed over under another file's name.
-        sink.tally.calls += sink.indexed_bodies.len() + sink.claude_code.repeats();
-        match progress {
-            Ok(()) => (self.reading.skipped).extend(file::problem(path, &sink.tally)),
-            Err(refusal) => self.reading.skipped.push(Skipped::failure(path, refusal)),
-        }
-        self.claude_code = sink.claude_code;
-        sink.indexed_bodies
+        let verdict = match progress {
+            Ok(()) => tally.verdict(),
+            Err(refusal) => Verdict::Unreadable(refusal.to_string()),
+        };
+        self.reading.skipped.extend(self.skipped(file, verdict));
     }
 
-    fn read_indexed(&mut self, index: &Path, entry: &IndexedBody) {
-        let beside_index = |name: &str| paths::tidy(&index.with_file_name(name));
-        let request = beside_index(&entry.request_file);
-        if self.project.store.entry(&request).is_err() {
-            let reason = format!("the body that line {} lists is missing", entry.line);
-            return self.reading.skipped.push(Skipped::warning(index, reason));
+    fn skipped(&self, file: &InputFile, verdict: Verdict) -> Option<Skipped> {
+        match verdict {
+            Verdict::Whole => None,
+            Verdict::Partial(reason) => Some(Skipped::warning(&file.path, reason)),
+            Verdict::Unreadable(reason) => Some(Skipped::failure(&file.path, reason)),
+            // Among the many cassettes of a shell's glob, some are bound to be for other services.
+            Verdict::NoModelCall => file.named.then(|| Skipped {
+                fatal: self.is_alone,
+                ..Skipped::warning(&file.path, "it holds no model call")
+            }),
         }
-        let reply = entry.response_file.as_deref().and_then(|name| {
-            let text = open(self.project, &beside_index(name)).ok()?.into_text();
-            payload::reply(Body::verbatim(text.ok()?, Position::START).root()).ok()
-        });
-        self.read(&request, &|exchange| {
-            exchange.time_ms = entry.time_ms;
-            exchange.conversation.clone_from(&entry.conversation);
-            exchange.reply = reply.clone().unwrap_or_default();
-            exchange.lost.order = false;
-        });
     }
+}
+
+/// Gives the path of the request's file, if that could be read.
+fn add_bodies(
+    project: &Project,
+    log: &Path,
+    files: &BodyFiles,
+    exchange: &mut Exchange,
+) -> Option<PathBuf> {
+    let read = |relative: &Path| {
+        let path = paths::tidy(&log.parent()?.join(relative));
+        let text = open(project, &path).ok()?.into_text().ok()?;
+        Some((path, Body::verbatim(text, Position::START)))
+    };
+    if let Some((_, response)) = files.response.as_deref().and_then(read) {
+        exchange.reply = payload::reply(response.root()).unwrap_or_default();
+    }
+    let is_request = |body: &Body| body.root().is_object() && body.is_valid().unwrap_or(false);
+    let (path, body) = read(&files.request).filter(|(_, body)| is_request(body))?;
+    exchange.position = Position::START;
+    exchange.body = Some(body);
+    Some(path)
 }
 
 fn open<'a>(project: &Project, path: &Path) -> Result<Opened<'a>, Refusal> {
     Ok(Opened::new(project.store.open(path)?)?)
 }
 
-fn is_unordered(path: &Path) -> bool {
+/// Claude Code names raw bodies so, and only its index gives their order.
+fn has_random_name(path: &Path) -> bool {
     const UUID_LENGTH: usize = 36;
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.strip_suffix(".request.json")
         .is_some_and(|id| id.len() == UUID_LENGTH)
 }
 
-/// A response in a folder of raw bodies is read by way of the index.
-pub(super) fn is_raw_response(project: &Project, path: &Path) -> bool {
-    let index = path.with_file_name("index.jsonl");
-    path.to_string_lossy().ends_with(".response.json") && project.store.entry(&index).is_ok()
+/// Whether this is a body that is read by way of the log that points to it.
+pub(super) fn belongs_to_a_log(project: &Project, file: &InputFile) -> bool {
+    let name = file.path.to_string_lossy();
+    let index = file.path.with_file_name("index.jsonl");
+    let is_in_data = file.path.parent().is_some_and(|it| it.ends_with("data"));
+    (name.ends_with(".response.json") && project.store.entry(&index).is_ok())
+        || (name.ends_with("_input.json.gz") && is_in_data && !file.named)
 }

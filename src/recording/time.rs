@@ -15,6 +15,12 @@ pub(super) fn instant(node: Node) -> Option<i64> {
     }
 }
 
+/// Whether a time is on the calendar, and not a few seconds that may as well be a duration.
+pub(super) fn is_date(time_ms: i64) -> bool {
+    const YEAR_1973_MS: i64 = 100_000_000_000;
+    time_ms > YEAR_1973_MS
+}
+
 /// The time from `start` to `end`, unless it is negative.
 pub(super) fn between(start: Option<i64>, end: Node) -> Option<u64> {
     instant(end)?.checked_sub(start?)?.try_into().ok()

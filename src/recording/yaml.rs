@@ -16,12 +16,17 @@ use super::{Body, Position};
 
 /// Whether text that starts like this has the top-level keys of a cassette.
 pub(super) fn is_cassette(head: &str) -> bool {
-    let has_key = |key: &str| head.lines().any(|line| line.trim_end() == key);
     let is_json = head.trim_start().starts_with(['{', '[']);
-    let lists_calls = ["interactions:", "http_interactions:", "requests:"];
+    let has_key = |key: &str| {
+        let mut keys = head
+            .split(['\n', '\r'])
+            .filter_map(|line| line.split_once(':'));
+        keys.any(|(name, _)| name.trim_matches(['"', '\'']) == key)
+    };
     !is_json
-        && ((lists_calls.into_iter().any(has_key) && head.contains("body"))
-            || (has_key("when:") && head.contains("method:")))
+        && ((head.contains("request") && (has_key("interactions") || has_key("http_interactions")))
+            || (head.contains("- body:") && has_key("requests"))
+            || (head.contains("method") && has_key("when")))
 }
 
 pub(super) fn for_each_document(text: &str, visit: &mut dyn FnMut(&Body) -> Progress) -> Progress {
@@ -189,9 +194,7 @@ impl Writer {
     /// YAML folds and indents white space but keeps every other character, in order. So each visible
     /// character of the value is the next visible one of the source.
     fn string(&mut self, value: &str, style: ScalarStyle, source: &mut Source) {
-        if matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) {
-            source.advance();
-        }
+        source.skip_opening(style);
         self.json.push("\"");
         let mut expected = Position::default();
         let mut unwritten = 0;
@@ -260,6 +263,17 @@ impl<'a> Source<'a> {
 
     fn skip_to(&mut self, index: usize) {
         while self.index < index && self.advance().is_some() {}
+    }
+
+    /// Passes the quote, or the line that announces a block.
+    fn skip_opening(&mut self, style: ScalarStyle) {
+        match style {
+            ScalarStyle::Plain => {}
+            ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted => self.skip_to(self.index + 1),
+            ScalarStyle::Literal | ScalarStyle::Folded => {
+                while !matches!(self.advance(), None | Some('\n' | '\r')) {}
+            }
+        }
     }
 
     /// Passes the next character or escape that is not white space, and gives its place.

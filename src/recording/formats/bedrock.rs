@@ -1,10 +1,12 @@
 //! Amazon Bedrock's model invocation logs, from S3 or CloudWatch.
 
+use std::path::Path;
+
 use super::request::{Stored, stored_body};
-use super::{Format, exclusive_usage, read_each};
+use super::{Format, exclusive_usage, file_name, read_each};
 use crate::prompt::Usage;
 use crate::recording::json::Object;
-use crate::recording::sink::{Progress, Sink};
+use crate::recording::sink::{BodyFiles, Progress, Sink};
 use crate::recording::{Exchange, payload, time};
 
 const EVENT_LISTS: [&str; 2] = ["logEvents", "events"];
@@ -34,18 +36,22 @@ pub(super) const CLOUDWATCH: Format = Format {
 
 fn read_invocation(record: &Object, sink: &mut Sink) -> Progress {
     let input = record.get("input").object();
+    // A body over 100 KB is kept in an S3 object of its own.
+    let files = file_name(input.get("inputBodyS3Path")).map(|name| BodyFiles {
+        request: Path::new("data").join(name),
+        response: None,
+    });
     let body = match stored_body(input.get("inputBodyJson"))? {
         Stored::Request(body) => Some(body),
         Stored::Damaged => return sink.damaged_call(record.node),
-        // A body over 100 KB is kept in another S3 object, which leaves its usage here.
-        Stored::Missing if input.has("inputTokenCount") => None,
+        Stored::Missing if files.is_some() || input.has("inputTokenCount") => None,
         Stored::Missing | Stored::Other => return Ok(()),
     };
     let reply = payload::reply(record.get("output").get("outputBodyJson"))?;
     let metric = |pointer| reply.last()?.pointer(pointer)?.as_u64();
     let has_own_usage = reply.iter().any(|event| event.get("usage").is_some());
     let model = record.get("modelId").name();
-    sink.call(Exchange {
+    let exchange = Exchange {
         position: record.node.position(),
         url: model.as_deref().map(|model| url(record, model)),
         model,
@@ -59,7 +65,8 @@ fn read_invocation(record: &Object, sink: &mut Sink) -> Progress {
         body,
         reply,
         ..Exchange::default()
-    })
+    };
+    sink.call_with(exchange, files)
 }
 
 /// The address that the call went to, which tells the dialect of its body.

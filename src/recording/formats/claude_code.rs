@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{Format, exclusive_usage};
+use super::{Format, exclusive_usage, file_name};
 use crate::prompt::Usage;
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{Progress, Sink};
+use crate::recording::sink::{BodyFiles, Progress, Sink};
 use crate::recording::{Exchange, time};
 
 pub(super) const BODY_INDEX: Format = Format {
@@ -16,33 +16,20 @@ pub(super) const BODY_INDEX: Format = Format {
     read: read_index_line,
 };
 
-/// A line of `index.jsonl`. Its files are beside the index.
-pub(in crate::recording) struct IndexedBody {
-    pub line: usize,
-    pub request_file: String,
-    pub response_file: Option<String>,
-    pub conversation: Option<String>,
-    pub time_ms: Option<i64>,
-}
-
 fn read_index_line(record: &Object, sink: &mut Sink) -> Progress {
-    // The folder may have been moved, and an index must not lead out of it.
-    let file_name = |key| {
-        let path = record.get(key).string()?;
-        let name = path.rsplit(['/', '\\', ':']).next()?;
-        name.ends_with(".json").then(|| name.to_owned())
-    };
-    let Some(request_file) = file_name("request_file") else {
+    let Some(request) = file_name(record.get("request_file")) else {
         return sink.foreign(record.node);
     };
-    sink.indexed_bodies.push(IndexedBody {
-        line: record.node.position().line,
-        request_file,
-        response_file: file_name("response_file"),
+    sink.tally.is_index = true;
+    let exchange = Exchange {
+        position: record.node.position(),
+        model: record.get("model").name(),
         conversation: conversation(record.get("session_id"), record.get("query_source").name()),
         time_ms: time::instant(record.get("timestamp")),
-    });
-    Ok(())
+        ..Exchange::default()
+    };
+    let response = file_name(record.get("response_file"));
+    sink.call_with(exchange, Some(BodyFiles { request, response }))
 }
 
 fn conversation(session: Node, branch: Option<String>) -> Option<String> {

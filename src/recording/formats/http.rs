@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
-use super::request::{Stored, encoded_body, names_a_model_endpoint, stored_body};
+use super::request::{Stored, encoded_body, is_model_endpoint, stored_body};
 use crate::recording::json::{Node, Object};
 use crate::recording::limits::Refusal;
 use crate::recording::sink::Sink;
 use crate::recording::{Exchange, payload};
 
 pub(super) const URL_KEYS: [&str; 4] = ["url", "uri", "endpoint", "path"];
+/// Listed in place of POST, since a log's `method` may also be the SDK's.
+const OTHER_METHODS: [&str; 6] = ["GET", "HEAD", "OPTIONS", "PUT", "PATCH", "DELETE"];
 const BASE64_KEYS: [&str; 3] = ["base64_string", "body_base64", "raw_gzip"];
 const SESSION_HEADERS: [&str; 3] = ["x-claude-code-session-id", "session_id", "session-id"];
 
@@ -19,11 +21,12 @@ pub(super) fn exchange<'a>(
     sink: &mut Sink,
 ) -> Result<Option<Exchange<'a>>, Refusal> {
     let url = request.any(&URL_KEYS).string().map(|url| public_url(&url));
-    let method = request.get("method").string();
-    let is_post = method.as_ref().map(|it| it.eq_ignore_ascii_case("post"));
-    let is_to_model = url.as_deref().is_some_and(names_a_model_endpoint);
+    let method = request.get("method").string().unwrap_or_default();
+    let is_to_model = url.as_deref().is_some_and(is_model_endpoint);
     match body {
-        _ if is_post == Some(false) => {}
+        _ if OTHER_METHODS
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(&method)) => {}
         Stored::Request(body) => {
             return Ok(Some(Exchange {
                 position: request.node.position(),

@@ -71,7 +71,7 @@ pub(super) fn exchange<'a>(
     record: &Object<'a>,
     sink: &mut Sink,
 ) -> Result<Option<Exchange<'a>>, Refusal> {
-    let request = record.any(&REQUEST);
+    let request = request(record);
     // Helicone's export is not read yet, and taking it for a plain log would get its order wrong.
     let is_helicone = record.has("request_created_at");
     let exchange = if is_http_request(request) {
@@ -92,7 +92,22 @@ pub(super) fn exchange<'a>(
             _ => return sink.foreign(record.node).map(|()| None),
         }
     };
-    exchange.map(|it| with_envelope(it, record)).transpose()
+    let Some(exchange) = exchange else {
+        return Ok(None);
+    };
+    let exchange = with_envelope(exchange, record)?;
+    if exchange.time_ms.is_none() && record.any(&TIME).name().is_some() {
+        let line = exchange.position.line;
+        sink.tally.untimed.add(line..=line);
+    }
+    Ok(Some(exchange))
+}
+
+/// The field that holds the request. Another of these names may hold only its id.
+pub(super) fn request<'a>(record: &Object<'a>) -> Node<'a> {
+    let is_filled = |value: &Node| value.is_object() || value.text().starts_with("\"{");
+    let mut values = REQUEST.iter().map(|key| record.get(key));
+    values.find(is_filled).unwrap_or(record.any(&REQUEST))
 }
 
 /// Whether this is a request with a body inside, and not the body itself.
@@ -129,7 +144,10 @@ fn with_envelope<'a>(mut exchange: Exchange<'a>, record: &Object) -> Result<Exch
             exchange.reply.push(Value::from_iter([(key, value)]));
         }
     }
-    let time_ms = TIME.iter().find_map(|key| time::instant(record.get(key)));
+    // Beside a `timestamp`, a `time` is how long the call took.
+    let times = TIME.iter().filter_map(|key| time::instant(record.get(key)));
+    let time_ms = times.min_by_key(|time| !time::is_date(*time));
+    let until_end = time::between(time_ms, record.any(&["end_time", "endTime", "ended_at"]));
     let url = record.any(&http::URL_KEYS).string();
     let model = record.any(&["model", "modelId", "model_id"]).name();
     let is_bare = (exchange.body.as_ref()).is_some_and(|it| it.text() == record.node.text());
@@ -139,7 +157,7 @@ fn with_envelope<'a>(mut exchange: Exchange<'a>, record: &Object) -> Result<Exch
         model: model.filter(|_| !is_bare),
         conversation: record.any(&CONVERSATION).name().or(exchange.conversation),
         time_ms: time_ms.or(exchange.time_ms),
-        duration_ms: record.any(&DURATION_MS).count(),
+        duration_ms: record.any(&DURATION_MS).count().or(until_end),
         first_byte_ms: (record.any(&["first_byte_ms", "ttft_ms"]).count())
             .or(exchange.first_byte_ms),
         status: http::status(record).or(exchange.status),

@@ -14,16 +14,15 @@ mod otel;
 mod reported;
 mod request;
 
-pub(super) use claude_code::{ClaudeCodeSession, IndexedBody};
+use std::path::PathBuf;
+
+pub(super) use claude_code::ClaudeCodeSession;
 pub(super) use codex::CodexSession;
-pub(super) use request::{is_surely_a_model_call, names_a_model_endpoint};
+pub(super) use request::{is_surely_a_model_call, mentions_a_model_endpoint};
 
 use super::json::{Node, Object};
 use super::sink::{Progress, Sink};
 use crate::prompt::Usage;
-
-/// How many calls of a file are looked at for one that is surely to a model.
-pub(super) const CALLS_TRIED: usize = 4;
 
 struct Format {
     claims: fn(&Object) -> bool,
@@ -68,11 +67,27 @@ pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
     }
 }
 
+/// Whether a damaged or incomplete record holds a model call, as far as it goes.
+pub(super) fn began_a_call(record: &Object) -> bool {
+    let mut sink = Sink::probe();
+    let refused = read(record, &mut sink).and(finish(&mut sink)).is_err();
+    let body = log::request(record).present().unwrap_or(record.node);
+    refused || sink.tally.calls > 0 || sink.tally.lost_a_call || request::began_a_body(body)
+}
+
 /// Hands over the calls that a reader held back until the end of the file.
 pub(super) fn finish(sink: &mut Sink) -> Progress {
     let held = sink.claude_code.take_calls().into_iter();
     held.chain(sink.codex.take_calls())
         .try_for_each(|exchange| sink.call(exchange))
+}
+
+/// The name of the JSON file that a record points to. Its folder is dropped: logs are moved, and
+/// must not lead to files elsewhere.
+fn file_name(path: Node) -> Option<PathBuf> {
+    let path = path.string()?;
+    let name = path.rsplit(['/', '\\', ':']).next()?;
+    (name.ends_with(".json") || name.ends_with(".json.gz")).then(|| name.into())
 }
 
 /// Reads each element of a list, for as long as more is wanted.

@@ -31,20 +31,34 @@ const SETTING_KEYS: [&str; 8] = [
     "system_instruction",
 ];
 
-const ENDPOINTS: [&str; 9] = [
+const ENDPOINTS: [&str; 11] = [
     "/v1/messages",
     "/chat/completions",
     "/responses",
     "/converse",
+    "/converse-stream",
     "/invoke",
+    "/invoke-with-response-stream",
     ":generateContent",
     ":streamGenerateContent",
     ":rawPredict",
     ":streamRawPredict",
 ];
 
-pub(in crate::recording) fn names_a_model_endpoint(text: &str) -> bool {
+pub(in crate::recording) fn mentions_a_model_endpoint(text: &str) -> bool {
     ENDPOINTS.iter().any(|endpoint| text.contains(endpoint))
+}
+
+pub(super) fn is_model_endpoint(url: &str) -> bool {
+    ENDPOINTS.iter().any(|endpoint| url.ends_with(endpoint))
+}
+
+/// Whether a body that stops short of its messages had started like a request.
+pub(super) fn began_a_body(body: Node) -> bool {
+    let body = body.object();
+    body.get("model").is_string()
+        && body.any(&SETTING_KEYS).exists()
+        && body.any(&["tools", "system"]).exists()
 }
 
 /// Whether an object is a request body, when nothing around it says so.
@@ -77,14 +91,15 @@ pub(in crate::recording) fn is_surely_a_model_call(exchange: &Exchange) -> bool 
     let is_only_input = body.get("input").is_string()
         && !body.any(&["instructions", "tools"]).exists()
         && exchange.reply.is_empty();
-    exchange.model.is_some()
-        || exchange.url.as_deref().is_some_and(names_a_model_endpoint)
+    (exchange.model.is_some() && body.any(&["messages", "contents", "input"]).is_array())
+        || exchange.url.as_deref().is_some_and(is_model_endpoint)
         || (is_bare_body(&body) && !is_data_row && !is_only_input)
 }
 
 pub(super) enum Stored<'a> {
     Request(Body<'a>),
     Damaged,
+    /// Nothing, or no JSON object.
     Missing,
     /// The body of some other call.
     Other,
@@ -116,7 +131,7 @@ fn decoded(bytes: &[u8], place: Node) -> Result<Body<'static>, Refusal> {
 }
 
 fn judge(body: Body, needs_validating: bool) -> Result<Stored, Refusal> {
-    Ok(if !body.root().exists() {
+    Ok(if !body.root().is_object() {
         Stored::Missing
     } else if body.root().first_key(&PROMPT_KEYS).is_none() {
         Stored::Other

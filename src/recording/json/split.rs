@@ -9,7 +9,6 @@ use super::scan::{self, Child, Children, Fault};
 use crate::recording::limits::{NESTING, RECORD_BYTES, Refusal};
 use crate::recording::{Body, Position};
 
-const READ_BYTES: usize = 512 << 10;
 /// Joining files leaves their byte-order marks between records.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -35,6 +34,7 @@ impl Record<'_> {
 
 pub(in crate::recording) struct Splitter<R> {
     input: R,
+    read_bytes: usize,
     buffer: Vec<u8>,
     /// The first byte that has not been handed out.
     next: usize,
@@ -48,9 +48,10 @@ pub(in crate::recording) struct Splitter<R> {
 }
 
 impl<R: Read> Splitter<R> {
-    pub(in crate::recording) fn new(input: R) -> Self {
+    pub(in crate::recording) fn new(input: R, read_bytes: usize) -> Self {
         Self {
             input,
+            read_bytes,
             buffer: Vec::new(),
             next: 0,
             counted: 0,
@@ -183,7 +184,7 @@ impl<R: Read> Splitter<R> {
         if held > RECORD_BYTES {
             return Err(Refusal::TooLarge(self.position.line));
         }
-        let wanted = held.max(READ_BYTES).min(RECORD_BYTES + 1 - held);
+        let wanted = held.max(self.read_bytes).min(RECORD_BYTES + 1 - held);
         let mut input = self.input.by_ref().take(wanted as u64);
         match input.read_to_end(&mut self.buffer) {
             Ok(count) => self.ended = count < wanted,

@@ -5,7 +5,7 @@ use crate::recording::json::{self, Node};
 
 /// Nothing if there are no messages: recording a prompt's content is opt-in.
 pub(super) fn request(model: Node, tools: Vec<Body>, messages: Vec<Body>) -> Option<Body<'static>> {
-    (!messages.is_empty()).then(|| {
+    messages.iter().any(Body::is_located).then(|| {
         json::object([
             ("model", model.slice()),
             ("tools", list(tools)),

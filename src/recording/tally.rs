@@ -1,0 +1,129 @@
+//! Accounts for every line of a file, so that none is dropped in silence.
+
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+
+use super::limits::{Refusal, UNREADABLE_LINES};
+use crate::words;
+
+const UNKNOWN_KIND: &str = "not a kind of file that prefixlint reads. It takes source code, tool \
+    catalogs and recordings (request bodies with a `model`, JSON Lines with a `request`, cassettes, \
+    HAR, batch files, and logs from claude-trace, LiteLLM, Langfuse, OpenTelemetry, Bedrock, Claude \
+    Code and Codex), in UTF-8 or in UTF-16 with a byte-order mark";
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub records: usize,
+    pub calls: usize,
+    /// Calls that were a request body and nothing else.
+    pub bare_bodies: usize,
+    /// Some record was in a known format, whether or not it was a model call.
+    pub recognised: bool,
+    /// The file lists the raw bodies in its folder.
+    pub is_index: bool,
+    /// Some damaged text had been a model call.
+    pub lost_a_call: bool,
+    pub damaged: Lines,
+    /// Valid JSON in no known format.
+    pub foreign: Lines,
+    /// Calls that were read, but whose time was not.
+    pub untimed: Lines,
+    /// Calls whose body is in another file, which cannot be read.
+    pub bodiless: Lines,
+    pub cut_off_at: Option<usize>,
+}
+
+/// How the reading of a file went.
+pub(super) enum Verdict {
+    Whole,
+    Partial(String),
+    NoModelCall,
+    Unreadable(String),
+}
+
+impl Tally {
+    /// Gives up on endless noise, of which a small compressed file can hold gigabytes.
+    pub(super) fn check_limit(&self) -> Result<(), Refusal> {
+        if self.damaged.additions + self.foreign.additions > UNREADABLE_LINES {
+            return Err(Refusal::TooMuchDamage);
+        }
+        Ok(())
+    }
+
+    pub(super) fn verdict(&self) -> Verdict {
+        let faults = self.faults();
+        let is_damaged = self.damaged.count > 0 || self.cut_off_at.is_some();
+        let is_known = self.lost_a_call || (self.recognised && self.foreign.count == 0);
+        match self.calls {
+            1.. if faults.is_empty() => Verdict::Whole,
+            1.. => Verdict::Partial(faults),
+            _ if is_damaged && (is_known || self.cut_off_at.is_some()) => {
+                Verdict::Unreadable(format!("no request in it can be read: {faults}"))
+            }
+            _ if is_known => Verdict::NoModelCall,
+            _ if self.records == 0 => Verdict::Unreadable("it is empty".to_owned()),
+            _ => Verdict::Unreadable(UNKNOWN_KIND.to_owned()),
+        }
+    }
+
+    fn faults(&self) -> String {
+        let kinds = [
+            (&self.damaged, "skipped as damaged"),
+            (&self.foreign, "skipped as no known kind of request"),
+            (&self.bodiless, "whose body file is missing or damaged"),
+            (&self.untimed, "with a time that is not ISO 8601 or epoch"),
+        ];
+        let found = kinds.into_iter().filter(|(lines, _)| lines.count > 0);
+        let faults = found.map(|(lines, fault)| {
+            let count = words::count(lines.count, "line");
+            format!("{count} {fault} ({})", lines.numbers())
+        });
+        let cut_off = self
+            .cut_off_at
+            .map(|line| format!("cut off at line {line}"));
+        faults.chain(cut_off).join("; ")
+    }
+}
+
+/// A count of lines, with the numbers of the first few.
+#[derive(Default)]
+pub(super) struct Lines {
+    count: usize,
+    first: Vec<RangeInclusive<usize>>,
+    has_more: bool,
+    last: usize,
+    additions: usize,
+}
+
+impl Lines {
+    const NAMED: usize = 5;
+
+    pub(super) fn add(&mut self, lines: RangeInclusive<usize>) {
+        self.additions += 1;
+        let (start, end) = (*lines.start().max(&(self.last + 1)), *lines.end());
+        if start > end {
+            return;
+        }
+        self.count += end - start + 1;
+        self.last = end;
+        let has_room = self.first.len() < Self::NAMED;
+        match self.first.last_mut() {
+            Some(run) if *run.end() + 1 == start => *run = *run.start()..=end,
+            _ if has_room => self.first.push(start..=end),
+            _ => self.has_more = true,
+        }
+    }
+
+    /// `line 3`, or `lines 3, 7-9 and others`.
+    fn numbers(&self) -> String {
+        let run = |run: &RangeInclusive<usize>| match run.clone().into_inner() {
+            (start, end) if start == end => start.to_string(),
+            (start, end) => format!("{start}-{end}"),
+        };
+        let others = self.has_more.then(|| "others".to_owned());
+        let runs: Vec<String> = self.first.iter().map(run).chain(others).collect();
+        let noun = if self.count == 1 { "line" } else { "lines" };
+        format!("{noun} {}", words::list(&runs))
+    }
+}
