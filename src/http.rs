@@ -28,6 +28,10 @@ pub(crate) fn origin(url: &Url) -> String {
 /// would be sent the user's headers, and sets no limit on how long a reply may stream.
 pub(crate) fn client(url: &Url) -> Result<Client> {
     // This fails only when the provider is already installed.
+    #[expect(
+        deprecated,
+        reason = "the alternative, aws-lc, needs far more than a C compiler on some targets"
+    )]
     rustls::crypto::ring::default_provider()
         .install_default()
         .ok();

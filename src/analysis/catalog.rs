@@ -1,26 +1,248 @@
-//! The catalog branch of the pipeline.
+//! The catalog branch of the pipeline. It reads files, and never starts a server.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use itertools::Itertools;
 
 use super::Options;
+use crate::catalog::client_config::{self, ClientConfig, SERVER_KEYS};
+use crate::catalog::lock::{self, Lock};
+use crate::catalog::saved::{self, LARGEST_FILE};
+use crate::catalog::table::TABLE;
+use crate::catalog::{Catalog, Part, Tool};
+use crate::checks::catalog::{self as checks, Seen};
 use crate::config::Config;
-use crate::input::{InputFile, Project};
-use crate::outcome::Outcome;
+use crate::finding::Finding;
+use crate::input::{Entry, InputFile, Project};
+use crate::outcome::{Outcome, Skipped, StableContent};
+use crate::prompt::Layer;
+use crate::{paths, text};
 
-pub(super) fn examine(
-    _project: &Project,
-    _files: &[InputFile],
-    _config: &Config,
-    _options: Options,
-) -> Outcome {
-    Outcome::default()
+/// A file that mentions neither tools nor servers this early is not read further.
+const HEAD: u64 = 64 << 10;
+
+enum Kind {
+    Catalog,
+    ClientConfig,
+    Lock,
 }
 
 /// Whether a walk should keep a file of this name.
-pub(super) fn is_candidate(_path: &std::path::Path) -> bool {
-    false
+pub(super) fn is_candidate(path: &Path) -> bool {
+    match path.extension().and_then(|extension| extension.to_str()) {
+        Some("json" | "jsonc") => true,
+        Some("toml") => TABLE.client(path).is_some(),
+        _ => path.ends_with(lock::FILE_NAME),
+    }
 }
 
-/// Whether this file is a catalog or a client config rather than a recording. It must be quick, and
-/// must not consume standard input.
-pub(super) fn claims(_project: &Project, _file: &InputFile) -> bool {
-    false
+/// Whether this file is a catalog or a client config rather than a recording. It is quick, and does
+/// not consume standard input.
+pub(super) fn claims(project: &Project, file: &InputFile) -> bool {
+    !file.in_tests && kind(project, file).is_some()
+}
+
+fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
+    let path = &file.path;
+    if path.ends_with(lock::FILE_NAME) {
+        return Some(Kind::Lock);
+    }
+    // Standard input and pipes have no size, and can be read only once.
+    let has_size = matches!(
+        project.store.entry(path),
+        Ok(Entry::File {
+            bytes: 1..=LARGEST_FILE
+        })
+    );
+    let is_log = path
+        .extension()
+        .is_some_and(|extension| extension == "jsonl");
+    if !has_size || is_log {
+        return None;
+    }
+    let head = text::read(project.store.open(path).ok()?.take(HEAD)).ok()?;
+    let has_servers = SERVER_KEYS.iter().any(|key| head.contains(key));
+    let has_tools = match head.trim_start().as_bytes().first() {
+        Some(b'{') => head.contains("\"tools\""),
+        Some(b'[') => head.contains("\"name\""),
+        _ => false,
+    };
+    let known_client = || TABLE.client(path).is_some();
+    if !has_tools && !has_servers && !known_client() {
+        return None;
+    }
+    let Ok(document) = client_config::read_document(path, &project.read_text(path).ok()?) else {
+        // It is damaged. Claim it if it was plainly meant for us, so that the cause is told.
+        let is_log = head.contains("\"messages\"") || head.contains("\"model\"");
+        let is_catalog = has_tools && !is_log && head.contains("\"inputSchema\"");
+        let is_config = known_client() || (file.named && !is_log && head.contains(SERVER_KEYS[0]));
+        return is_config
+            .then_some(Kind::ClientConfig)
+            .or(is_catalog.then_some(Kind::Catalog));
+    };
+    if saved::is_catalog(&document, file.named) {
+        Some(Kind::Catalog)
+    } else {
+        (known_client() || client_config::is_client_config(path, &document))
+            .then_some(Kind::ClientConfig)
+    }
+}
+
+pub(super) fn examine(
+    project: &Project,
+    files: &[InputFile],
+    config: &Config,
+    options: Options,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    let mut locks = Locks::new(project, config);
+    let mut catalogs = Vec::new();
+    for file in files {
+        let path = &file.path;
+        let text = || project.read_text(path);
+        let mut read = || -> Result<()> {
+            match kind(project, file) {
+                Some(Kind::Catalog) => catalogs.push((file, saved::parse(path, &text()?)?)),
+                Some(Kind::ClientConfig) => {
+                    let servers = ClientConfig::parse(path, text()?)?;
+                    outcome.findings.extend(checks::static_secrets(&servers));
+                }
+                Some(Kind::Lock) | None => drop(locks.nearest(path)),
+            }
+            Ok(())
+        };
+        match read() {
+            Ok(()) => outcome.catalogs += 1,
+            Err(error) => outcome.skipped.push(Skipped {
+                fatal: file.named,
+                ..Skipped::warning(path, format!("{error:#}"))
+            }),
+        }
+    }
+    for (file, catalog) in &catalogs {
+        let findings = &mut outcome.findings;
+        findings.extend(checks::design(catalog));
+        findings.extend(checks::too_large(&[catalog]));
+        findings.extend(checks::volatile_text(catalog, Seen::Once));
+        if catalog.document().is_some_and(|document| document.partial) {
+            let reason = "it holds one page of a longer list; `catalog list --out` saves them all";
+            outcome.skipped.push(Skipped::warning(&file.path, reason));
+        } else if let Some(lock) = locks.nearest(&file.path) {
+            findings.extend(drift(project, lock, file, catalog));
+        }
+        if options.changed.is_some() {
+            outcome.stable_content.extend(stable_content(catalog));
+        }
+    }
+    for [first, second] in catalogs.iter().array_combinations() {
+        if are_used_together(first, second) {
+            outcome
+                .findings
+                .extend(checks::name_clashes(&first.1, &second.1));
+        }
+    }
+    outcome.skipped.extend(locks.failures);
+    outcome
+}
+
+/// Finds the lock that applies to a file, and reads each lock once.
+pub(super) struct Locks<'a> {
+    project: &'a Project<'a>,
+    root: &'a Path,
+    read: BTreeMap<PathBuf, Option<Lock>>,
+    pub failures: Vec<Skipped>,
+}
+
+impl<'a> Locks<'a> {
+    pub(super) fn new(project: &'a Project<'a>, config: &'a Config) -> Self {
+        Self {
+            project,
+            root: &config.root,
+            read: BTreeMap::new(),
+            failures: Vec::new(),
+        }
+    }
+
+    /// The lock beside `file` or in a folder above it, or else the project's.
+    pub(super) fn nearest(&mut self, file: &Path) -> Option<&Lock> {
+        let folders = file.ancestors().skip(1).chain([Path::new(""), self.root]);
+        let mut candidates = folders.map(|folder| paths::tidy(&folder.join(lock::FILE_NAME)));
+        let path = candidates.find(|path| self.project.store.entry(path).is_ok())?;
+        let read = |path: &PathBuf| {
+            let text = self.project.read_text(path).map_err(Into::into);
+            let lock = text.and_then(|text| Lock::parse(path, text));
+            let fail = |error| {
+                self.failures
+                    .push(Skipped::failure(path, format!("{error:#}")))
+            };
+            lock.map_err(fail).ok()
+        };
+        self.read.entry(path).or_insert_with_key(read).as_ref()
+    }
+}
+
+fn drift(project: &Project, lock: &Lock, file: &InputFile, catalog: &Catalog) -> Vec<Finding> {
+    let Some(server) = lock.server_of(catalog) else {
+        return Vec::new();
+    };
+    // An overlay differs on purpose, and a folder may keep old copies beside the locked file.
+    let source = lock
+        .source(server)
+        .filter(|source| project.store.entry(source).is_ok());
+    let is_covered = lock.is_from(server, catalog)
+        || (!catalog.is_overlay() && (file.named || source.is_none()));
+    match is_covered {
+        true => checks::drift(lock, server, catalog),
+        false => Vec::new(),
+    }
+}
+
+/// Nothing in two files says that one client loads both. Naming them does; so does keeping two
+/// servers' catalogs in one folder, unless they look like versions of one server.
+fn are_used_together(first: &(&InputFile, Catalog), second: &(&InputFile, Catalog)) -> bool {
+    let ((one_file, one), (other_file, other)) = (first, second);
+    let shared = || {
+        let pairs = one.tools.iter().cartesian_product(&other.tools);
+        pairs.filter(|(a, b)| a.name() == b.name()).collect_vec()
+    };
+    let are_versions = || {
+        let shared = shared();
+        let is_copied = shared
+            .iter()
+            .any(|(a, b)| a.description() == b.description());
+        let is_most = shared.len() * 2 > one.tools.len().min(other.tools.len());
+        one.server == other.server || (is_most && (shared.len() > 2 || is_copied))
+    };
+    if one_file.named && other_file.named && !one.is_overlay() && !other.is_overlay() {
+        return true;
+    }
+    one_file.path.parent() == other_file.path.parent()
+        && one.tools.iter().chain(&other.tools).all(Tool::is_mcp)
+        && !are_versions()
+}
+
+fn stable_content(catalog: &Catalog) -> Vec<StableContent> {
+    let loaded = catalog
+        .tools
+        .iter()
+        .enumerate()
+        .filter(|(_, tool)| !tool.is_deferred());
+    let tools =
+        loaded.map(|(index, tool)| (catalog.locate(Part::Tool(index, "")), tool.rendered()));
+    let instructions = catalog.instructions.iter();
+    let instructions = instructions.map(|text| (catalog.locate(Part::Instructions), text.clone()));
+    let layers = [
+        (Layer::Tools, tools.collect_vec()),
+        (Layer::System, instructions.collect_vec()),
+    ];
+    let content = |(layer, pieces)| StableContent {
+        identity: format!("catalog {}", catalog.server),
+        layer,
+        pieces,
+    };
+    let filled = layers.into_iter().filter(|(_, pieces)| !pieces.is_empty());
+    filled.map(content).collect()
 }

@@ -1,8 +1,0 @@
-//! `prefixlint catalog`
-
-#[derive(clap::Args)]
-pub(super) struct Arguments {}
-
-pub(super) fn run(_arguments: Arguments) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not built yet")
-}

@@ -1,0 +1,93 @@
+//! The tokens of each server and tool, largest first.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::percent;
+use crate::catalog::{Catalog, Tool};
+use crate::prompt::tokens;
+use crate::report::printable::printable;
+use crate::report::style::{BOLD, DIM, paint};
+use crate::secrets::mask;
+use crate::words::{count, grouped};
+
+fn largest_first<'a>(catalogs: &[&'a Catalog]) -> impl Iterator<Item = &'a Catalog> {
+    let catalogs = catalogs.iter().copied();
+    catalogs.sorted_by_cached_key(|catalog| Reverse(catalog.tokens()))
+}
+
+fn sized_tools(catalog: &Catalog) -> impl Iterator<Item = (&Tool, u64)> {
+    let sized = catalog.tools.iter().map(|tool| (tool, tool.tokens()));
+    sized.sorted_by_key(|(_, tokens)| Reverse(*tokens))
+}
+
+fn instruction_tokens(catalog: &Catalog) -> u64 {
+    catalog.instructions.as_deref().map_or(0, tokens::count)
+}
+
+pub(crate) fn write(out: &mut dyn Write, catalogs: &[&Catalog]) -> io::Result<()> {
+    for catalog in largest_first(catalogs) {
+        let total = catalog.tokens();
+        let name = paint(BOLD, printable(&catalog.server));
+        write!(
+            out,
+            "{name}: {}, {} tokens",
+            count(catalog.tools.len(), "tool"),
+            grouped(total)
+        )?;
+        if let tokens @ 1.. = instruction_tokens(catalog) {
+            write!(out, ", and {} of instructions", grouped(tokens))?;
+        }
+        let deferral = if catalog.deferred {
+            " (this client defers them)"
+        } else {
+            ""
+        };
+        writeln!(out, "{deferral}")?;
+        for (tool, tokens) in sized_tools(catalog) {
+            let share = paint(DIM, format!("{:>6}", percent(tokens, total)));
+            let deferral = if tool.is_deferred() {
+                " (deferred)"
+            } else {
+                ""
+            };
+            writeln!(
+                out,
+                "{:>9} {share}  {}{deferral}",
+                grouped(tokens),
+                printable(tool.name())
+            )?;
+        }
+        writeln!(out)?;
+    }
+    if catalogs.len() > 1 {
+        writeln!(
+            out,
+            "{}: {}, {} tokens\n",
+            paint(BOLD, count(catalogs.len(), "server")),
+            count(
+                catalogs.iter().map(|catalog| catalog.tools.len()).sum(),
+                "tool"
+            ),
+            grouped(catalogs.iter().map(|catalog| catalog.tokens()).sum())
+        )?;
+    }
+    Ok(())
+}
+
+pub(crate) fn to_json(catalogs: &[&Catalog]) -> Value {
+    let tool = |(tool, tokens): (&Tool, u64)| json!({"name": mask(tool.name()), "tokens": tokens, "bytes": tool.rendered().len()});
+    let server = |catalog: &Catalog| {
+        json!({
+            "name": mask(&catalog.server),
+            "tokens": catalog.tokens(),
+            "instruction_tokens": instruction_tokens(catalog),
+            "deferred": catalog.deferred,
+            "tools": sized_tools(catalog).map(tool).collect::<Value>(),
+        })
+    };
+    largest_first(catalogs).map(server).collect()
+}
