@@ -36,6 +36,17 @@ pub(crate) fn dollars(amount: f64) -> String {
     }
 }
 
+/// `45 seconds`, `9 minutes`, `3 hours`.
+pub(crate) fn duration(milliseconds: i64) -> String {
+    let seconds = usize::try_from(milliseconds / 1000).unwrap_or(0);
+    match seconds {
+        0..120 => count(seconds, "second"),
+        120..7200 => count(seconds / 60, "minute"),
+        7200..172_800 => count(seconds / 3600, "hour"),
+        _ => count(seconds / 86_400, "day"),
+    }
+}
+
 /// `` `a`, `b` and `c` ``; a long list ends in `and 4 more`.
 pub(crate) fn quoted_list<T: Display>(names: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 5;

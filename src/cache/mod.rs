@@ -1,1 +1,32 @@
-//! The cache model.
+//! A model of the provider's cache. It serves each request of a stream in turn, finds the earlier
+//! request that it continues or shares a prefix with, and works out what kept it from reading more.
+
+mod blame;
+mod compare;
+mod edit;
+mod ledger;
+mod likeness;
+mod prompt;
+mod rejection;
+mod relation;
+mod route;
+mod sent;
+mod simulator;
+mod size;
+mod step;
+mod store;
+mod threads;
+mod usage_only;
+
+pub(crate) use blame::{Break, Kin, TRIFLE, WORTHWHILE};
+pub(crate) use compare::Change;
+pub(crate) use edit::{Edit, Nature};
+pub(crate) use ledger::{Ledger, Loss};
+pub(crate) use prompt::{Breakpoint, PlacedBy, Prompt, Reach};
+pub(crate) use rejection::{Reason, Rejection};
+pub(crate) use relation::Relation;
+pub(crate) use route::Route;
+pub(crate) use sent::{Origin, Sent};
+pub(crate) use simulator::Simulator;
+pub(crate) use size::Precision;
+pub(crate) use step::{Detail, Rebuild, RebuildReason, Simulated, Step};

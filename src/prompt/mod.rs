@@ -49,7 +49,31 @@ pub(crate) struct Usage {
     pub total: u64,
 }
 
+impl std::ops::Add for Usage {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            read: self.read.saturating_add(other.read),
+            write: self.write.saturating_add(other.write),
+            long_write: self.long_write.saturating_add(other.long_write),
+            total: self.total.saturating_add(other.total),
+        }
+    }
+}
+
 impl Usage {
+    /// The same request, had it read at least this many tokens.
+    pub(crate) fn reading(self, tokens: u64) -> Self {
+        let more = tokens.min(self.total).saturating_sub(self.read);
+        Self {
+            read: self.read + more,
+            write: self.write.saturating_sub(more),
+            long_write: self.long_write.saturating_sub(more),
+            total: self.total,
+        }
+    }
+
     pub(crate) fn uncached(self) -> u64 {
         self.total
             .saturating_sub(self.read)

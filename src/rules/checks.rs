@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumCount, EnumString, IntoStaticStr, VariantArray, VariantNames};
+use strum::{Display, EnumCount, EnumString, IntoStaticStr, VariantArray};
 
 #[derive(
     Clone,
@@ -46,7 +46,6 @@ pub(crate) enum Severity {
     EnumString,
     IntoStaticStr,
     VariantArray,
-    VariantNames,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]

@@ -1,6 +1,7 @@
 //! Typed views of the tables under `rules/`, which are compiled in.
 
 mod checks;
+mod diagnoses;
 mod models;
 mod providers;
 pub(crate) mod source;
@@ -12,6 +13,7 @@ use regex::{Regex, RegexBuilder};
 use serde::de::DeserializeOwned;
 
 pub(crate) use checks::{Rule, Severity};
+pub(crate) use diagnoses::Diagnosis;
 pub(crate) use models::{Feature, Model, Models, plain_id};
 pub(crate) use providers::{Caching, Provider, Setting};
 pub(crate) use tokenizers::Terms;

@@ -12,8 +12,9 @@ use super::providers::Setting;
 use crate::prompt::{Layer, Usage};
 
 /// Something that only some models do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Feature {
     /// Earlier turns' thinking blocks stay in the prompt.
     KeepsThinking,
@@ -86,6 +87,20 @@ impl Model {
             )?
             + at(usage.long_write, self.long_write_rate)?;
         Some(weighted * price / 1e6)
+    }
+
+    /// How much more it costs to write these tokens than to send them plainly.
+    pub(crate) fn write_premium(&self, tokens: u64) -> Option<f64> {
+        let plain = Usage {
+            total: tokens,
+            ..Usage::default()
+        };
+        Some(
+            self.cost(Usage {
+                write: tokens,
+                ..plain
+            })? - self.cost(plain)?,
+        )
     }
 
     fn filled_from(self, base: &Self) -> Self {

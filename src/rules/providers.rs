@@ -56,6 +56,9 @@ pub(crate) struct Lookback {
     pub positions: usize,
     /// A run of tool calls, or of tool results, is one position.
     pub merges_tool_runs: bool,
+    /// Further positions that some have measured to hit.
+    #[serde(default)]
+    pub disputed_positions: usize,
 }
 
 /// `docs/cache-model.md` explains the fields.
@@ -72,6 +75,8 @@ pub(crate) struct Provider {
     pub urls: Vec<String>,
     #[serde(default)]
     pub serves: Vec<String>,
+    /// The terms by which to size a model that has no row.
+    pub tokenizer: Option<String>,
     /// The host for which the table's facts are documented.
     pub home: Option<String>,
     /// More than this many breakpoints and the request is rejected.

@@ -1,26 +1,29 @@
 //! Finds a JSON pointer's place in a body's text.
 
+use std::ops::Range;
+
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
-/// The byte offset of the value at `pointer`, or of the deepest value on the way that exists. In a
-/// string, it is the offset at which the first `decoded_bytes` of its text end.
-pub(crate) fn offset(body: &str, pointer: &str, decoded_bytes: usize) -> usize {
-    let mut value = body.trim_start();
-    let mut found = true;
-    for step in pointer.split('/').skip(1) {
-        match child(value, &step.replace("~1", "/").replace("~0", "~")) {
-            Some(child) => value = child,
-            None => {
-                found = false;
-                break;
-            }
-        }
-    }
+/// The bytes of the value at `pointer`, or of the deepest value on the way that exists.
+pub(crate) fn span(body: &str, pointer: &str) -> Range<usize> {
+    let mut steps = pointer
+        .split('/')
+        .skip(1)
+        .map(|step| step.replace("~1", "/").replace("~0", "~"));
+    let whole = body.trim_start();
+    let path = std::iter::successors(Some(whole), |parent| child(parent, &steps.next()?));
+    let value = path.last().unwrap_or(whole);
     let start = value.as_ptr().addr() - body.as_ptr().addr();
-    match value.strip_prefix('"') {
-        Some(text) if found && decoded_bytes > 0 => start + 1 + written_length(text, decoded_bytes),
-        _ => start,
+    start..start + value.len()
+}
+
+/// Where that value starts or, in a string, where the first `decoded_bytes` of its text end.
+pub(crate) fn offset(body: &str, pointer: &str, decoded_bytes: usize) -> usize {
+    let span = span(body, pointer);
+    match body[span.clone()].strip_prefix('"') {
+        Some(text) if decoded_bytes > 0 => span.start + 1 + written_length(text, decoded_bytes),
+        _ => span.start,
     }
 }
 

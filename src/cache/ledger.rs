@@ -1,0 +1,115 @@
+//! Tokens and money: what a loss costs, and what a stream costs in all.
+
+use super::size::Precision;
+use super::step::Step;
+use crate::prompt::Usage;
+use crate::rules::Model;
+
+/// Tokens that a request could have read, and did not.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Loss {
+    /// How many it reads with only this cause at work, and how many without it.
+    pub floor: u64,
+    pub ideal: u64,
+    /// Tokens that a fix would newly pay to write.
+    pub extra_writes: u64,
+    /// Some change would prevent it.
+    pub is_avoidable: bool,
+}
+
+impl Loss {
+    pub(super) fn between(floor: u64, ideal: u64) -> Self {
+        Self {
+            floor,
+            ideal: ideal.max(floor),
+            extra_writes: 0,
+            is_avoidable: true,
+        }
+    }
+
+    pub(crate) fn tokens(self) -> u64 {
+        self.ideal - self.floor
+    }
+
+    /// What it added to the bill of a request.
+    pub(crate) fn cost(self, billed: Usage, model: &Model) -> Option<f64> {
+        let saved =
+            model.cost(billed.reading(self.floor))? - model.cost(billed.reading(self.ideal))?;
+        Some(saved - model.write_premium(self.extra_writes)?)
+    }
+}
+
+/// Totals over requests. Dollars cover only the requests whose prices are known.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ledger {
+    pub requests: usize,
+    pub usage: Usage,
+    pub priced: usize,
+    pub unpriced: usize,
+    pub cost: f64,
+    pub cost_without_caching: f64,
+    /// Of the requests that have the choice, if every entry had the shorter lifetime, and the longer.
+    pub cost_by_lifetime: [f64; 2],
+    pub lifetime_names: Option<[&'static str; 2]>,
+}
+
+impl Ledger {
+    pub(crate) fn enter(&mut self, step: &Step, precision: Precision) {
+        self.requests += 1;
+        let Some(billed) = step.billed(precision) else {
+            return;
+        };
+        let model = &step.route.model;
+        self.usage = self.usage + billed;
+        let Some((cost, plain)) = model.cost(billed).zip(model.cost(Usage {
+            total: billed.total,
+            ..Usage::default()
+        })) else {
+            self.unpriced += 1;
+            return;
+        };
+        self.priced += 1;
+        self.cost += cost;
+        self.cost_without_caching += plain;
+        let Some((request, served)) = step
+            .simulated()
+            .and_then(|request| Some((request, request.by_lifetime?)))
+        else {
+            return;
+        };
+        let costs = served.map(|served| {
+            let usage = served.usage(request.prompt(), precision);
+            Some(model.cost(usage)? * billed.total as f64 / usage.total.max(1) as f64)
+        });
+        if let [Some(short), Some(long)] = costs {
+            self.cost_by_lifetime[0] += short;
+            self.cost_by_lifetime[1] += long;
+            let provider = step.route.provider;
+            let names = provider
+                .lifetime
+                .as_ref()
+                .zip(provider.long_lifetime.as_ref());
+            self.name_lifetimes(names.map(|(short, long)| [short.name.as_str(), &long.name]));
+        }
+    }
+
+    /// Providers name their lifetimes differently, so a mix has only general names.
+    fn name_lifetimes(&mut self, names: Option<[&'static str; 2]>) {
+        self.lifetime_names = match (self.lifetime_names, names) {
+            (Some(known), Some(names)) if known != names => Some(["the shorter", "the longer"]),
+            (known, names) => known.or(names),
+        };
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.name_lifetimes(other.lifetime_names);
+        self.requests += other.requests;
+        self.usage = self.usage + other.usage;
+        self.priced += other.priced;
+        self.unpriced += other.unpriced;
+        self.cost += other.cost;
+        self.cost_without_caching += other.cost_without_caching;
+        self.cost_by_lifetime =
+            [0, 1].map(|choice| self.cost_by_lifetime[choice] + other.cost_by_lifetime[choice]);
+    }
+}

@@ -1,0 +1,107 @@
+//! How alike two texts are, and keys by which to find a like text without searching.
+
+use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+/// Texts that share this much are taken for one text with something varying in it.
+const NEARLY_ALL: f64 = 0.8;
+/// Comparing slices is many times faster than comparing bytes.
+const STRIDE: usize = 64;
+const END_BYTES: usize = 48;
+
+/// The length in bytes of the whole characters with which both texts start.
+pub(super) fn common_prefix(a: &str, b: &str) -> usize {
+    let strides = a
+        .as_bytes()
+        .chunks_exact(STRIDE)
+        .zip(b.as_bytes().chunks_exact(STRIDE));
+    let skipped = strides.take_while(|(a, b)| a == b).count() * STRIDE;
+    let rest = a.as_bytes()[skipped..].iter().zip(&b.as_bytes()[skipped..]);
+    a.floor_char_boundary(skipped + rest.take_while(|(a, b)| a == b).count())
+}
+
+pub(super) fn common_suffix(a: &str, b: &str) -> usize {
+    let strides = a
+        .as_bytes()
+        .rchunks_exact(STRIDE)
+        .zip(b.as_bytes().rchunks_exact(STRIDE));
+    let skipped = strides.take_while(|(a, b)| a == b).count() * STRIDE;
+    let rest = a.bytes().rev().zip(b.bytes().rev()).skip(skipped);
+    a.len() - a.ceil_char_boundary(a.len() - skipped - rest.take_while(|(a, b)| a == b).count())
+}
+
+/// About how many bytes the texts have in common.
+pub(super) fn shared_bytes(a: &str, b: &str) -> usize {
+    let prefix = common_prefix(a, b);
+    let suffix = common_suffix(&a[prefix..], &b[prefix..]);
+    if is_nearly_all(prefix + suffix, a.len().max(b.len())) {
+        return prefix + suffix;
+    }
+    if skeleton(a).is_some_and(|words| Some(words) == skeleton(b)) {
+        return a.len().max(b.len());
+    }
+    let (a, b) = (&a[prefix..a.len() - suffix], &b[prefix..b.len() - suffix]);
+    let known: FxHashSet<&str> = sentences(a).collect();
+    prefix
+        + suffix
+        + sentences(b)
+            .filter(|sentence| known.contains(sentence))
+            .map(str::len)
+            .sum::<usize>()
+            .min(a.len())
+}
+
+pub(super) fn is_nearly_all(shared: usize, whole: usize) -> bool {
+    shared as f64 >= whole as f64 * NEARLY_ALL
+}
+
+pub(super) fn are_alike(a: &str, b: &str) -> bool {
+    is_nearly_all(shared_bytes(a, b), a.len().max(b.len()))
+}
+
+/// Keys of which two texts that differ in one place share at least one.
+pub(super) fn end_keys(text: &str) -> [u64; 2] {
+    let (bytes, length) = (text.as_bytes(), text.len().min(END_BYTES));
+    [
+        xxh3_64(&bytes[..length]),
+        xxh3_64(&bytes[bytes.len() - length..]),
+    ]
+}
+
+/// Keys of which two nearly identical texts very probably share one, wherever they differ.
+pub(super) fn keys(text: &str) -> impl Iterator<Item = u64> {
+    let least_sentence = |seed| {
+        sentences(text)
+            .map(|sentence| xxh3_64_with_seed(sentence.as_bytes(), seed))
+            .min()
+    };
+    let words = skeleton(&text[..text.floor_char_boundary(STRIDE * STRIDE)]);
+    end_keys(text).into_iter().chain(
+        [words, least_sentence(1), least_sentence(2)]
+            .into_iter()
+            .flatten(),
+    )
+}
+
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+}
+
+/// A hash of the words that hold no digit, in any order: it outlives clocks, ids and shuffles.
+fn skeleton(text: &str) -> Option<u64> {
+    let plain = words(text).filter(|word| !word.contains(char::is_numeric));
+    plain
+        .map(|word| xxh3_64(word.as_bytes()))
+        .reduce(u64::wrapping_add)
+}
+
+fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let ends = memchr::memchr2_iter(b'.', b'\n', text.as_bytes())
+        .map(|stop| stop + 1)
+        .chain([text.len()]);
+    ends.scan(0, |start, end| {
+        Some(&text[std::mem::replace(start, end)..end])
+    })
+    .filter(|sentence| sentence.len() > 2)
+}

@@ -1,0 +1,305 @@
+//! A request as its provider renders it: the blocks in the prefix, their hashes and the breakpoints.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, Hash};
+use std::ops::Range;
+use std::rc::Rc;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::route::Route;
+use crate::prompt::Layer;
+use crate::recording::Lost;
+use crate::rules::{Caching, Feature, Setting};
+use crate::wire::{Block, Choice, Flaw, Kind, Marker, Request, Role, Stored};
+
+/// A place in a prompt: so many whole blocks, and so many bytes of the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Reach {
+    pub blocks: usize,
+    pub bytes: usize,
+}
+
+impl From<usize> for Reach {
+    fn from(blocks: usize) -> Self {
+        Self { blocks, bytes: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PlacedBy {
+    /// Written on a block.
+    Marker,
+    /// Asked for at the top level.
+    Request,
+    /// Added unasked, or assumed where the recording dropped the markers.
+    Provider,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Breakpoint {
+    /// How many blocks it covers.
+    pub covers: usize,
+    pub long: bool,
+    pub placed_by: PlacedBy,
+    pub flaw: Option<Flaw>,
+    pub pointer: String,
+}
+
+pub(crate) struct Prompt {
+    /// Its blocks are only those that are rendered, and its settings only those that count.
+    pub request: Request,
+    pub route: Rc<Route>,
+    pub deferred_tools: Vec<Block>,
+    /// The request lists tools of any kind, so the provider adds its instructions for using them.
+    pub has_tools: bool,
+    /// In the order rendered. Empty where the provider caches unasked.
+    pub breakpoints: Vec<Breakpoint>,
+    /// The hash of the first `n` blocks, with the model, key and settings that they depend on.
+    pub(super) prefixes: Vec<u64>,
+    /// The rough tokens of the first `n` blocks.
+    pub(super) rough_sizes: Vec<f64>,
+}
+
+impl Prompt {
+    pub(super) fn render(mut request: Request, route: Rc<Route>, lost: Lost) -> Self {
+        let written = std::mem::take(&mut request.blocks);
+        let has_tools = written
+            .first()
+            .is_some_and(|block| block.layer == Layer::Tools);
+        let is_rendered = renderer(&written, &request, &route);
+        let (mut breakpoints, mut deferred_tools) = (Vec::new(), Vec::new());
+        request.blocks.reserve_exact(written.len());
+        for (index, block) in written.iter().enumerate() {
+            if block.part.kind == Kind::DeferredTool {
+                deferred_tools.push(block.clone());
+            } else if is_rendered(index, block) {
+                request.blocks.push(block.clone());
+            }
+            breakpoints.extend(block.part.markers.iter().map(|marker| {
+                Breakpoint::new(
+                    marker,
+                    request.blocks.len(),
+                    PlacedBy::Marker,
+                    block.pointer_to(&marker.field),
+                )
+            }));
+        }
+        request.settings = settings_that_count(std::mem::take(&mut request.settings), &route);
+        request.cache_key = request.cache_key.filter(|_| route.provider.keyed);
+        let mut prompt = Self {
+            request,
+            route,
+            deferred_tools,
+            has_tools,
+            breakpoints,
+            prefixes: Vec::new(),
+            rough_sizes: Vec::new(),
+        };
+        prompt.add_unwritten_breakpoints(lost);
+        prompt.prefixes = prompt.hash_prefixes();
+        prompt.rough_sizes = prompt.running_rough_sizes();
+        prompt
+    }
+
+    pub(crate) fn blocks(&self) -> &[Block] {
+        &self.request.blocks
+    }
+
+    pub(crate) fn span(&self, layer: Layer) -> Range<usize> {
+        let blocks = self.blocks();
+        blocks.partition_point(|block| block.layer < layer)
+            ..blocks.partition_point(|block| block.layer <= layer)
+    }
+
+    pub(crate) fn layer(&self, layer: Layer) -> &[Block] {
+        &self.blocks()[self.span(layer)]
+    }
+
+    /// The layer of the block that follows the first `blocks`.
+    pub(crate) fn layer_after(&self, blocks: usize) -> Layer {
+        self.blocks()
+            .get(blocks)
+            .map_or(Layer::Messages, |block| block.layer)
+    }
+
+    /// Whether the request holds its whole prompt, with none of it stored by the provider.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.request.stored == Stored::Nothing
+    }
+
+    pub(crate) fn is_automatic(&self) -> bool {
+        self.route.provider.caching == Caching::Automatic
+    }
+
+    /// The breakpoints that the request itself asks for.
+    pub(crate) fn markers(&self) -> impl DoubleEndedIterator<Item = &Breakpoint> + Clone {
+        self.breakpoints
+            .iter()
+            .filter(|breakpoint| breakpoint.placed_by != PlacedBy::Provider)
+    }
+
+    /// How many blocks the last breakpoint covers.
+    pub(crate) fn covered(&self) -> Option<usize> {
+        self.breakpoints.last().map(|breakpoint| breakpoint.covers)
+    }
+
+    /// The breakpoints that write an entry.
+    pub(crate) fn writers(&self) -> impl DoubleEndedIterator<Item = &Breakpoint> {
+        let ignored = self
+            .breakpoints
+            .len()
+            .saturating_sub(self.route.provider.max_writes.unwrap_or(usize::MAX));
+        self.breakpoints[ignored..]
+            .iter()
+            .filter(|breakpoint| self.is_cacheable(breakpoint.covers.into()))
+    }
+
+    /// Whether an entry written unasked has the longer lifetime.
+    pub(crate) fn is_long_lived(&self) -> bool {
+        self.request
+            .long_lived
+            .unwrap_or(self.route.provider.long_lived_by_default)
+    }
+
+    /// The fewest blocks that an entry can cover and still be found from a breakpoint.
+    pub(crate) fn lookback_start(&self, covers: usize, merges_tool_runs: bool) -> usize {
+        let Some(lookback) = self.route.provider.lookback else {
+            return 1;
+        };
+        let kind = |blocks: usize| self.blocks()[blocks - 1].part.kind;
+        let continues_run = |blocks: usize| {
+            merges_tool_runs
+                && matches!(kind(blocks), Kind::ToolCall | Kind::ToolResult)
+                && kind(blocks + 1) == kind(blocks)
+        };
+        let mut earlier_positions = (1..covers).rev().filter(|&blocks| !continues_run(blocks));
+        earlier_positions
+            .nth(lookback.positions.saturating_sub(1))
+            .map_or(1, |out_of_reach| out_of_reach + 1)
+    }
+
+    /// The first layer that a change in this setting loses.
+    pub(crate) fn layer_of(&self, setting: Setting) -> Option<Layer> {
+        let usual = self.route.provider.invalidates.get(&setting)?;
+        Some(*self.route.model.invalidates.get(&setting).unwrap_or(usual))
+    }
+
+    /// The same for requests that have the same model, key, tools and system prompt.
+    pub(super) fn head(&self) -> u64 {
+        self.prefixes[self.span(Layer::Messages).start]
+    }
+
+    fn add_unwritten_breakpoints(&mut self, lost: Lost) {
+        let long = self.is_long_lived();
+        let unasked = |covers| Breakpoint {
+            covers,
+            long,
+            placed_by: PlacedBy::Provider,
+            flaw: None,
+            pointer: String::new(),
+        };
+        let last = |wanted: fn(&Block) -> bool| {
+            self.blocks()
+                .iter()
+                .rposition(wanted)
+                .map(|index| index + 1)
+        };
+        let last_markable = last(|block| block.part.kind != Kind::Thinking);
+        let newest_turn = last(|block| block.part.role != Role::Assistant);
+        match self.route.provider.caching {
+            Caching::Automatic => self.breakpoints.clear(),
+            Caching::BreakpointsAndNewestTurn if self.request.explicit_only => {}
+            Caching::BreakpointsAndNewestTurn => self.breakpoints.extend(newest_turn.map(unasked)),
+            Caching::Breakpoints if lost.markers && self.breakpoints.is_empty() => {
+                let usual = [self.span(Layer::Messages).start, self.blocks().len()];
+                self.breakpoints.extend(usual.map(unasked));
+            }
+            Caching::Breakpoints => {
+                if let (Some(marker), Some(covers)) =
+                    (&self.request.automatic_marker, last_markable)
+                {
+                    let asked =
+                        Breakpoint::new(marker, covers, PlacedBy::Request, marker.field.clone());
+                    self.breakpoints.push(asked);
+                }
+            }
+        }
+        self.breakpoints.sort_by_key(|breakpoint| breakpoint.covers);
+    }
+
+    fn hash_prefixes(&self) -> Vec<u64> {
+        let mut hash = mix(0, (&self.route.plain_id, &self.request.cache_key));
+        let mut prefixes = Vec::with_capacity(self.blocks().len() + 1);
+        prefixes.push(hash);
+        for layer in Layer::ALL {
+            for (setting, choice) in &self.request.settings {
+                if self.layer_of(*setting) == Some(layer)
+                    && !self.route.provider.disputed.contains(setting)
+                {
+                    hash = mix(hash, (setting, &choice.value));
+                }
+            }
+            for block in self.layer(layer) {
+                hash = xxh3_64_with_seed(&block.part.hash.to_le_bytes(), hash);
+                prefixes.push(hash);
+            }
+        }
+        prefixes
+    }
+}
+
+impl Breakpoint {
+    fn new(marker: &Marker, covers: usize, placed_by: PlacedBy, pointer: String) -> Self {
+        Self {
+            covers,
+            long: marker.long,
+            placed_by,
+            flaw: marker.flaw,
+            pointer,
+        }
+    }
+}
+
+/// A hash of `value` that also depends on `seed`.
+pub(super) fn mix(seed: u64, value: impl Hash) -> u64 {
+    xxh3_64_with_seed(
+        &rustc_hash::FxBuildHasher.hash_one(value).to_le_bytes(),
+        seed,
+    )
+}
+
+/// Tells which of a request's blocks reach the model.
+fn renderer(
+    blocks: &[Block],
+    request: &Request,
+    route: &Route,
+) -> impl Fn(usize, &Block) -> bool + use<> {
+    let last = |wanted: fn(&Block) -> bool| blocks.iter().rposition(wanted).unwrap_or(0);
+    let first_message = match request.stored {
+        Stored::Nothing => last(|block| block.part.kind == Kind::Compaction),
+        // These follow a history that we cannot see, so they say nothing about the prefix.
+        Stored::History | Stored::Everything => blocks.len(),
+    };
+    let first_thinking = match route.is_known && !route.model.has(Feature::KeepsThinking) {
+        true => last(|block| block.part.role == Role::User && block.part.kind != Kind::ToolResult),
+        false => 0,
+    };
+    move |index, block| match block.part.kind {
+        Kind::Unrendered => false,
+        Kind::Thinking if index < first_thinking => false,
+        _ => block.layer != Layer::Messages || index >= first_message,
+    }
+}
+
+/// Leaves out the settings that this provider does not render, and defaults that are spelled out.
+fn settings_that_count(
+    mut settings: BTreeMap<Setting, Choice>,
+    route: &Route,
+) -> BTreeMap<Setting, Choice> {
+    settings.retain(|setting, choice| {
+        route.provider.invalidates.contains_key(setting)
+            && route.model.defaults.get(setting) != Some(&choice.value)
+    });
+    settings
+}

@@ -1,0 +1,96 @@
+//! The cache-related reasons for which a provider refuses a request.
+
+use super::prompt::{PlacedBy, Prompt};
+use crate::prompt::Layer;
+use crate::wire::{Dialect, Flaw};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reason {
+    TooMany {
+        found: usize,
+        allowed: usize,
+    },
+    Flawed(Flaw),
+    LongAfterShort,
+    /// The top-level breakpoint and the last block's own ask for different lifetimes.
+    LifetimeClash,
+    TopLevelUnsupported,
+    PrewarmConflict,
+    AllToolsDeferred,
+}
+
+impl Reason {
+    /// The sources disagree on whether this is refused.
+    pub(crate) fn is_disputed(self) -> bool {
+        self == Self::Flawed(Flaw::InsideToolResult)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Rejection {
+    pub reason: Reason,
+    pub pointer: String,
+}
+
+pub(super) fn find(prompt: &Prompt) -> Vec<Rejection> {
+    let (provider, request) = (prompt.route.provider, &prompt.request);
+    let Some(allowed) = provider.max_breakpoints else {
+        return Vec::new();
+    };
+    let mut found = Vec::new();
+    let mut reject = |reason, pointer: &str| {
+        found.push(Rejection {
+            reason,
+            pointer: pointer.to_owned(),
+        })
+    };
+
+    let markers: Vec<_> = prompt.markers().collect();
+    if let Some(excess) = markers.get(allowed) {
+        reject(
+            Reason::TooMany {
+                found: markers.len(),
+                allowed,
+            },
+            &excess.pointer,
+        );
+    }
+    for marker in &markers {
+        if let Some(flaw) = marker.flaw {
+            reject(Reason::Flawed(flaw), &marker.pointer);
+        }
+    }
+    let top_level = markers
+        .iter()
+        .find(|marker| marker.placed_by == PlacedBy::Request);
+    let clashing = top_level.filter(|top| {
+        markers
+            .iter()
+            .any(|marker| marker.covers == top.covers && marker.long != top.long)
+    });
+    if let Some(top) = clashing {
+        reject(Reason::LifetimeClash, &top.pointer);
+    } else if let Some(late) = markers
+        .iter()
+        .skip_while(|marker| marker.long)
+        .find(|marker| marker.long)
+    {
+        reject(Reason::LongAfterShort, &late.pointer);
+    }
+    if let Some(top) = top_level
+        .filter(|_| provider.rejects_top_level_marker && request.dialect == Dialect::Messages)
+    {
+        reject(Reason::TopLevelUnsupported, &top.pointer);
+    }
+    if let Some(pointer) = request.prewarm_conflict {
+        reject(Reason::PrewarmConflict, pointer);
+    }
+    if let Some(first) = prompt
+        .deferred_tools
+        .first()
+        .filter(|_| prompt.layer(Layer::Tools).is_empty() && !request.runs_server_tools)
+    {
+        reject(Reason::AllToolsDeferred, &first.pointer());
+    }
+    found
+}

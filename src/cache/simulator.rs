@@ -1,0 +1,272 @@
+//! Takes a stream's requests through the cache, one at a time.
+
+use std::rc::Rc;
+
+use super::blame::Kin;
+use super::compare::{Change, Comparison};
+use super::prompt::Prompt;
+use super::rejection;
+use super::relation::{self, Relation};
+use super::route::{Route, Routes};
+use super::sent::{Origin, Sent};
+use super::step::{Detail, Simulated, Step};
+use super::store::{Moment, Served, Store};
+use super::threads::Threads;
+use super::usage_only::Conversations;
+use crate::prompt::{Layer, Usage};
+use crate::recording::{Body, Exchange};
+use crate::rules::Models;
+use crate::wire::{Request, Role, Stored, reply};
+
+/// Bodies are kept for this many requests, so that an earlier one can be pointed at to the column.
+const BODIES_KEPT: usize = 64;
+/// When nothing says otherwise: how soon a stream starts, and any response at the very soonest.
+const STREAM_START_MS: u64 = 1500;
+const SOONEST_ANSWER_MS: u64 = 250;
+/// A history that shrinks to this share of its size was compacted, unless it did so only just before.
+const COMPACTED_SHARE: f64 = 0.7;
+const REQUESTS_BETWEEN_COMPACTIONS: usize = 3;
+
+pub(crate) struct Simulator<'a> {
+    routes: Routes<'a>,
+    store: Store,
+    stores_by_lifetime: [Store; 2],
+    threads: Threads,
+    conversations: Conversations,
+    requests_seen: usize,
+    threads_seen: usize,
+}
+
+impl<'a> Simulator<'a> {
+    pub(crate) fn new(models: &'a Models) -> Self {
+        Self {
+            routes: Routes::new(models),
+            store: Store::default(),
+            stores_by_lifetime: [false, true].map(Store::forcing_lifetime),
+            threads: Threads::default(),
+            conversations: Conversations::default(),
+            requests_seen: 0,
+            threads_seen: 0,
+        }
+    }
+
+    pub(crate) fn step<'e>(
+        &mut self,
+        origin: Origin,
+        exchange: &'e Exchange<'e>,
+        request: Option<Request>,
+    ) -> Step<'e> {
+        self.requests_seen += 1;
+        let model = request
+            .as_ref()
+            .map(|request| &request.model)
+            .or(exchange.model.as_ref());
+        let route = self.routes.find(
+            model.map_or("", String::as_str),
+            exchange.url.as_deref().unwrap_or_default(),
+            request.as_ref(),
+        );
+        let observed = exchange.usage.or_else(|| reply::usage(&exchange.reply));
+        let request = request
+            .filter(|request| request.stored != Stored::Everything)
+            .zip(exchange.body.as_ref());
+        let (thread, detail) = match request {
+            Some((request, body)) => self.simulate(
+                Prompt::render(request, route.clone(), exchange.lost),
+                &origin,
+                exchange,
+                body,
+                observed,
+            ),
+            None => self.follow(&origin, exchange, &route, observed),
+        };
+        let diagnosis = reply::diagnosis(&exchange.reply);
+        Step {
+            origin,
+            route,
+            thread,
+            lost: exchange.lost,
+            observed,
+            diagnosis,
+            has_body: exchange.body.is_some(),
+            detail,
+        }
+    }
+
+    fn new_thread(&mut self) -> usize {
+        self.threads_seen += 1;
+        self.threads_seen - 1
+    }
+
+    fn follow(
+        &mut self,
+        origin: &Origin,
+        exchange: &Exchange,
+        route: &Route,
+        observed: Option<Usage>,
+    ) -> (usize, Detail<'static>) {
+        let thread = self
+            .conversations
+            .thread(exchange)
+            .unwrap_or_else(|| self.new_thread());
+        let rebuild = observed.and_then(|usage| {
+            self.conversations
+                .follow(exchange, origin, route, thread, usage)
+        });
+        (thread, Detail::UsageOnly(rebuild))
+    }
+
+    fn simulate<'e>(
+        &mut self,
+        prompt: Prompt,
+        origin: &Origin,
+        exchange: &Exchange,
+        body: &'e Body<'e>,
+        observed: Option<Usage>,
+    ) -> (usize, Detail<'e>) {
+        let predecessor = self
+            .threads
+            .predecessor(&prompt, exchange.conversation.as_deref());
+        let continued = predecessor
+            .as_ref()
+            .filter(|(_, relation)| *relation >= Relation::Continues)
+            .map(|(earlier, _)| earlier.clone());
+        let thread = continued
+            .as_ref()
+            .map_or_else(|| self.new_thread(), |earlier| earlier.thread);
+
+        let succeeded = exchange
+            .status
+            .map_or(observed.is_some(), |status| (200..300).contains(&status));
+        let rejections = if succeeded {
+            Vec::new()
+        } else {
+            rejection::find(&prompt)
+        };
+        let is_rejected = rejections
+            .iter()
+            .any(|rejection| !rejection.reason.is_disputed() || exchange.status.is_some());
+        if !succeeded && !is_rejected && exchange.status.is_some() {
+            return (thread, Detail::Failed);
+        }
+
+        let follows = predecessor
+            .as_ref()
+            .filter(|(_, relation)| matches!(relation, Relation::Continues | Relation::Forks));
+        let moment = Moment {
+            serial: self.requests_seen,
+            sent_ms: exchange.time_ms.filter(|_| !exchange.lost.order),
+            answered_ms: answered_ms(exchange, prompt.request.streams),
+            follows: follows.map(|(earlier, _)| earlier.serial),
+        };
+        let served = if is_rejected {
+            Served::default()
+        } else {
+            self.store.serve(&prompt, moment)
+        };
+        let has_choice = !is_rejected && prompt.route.provider.long_lifetime.is_some();
+        let by_lifetime = has_choice.then(|| {
+            self.stores_by_lifetime
+                .each_mut()
+                .map(|store| store.serve(&prompt, moment))
+        });
+
+        let mut compared = predecessor.map(|(earlier, relation)| {
+            (
+                Comparison::of(&earlier.prompt, &prompt, relation),
+                earlier,
+                relation,
+            )
+        });
+        let since_compaction = continued
+            .as_ref()
+            .and_then(|earlier| earlier.since_compaction)
+            .map(|requests| requests + 1);
+        let shrank = continued
+            .as_ref()
+            .is_some_and(|earlier| has_shrunk(&earlier.prompt, &prompt));
+        let is_compaction = exchange.after_compaction
+            || shrank
+                && since_compaction.is_none_or(|requests| requests > REQUESTS_BETWEEN_COMPACTIONS);
+        if let Some((comparison, ..)) = compared.as_mut().filter(|_| is_compaction) {
+            comparison.differences.retain(|difference| {
+                difference.layer != Layer::Messages
+                    || matches!(difference.change, Change::Setting(_))
+            });
+        }
+        let sent = Rc::new(Sent {
+            prompt,
+            origin: origin.clone(),
+            body: (moment.serial <= BODIES_KEPT).then(|| body.to_owned()),
+            serial: moment.serial,
+            sent_ms: moment.sent_ms,
+            conversation: exchange.conversation.clone(),
+            thread,
+            family: compared
+                .as_ref()
+                .map_or(thread, |(_, earlier, _)| earlier.family),
+            turn: continued.map_or(0, |earlier| earlier.turn + 1),
+            since_compaction: if shrank { Some(0) } else { since_compaction },
+            is_rejected,
+            served,
+            observed,
+        });
+        let kin = compared
+            .map(|(comparison, earlier, relation)| Kin::new(earlier, relation, comparison, &sent));
+        self.threads.record(sent.clone());
+        (
+            thread,
+            Detail::Request(Box::new(Simulated {
+                sent,
+                body,
+                kin,
+                rejections,
+                is_compaction,
+                by_lifetime,
+            })),
+        )
+    }
+}
+
+/// When the response began. Times in whole seconds are too coarse to show a race by themselves.
+fn answered_ms(exchange: &Exchange, streams: bool) -> Option<i64> {
+    let sent = exchange.time_ms?;
+    let by_duration = exchange.duration_ms.map(|duration| {
+        if streams {
+            duration.min(STREAM_START_MS)
+        } else {
+            duration
+        }
+    });
+    let wait = exchange
+        .first_byte_ms
+        .or(by_duration)
+        .unwrap_or(if sent % 1000 == 0 {
+            0
+        } else {
+            SOONEST_ANSWER_MS
+        });
+    // The true start of a later request may be up to a second after its whole-second time.
+    let slack = if sent % 1000 == 0 && wait < 2000 {
+        wait.min(1000)
+    } else {
+        0
+    };
+    Some(sent.saturating_add_unsigned(wait - slack))
+}
+
+fn has_shrunk(earlier: &Prompt, later: &Prompt) -> bool {
+    let history = |prompt: &Prompt| {
+        prompt.rough_tokens_between(
+            prompt.span(Layer::Messages).start.into(),
+            prompt.blocks().len().into(),
+        )
+    };
+    // A passing remark or a stripped attachment in the newest turn is no compaction.
+    let old = earlier.layer(Layer::Messages);
+    let edited_at = relation::equal_blocks(old, later.layer(Layer::Messages));
+    let edits_old_turns = old[edited_at..]
+        .iter()
+        .any(|block| block.part.role == Role::Assistant);
+    edits_old_turns && (history(later) as f64) < history(earlier) as f64 * COMPACTED_SHARE
+}

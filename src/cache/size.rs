@@ -1,0 +1,144 @@
+//! Estimates how many of a model's tokens a prompt, or a prefix of it, takes.
+
+use super::prompt::{Prompt, Reach};
+use crate::prompt::{Layer, tokens};
+use crate::rules::Setting;
+use crate::wire::{Dialect, Kind};
+
+const BYTES_PER_TOKEN: f64 = 4.0;
+/// Real text never strays from that by more than these factors, so beyond them nothing is counted.
+const SURELY_LONGER: u64 = 3;
+const SURELY_SHORTER: u64 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Precision {
+    /// From byte lengths. It costs nothing, and is good for proportions.
+    Rough,
+    /// With the tokenizer.
+    Counted,
+}
+
+impl Prompt {
+    pub(crate) fn tokens(&self, reach: Reach, precision: Precision) -> u64 {
+        let whole = match precision {
+            Precision::Rough => self.rough_sizes[reach.blocks],
+            Precision::Counted => (0..reach.blocks)
+                .map(|index| self.block_tokens(index, precision))
+                .sum(),
+        };
+        let partial = self
+            .blocks()
+            .get(reach.blocks)
+            .filter(|_| reach.bytes > 0)
+            .map_or(0.0, |block| {
+                let share = reach.bytes as f64 / block.part.content.len().max(reach.bytes) as f64;
+                share * self.block_tokens(reach.blocks, precision)
+            });
+        let begun = |layer: &Layer| reach > self.span(*layer).start.into();
+        let hidden: f64 = Layer::ALL
+            .into_iter()
+            .filter(begun)
+            .map(|layer| self.hidden_tokens(layer, precision))
+            .sum();
+        (whole + partial + hidden).round() as u64
+    }
+
+    pub(super) fn running_rough_sizes(&self) -> Vec<f64> {
+        let sizes =
+            (0..self.blocks().len()).map(|index| self.block_tokens(index, Precision::Rough));
+        let running = sizes.scan(0.0, |sum, size| {
+            *sum += size;
+            Some(*sum)
+        });
+        std::iter::once(0.0).chain(running).collect()
+    }
+
+    pub(crate) fn total_tokens(&self, precision: Precision) -> u64 {
+        self.tokens(self.blocks().len().into(), precision) + self.route.terms.request as u64
+    }
+
+    pub(crate) fn rough_tokens_between(&self, from: Reach, to: Reach) -> u64 {
+        self.tokens(to, Precision::Rough)
+            .saturating_sub(self.tokens(from, Precision::Rough))
+    }
+
+    /// Whether a prefix is long enough for the model to cache. Where no minimum is known, any is.
+    pub(crate) fn is_cacheable(&self, reach: Reach) -> bool {
+        self.has_at_least(reach, self.route.model.min_tokens.unwrap_or(0).max(1))
+    }
+
+    pub(crate) fn has_at_least(&self, reach: Reach, tokens: u64) -> bool {
+        let rough = self.tokens(reach, Precision::Rough);
+        rough >= tokens.saturating_mul(SURELY_LONGER)
+            || rough.saturating_mul(SURELY_SHORTER) >= tokens
+                && self.tokens(reach, Precision::Counted) >= tokens
+    }
+
+    /// Whether the first `blocks` hold something whose size is only a guess.
+    pub(crate) fn is_unsized(&self, blocks: usize) -> bool {
+        self.request.runs_server_tools
+            || self.blocks()[..blocks]
+                .iter()
+                .any(|block| block.part.traits.is_unsized)
+    }
+
+    pub(crate) fn block_tokens(&self, index: usize, precision: Precision) -> f64 {
+        let (block, terms) = (&self.blocks()[index], self.route.terms);
+        let part = &block.part;
+        let text = match precision {
+            Precision::Rough => part.traits.text_bytes as f64 / BYTES_PER_TOKEN,
+            Precision::Counted if part.kind == Kind::Tool && terms.tools_as_typescript => {
+                part.typescript_tokens() as f64
+            }
+            Precision::Counted => part.tokens() as f64,
+        };
+        let content = match part.kind {
+            Kind::Tool | Kind::BuiltInTool => terms.tool + terms.tool_text * text,
+            Kind::ToolCall => terms.tool_call + terms.text * text,
+            Kind::ToolResult => terms.tool_result + terms.text * text,
+            _ => terms.text * text,
+        };
+        let before = index.checked_sub(1).map(|before| &self.blocks()[before]);
+        let opens_message = block.layer != Layer::Tools
+            && before
+                .is_none_or(|before| (before.list, before.message) != (block.list, block.message));
+        content + part.traits.media_tokens as f64 + if opens_message { terms.message } else { 0.0 }
+    }
+
+    /// What the provider adds at the start of a layer.
+    fn hidden_tokens(&self, layer: Layer, precision: Precision) -> f64 {
+        let (model, terms) = (&self.route.model, self.route.terms);
+        let setting = |setting| {
+            self.request
+                .settings
+                .get(&setting)
+                .map(|choice| choice.value.as_str())
+        };
+        let tool_prompt = model
+            .tool_prompt
+            .map_or(terms.tool_prompt, |tokens| tokens as f64);
+        match layer {
+            Layer::Tools if !self.has_tools => 0.0,
+            Layer::Tools if self.request.dialect == Dialect::Chat => {
+                tool_prompt + terms.chat_tool_prompt
+            }
+            Layer::Tools => tool_prompt,
+            Layer::System => setting(Setting::OutputFormat).map_or(0.0, |schema| {
+                let text = match precision {
+                    Precision::Rough => schema.len() as f64 / BYTES_PER_TOKEN,
+                    Precision::Counted => tokens::count(schema) as f64,
+                };
+                terms.schema + terms.schema_text * text
+            }),
+            Layer::Messages => {
+                let forced = model.forced_tool_prompt.filter(|_| {
+                    setting(Setting::ToolChoice).is_some_and(|choice| choice != "none")
+                });
+                let thinks =
+                    setting(Setting::Thinking).is_some_and(|mode| mode.starts_with("enabled"));
+                forced.map_or(0.0, |tokens| (tokens as f64 - tool_prompt).max(0.0))
+                    + if thinks { terms.thinking } else { 0.0 }
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! All that is known about one request once it has met the cache. The checks on recordings read this.
+
+use std::rc::Rc;
+
+use super::blame::Kin;
+use super::ledger::Loss;
+use super::prompt::{Prompt, Reach};
+use super::rejection::Rejection;
+use super::route::Route;
+use super::sent::{Origin, Sent};
+use super::size::Precision;
+use super::store::Served;
+use crate::finding::Location;
+use crate::prompt::Usage;
+use crate::recording::{Body, Lost};
+
+pub(crate) struct Step<'a> {
+    pub origin: Origin,
+    pub route: Rc<Route>,
+    pub thread: usize,
+    pub has_body: bool,
+    pub lost: Lost,
+    pub observed: Option<Usage>,
+    /// The provider's own name for the cause of a miss.
+    pub diagnosis: Option<&'a str>,
+    pub detail: Detail<'a>,
+}
+
+pub(crate) enum Detail<'a> {
+    Request(Box<Simulated<'a>>),
+    /// The recording has no prompt to simulate, but its usage may show that the cache was rebuilt.
+    UsageOnly(Option<Rebuild>),
+    /// It failed for a reason that has nothing to do with caching.
+    Failed,
+}
+
+pub(crate) struct Simulated<'a> {
+    pub sent: Rc<Sent>,
+    pub body: &'a Body<'a>,
+    pub kin: Option<Kin>,
+    pub rejections: Vec<Rejection>,
+    /// The history was shortened in one deliberate step.
+    pub is_compaction: bool,
+    /// What it would have been served if every entry had the shorter lifetime, and the longer.
+    pub by_lifetime: Option<[Served; 2]>,
+}
+
+/// A conversation's cached prefix was written again.
+pub(crate) struct Rebuild {
+    pub earlier: Origin,
+    pub loss: Loss,
+    pub reason: RebuildReason,
+}
+
+pub(crate) enum RebuildReason {
+    Compaction,
+    ModelSwitched { from: String },
+    Expired { gap_ms: i64 },
+    Unknown,
+}
+
+impl<'a> Step<'a> {
+    pub(crate) fn simulated(&self) -> Option<&Simulated<'a>> {
+        match &self.detail {
+            Detail::Request(simulated) => Some(simulated),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn with_kin(&self) -> Option<(&Simulated<'a>, &Kin)> {
+        self.simulated()
+            .and_then(|request| Some((request, request.kin.as_ref()?)))
+    }
+
+    pub(crate) fn failed(&self) -> bool {
+        matches!(self.detail, Detail::Failed)
+    }
+
+    /// What the simulation says that it was billed, without looking at its own usage.
+    pub(crate) fn predicted(&self, precision: Precision) -> Option<Usage> {
+        let sent = &self
+            .simulated()
+            .filter(|simulated| simulated.prompt().is_whole())?
+            .sent;
+        Some(sent.served.usage(&sent.prompt, precision))
+    }
+
+    /// The recorded usage, or else the prediction. A refused request is billed nothing.
+    pub(crate) fn billed(&self, precision: Precision) -> Option<Usage> {
+        let is_rejected = self
+            .simulated()
+            .is_some_and(|simulated| simulated.sent.is_rejected);
+        self.observed
+            .or_else(|| self.predicted(precision).filter(|_| !is_rejected))
+    }
+}
+
+impl Simulated<'_> {
+    pub(crate) fn prompt(&self) -> &Prompt {
+        &self.sent.prompt
+    }
+
+    pub(crate) fn locate(&self, pointer: &str, byte: usize) -> Location {
+        self.sent.origin.locate(Some(self.body), pointer, byte)
+    }
+
+    /// The loss in reading only as far as `floor` when `ideal` was possible.
+    pub(crate) fn loss(&self, floor: Reach, ideal: Reach) -> Option<Loss> {
+        let kin = self
+            .kin
+            .as_ref()
+            .filter(|_| floor < ideal && !self.sent.is_rejected)?;
+        // Recorded counts are exact, so they are used wherever one stands for the place.
+        let read = self
+            .sent
+            .observed
+            .filter(|_| floor == kin.read)
+            .map(|usage| usage.read);
+        let is_whole_entry = kin
+            .earlier
+            .prompt
+            .covered()
+            .and_then(|covered| kin.comparison.counterpart(covered))
+            == Some(ideal.blocks);
+        let cached = kin
+            .earlier
+            .observed
+            .map(|usage| usage.read + usage.write)
+            .filter(|cached| is_whole_entry && *cached > 0);
+        let total = self.sent.observed.map_or(u64::MAX, |usage| usage.total);
+        let loss = Loss::between(
+            read.unwrap_or_else(|| self.tokens(floor)),
+            cached.unwrap_or_else(|| self.tokens(ideal)).min(total),
+        );
+        (loss.tokens() > 0).then_some(loss)
+    }
+
+    /// The tokens up to `reach`: in proportion to the recorded total if there is one, else counted.
+    pub(crate) fn tokens(&self, reach: Reach) -> u64 {
+        let prompt = self.prompt();
+        let Some(observed) = self
+            .sent
+            .observed
+            .filter(|_| prompt.is_whole() && !prompt.request.runs_server_tools)
+        else {
+            return prompt.tokens(reach, Precision::Counted);
+        };
+        let scale = observed.total as f64 / prompt.total_tokens(Precision::Rough).max(1) as f64;
+        (prompt.tokens(reach, Precision::Rough) as f64 * scale) as u64
+    }
+}

@@ -1,0 +1,239 @@
+//! The provider's cache: entries by prefix hash, written at breakpoints, found by looking back, and
+//! gone when their lifetime ends.
+
+use std::rc::{Rc, Weak};
+
+use rustc_hash::FxHashMap;
+
+use super::likeness::common_prefix;
+use super::prompt::{Prompt, Reach, mix};
+use super::size::Precision;
+use crate::prompt::Usage;
+use crate::wire::Part;
+
+/// A block is matched part of the way only if this many of its first bytes agree.
+const OPENING_BYTES: usize = 256;
+
+/// When a request met the cache. Without times, nothing expires and nothing races.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Moment {
+    /// The request's place in its stream.
+    pub serial: usize,
+    pub sent_ms: Option<i64>,
+    /// When its response began, and its entries became readable.
+    pub answered_ms: Option<i64>,
+    /// An earlier request whose answer this one holds, so that it cannot have raced with it.
+    pub follows: Option<usize>,
+}
+
+/// What the cache did for a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Served {
+    pub read: Reach,
+    /// How many blocks the last entry written covers, and the last with the longer lifetime.
+    written: usize,
+    written_long: usize,
+    /// A longer entry was still being written.
+    pub raced: bool,
+}
+
+impl Served {
+    pub(crate) fn usage(&self, prompt: &Prompt, precision: Precision) -> Usage {
+        let step = prompt.route.provider.read_step.unwrap_or(1);
+        let read = prompt.tokens(self.read, precision) / step * step;
+        let beyond_read =
+            |blocks: usize| prompt.tokens(blocks.into(), precision).saturating_sub(read);
+        Usage {
+            read,
+            write: beyond_read(self.written),
+            long_write: beyond_read(self.written_long),
+            total: prompt.total_tokens(precision),
+        }
+    }
+}
+
+struct Entry {
+    long: bool,
+    expires_ms: Option<i64>,
+    writer: usize,
+    readable_ms: Option<i64>,
+}
+
+impl Entry {
+    fn is_live(&self, moment: Moment) -> bool {
+        self.expires_ms
+            .zip(moment.sent_ms)
+            .is_none_or(|(expires, now)| now <= expires)
+    }
+
+    fn is_ready(&self, moment: Moment) -> bool {
+        moment.follows == Some(self.writer)
+            || self
+                .readable_ms
+                .zip(moment.sent_ms)
+                .is_none_or(|(ready, now)| now >= ready)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Store {
+    /// To ask "what if": every entry has, or lacks, the longer lifetime.
+    forced_long: Option<bool>,
+    entries: FxHashMap<u64, Entry>,
+    /// For automatic caches: the block that last followed a prefix and opened in a certain way.
+    openings: FxHashMap<u64, Weak<Part>>,
+    size_after_sweep: usize,
+}
+
+impl Store {
+    pub(super) fn forcing_lifetime(long: bool) -> Self {
+        Self {
+            forced_long: Some(long),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn serve(&mut self, prompt: &Prompt, moment: Moment) -> Served {
+        self.sweep(moment);
+        if prompt.is_automatic() {
+            self.serve_unasked(prompt, moment)
+        } else {
+            self.serve_breakpoints(prompt, moment)
+        }
+    }
+
+    fn serve_breakpoints(&mut self, prompt: &Prompt, moment: Moment) -> Served {
+        let writers: Vec<_> = prompt
+            .writers()
+            .map(|writer| (writer.covers, self.forced_long.unwrap_or(writer.long)))
+            .collect();
+        let end = |wanted: fn(bool) -> bool| {
+            writers
+                .iter()
+                .rfind(|(_, long)| wanted(*long))
+                .map_or(0, |(covers, _)| *covers)
+        };
+        let mut served = Served {
+            written: end(|_| true),
+            written_long: end(|long| long),
+            ..Served::default()
+        };
+        let merges_tool_runs = prompt
+            .route
+            .provider
+            .lookback
+            .is_some_and(|lookback| lookback.merges_tool_runs);
+        let mut pending = 0;
+        let mut hits = Vec::new();
+        for (covers, _) in &writers {
+            for blocks in (prompt.lookback_start(*covers, merges_tool_runs)..=*covers).rev() {
+                // A long-lived entry cannot be built on a short-lived one.
+                let usable = |entry: &&Entry| {
+                    entry.is_live(moment) && (entry.long || blocks >= served.written_long)
+                };
+                match self.entries.get(&prompt.prefixes[blocks]).filter(usable) {
+                    Some(entry) if entry.is_ready(moment) => {
+                        hits.push(blocks);
+                        break;
+                    }
+                    Some(_) => pending = pending.max(blocks),
+                    None => {}
+                }
+            }
+        }
+        served.read = hits.iter().copied().max().unwrap_or(0).into();
+        served.raced = pending > served.read.blocks;
+        for (blocks, long) in hits.iter().map(|hit| (*hit, false)).chain(writers) {
+            self.touch(prompt, blocks, long && blocks > served.read.blocks, moment);
+        }
+        served
+    }
+
+    fn serve_unasked(&mut self, prompt: &Prompt, moment: Moment) -> Served {
+        let live = |blocks: &usize| {
+            self.entries
+                .get(&prompt.prefixes[*blocks])
+                .filter(|entry| entry.is_live(moment))
+        };
+        let longest = |wanted: &dyn Fn(&Entry) -> bool| {
+            (0..prompt.prefixes.len()).rfind(|blocks| live(blocks).is_some_and(wanted))
+        };
+        let (ready, begun) = (longest(&|entry| entry.is_ready(moment)), longest(&|_| true));
+        let read = ready.map(|blocks| Reach {
+            blocks,
+            bytes: self.matching_bytes(prompt, blocks),
+        });
+        let served = Served {
+            read: read
+                .filter(|read| prompt.is_cacheable(*read))
+                .unwrap_or_default(),
+            raced: begun > ready,
+            ..Served::default()
+        };
+        let long = self.forced_long.unwrap_or(prompt.is_long_lived());
+        for blocks in 0..prompt.prefixes.len() {
+            self.touch(prompt, blocks, long, moment);
+            if let Some((key, part)) = opening(prompt, blocks).filter(|_| Some(blocks) >= begun) {
+                self.openings.insert(key, Rc::downgrade(part));
+            }
+        }
+        served
+    }
+
+    fn matching_bytes(&self, prompt: &Prompt, blocks: usize) -> usize {
+        let compared = opening(prompt, blocks).and_then(|(key, part)| {
+            let earlier = self
+                .openings
+                .get(&key)?
+                .upgrade()
+                .filter(|earlier| earlier.hash != part.hash)?;
+            Some(common_prefix(&earlier.content, &part.content))
+        });
+        compared.unwrap_or(0)
+    }
+
+    /// Writes an entry, or renews the lifetime of one that is live.
+    fn touch(&mut self, prompt: &Prompt, blocks: usize, long: bool, moment: Moment) {
+        let fresh = || Entry {
+            long,
+            expires_ms: None,
+            writer: moment.serial,
+            readable_ms: moment.answered_ms,
+        };
+        let entry = self
+            .entries
+            .entry(prompt.prefixes[blocks])
+            .or_insert_with(fresh);
+        if !entry.is_live(moment) {
+            *entry = fresh();
+        }
+        entry.long |= long;
+        entry.readable_ms = entry.readable_ms.min(moment.answered_ms);
+        let lifetime = prompt.route.provider.lifetime(entry.long);
+        let expires = moment
+            .sent_ms
+            .zip(lifetime)
+            .map(|(now, lifetime)| now.saturating_add(lifetime.seconds * 1000));
+        entry.expires_ms = entry.expires_ms.max(expires);
+    }
+
+    /// Drops expired entries whenever their number has doubled, so that a long log needs no more memory.
+    fn sweep(&mut self, moment: Moment) {
+        if self.entries.len() > 2 * self.size_after_sweep + 4096 {
+            self.entries.retain(|_, entry| entry.is_live(moment));
+            self.openings.retain(|_, part| part.strong_count() > 0);
+            self.size_after_sweep = self.entries.len();
+        }
+    }
+}
+
+fn opening(prompt: &Prompt, blocks: usize) -> Option<(u64, &Rc<Part>)> {
+    let part = &prompt.blocks().get(blocks)?.part;
+    Some((
+        mix(
+            prompt.prefixes[blocks],
+            part.content.as_bytes().get(..OPENING_BYTES)?,
+        ),
+        part,
+    ))
+}

@@ -1,0 +1,217 @@
+//! Finds each request's predecessor in interleaved traffic. Only the latest request of each
+//! conversation is kept, and hash keys lead to a handful of candidates, so the work for a request
+//! does not grow with the log.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::likeness;
+use super::prompt::{Prompt, mix};
+use super::relation::{self, Kinship, Relation};
+use super::sent::Sent;
+use crate::prompt::Layer;
+
+/// The least recently used conversations are forgotten once those kept hold this many bytes.
+const MEMORY_BYTES: usize = 256 << 20;
+/// What a block costs to keep, beside its content.
+const BLOCK_BYTES: usize = 256;
+const CANDIDATES: usize = 8;
+/// The latest conversations are candidates even when no key leads to them.
+const RECENT: usize = 2;
+
+struct Thread {
+    latest: Rc<Sent>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Threads {
+    threads: FxHashMap<usize, Thread>,
+    /// Each thread, by the serial number of its latest request.
+    by_age: BTreeMap<usize, usize>,
+    /// Keys to the thread that last showed them.
+    index: FxHashMap<u64, usize>,
+    bytes: usize,
+    index_size_after_sweep: usize,
+}
+
+impl Threads {
+    pub(super) fn predecessor(
+        &self,
+        prompt: &Prompt,
+        conversation: Option<&str>,
+    ) -> Option<(Rc<Sent>, Relation)> {
+        let mut search = Search {
+            prompt,
+            conversation,
+            tried: Vec::new(),
+            closest: None,
+        };
+        let latest = |thread: &usize| self.threads.get(thread).map(|thread| &thread.latest);
+        let by_key = |key: u64| self.index.get(&key).and_then(latest);
+        let history = prompt.layer(Layer::Messages);
+
+        let newest_first = history
+            .iter()
+            .rev()
+            .flat_map(|block| block_keys(prompt, block.part.hash));
+        let by_history = conversation
+            .map(|id| mix(0, id))
+            .into_iter()
+            .chain(newest_first)
+            .filter_map(by_key);
+        let by_opening = opening_keys(prompt)
+            .chain([prompt.head()])
+            .filter_map(by_key);
+        search.consider(
+            by_history
+                .dedup_by(|a, b| a.thread == b.thread)
+                .take(CANDIDATES)
+                .chain(by_opening),
+        );
+
+        let is_settled =
+            search.relation() >= Some(Relation::Continues) || by_key(prompt.head()).is_some();
+        if !is_settled {
+            let recent = self.by_age.values().rev().take(RECENT).filter_map(latest);
+            search.consider(
+                system_keys(prompt)
+                    .into_iter()
+                    .filter_map(by_key)
+                    .chain(recent),
+            );
+        }
+        search
+            .closest
+            .map(|(kinship, sent)| (sent.clone(), kinship.relation))
+    }
+
+    /// Makes `sent` the latest request of its thread.
+    pub(super) fn record(&mut self, sent: Rc<Sent>) {
+        let prompt = &sent.prompt;
+        let replaced = self.forget(sent.thread);
+        let history = prompt.layer(Layer::Messages);
+        let indexed = replaced.as_ref().map_or(0, |earlier| {
+            relation::equal_blocks(earlier.prompt.layer(Layer::Messages), history)
+        });
+        let is_new_head = self.index.insert(prompt.head(), sent.thread).is_none();
+
+        let mut keys = history[indexed..]
+            .iter()
+            .flat_map(|block| block_keys(prompt, block.part.hash))
+            .collect_vec();
+        keys.extend(sent.conversation.as_ref().map(|id| mix(0, id.as_str())));
+        if replaced.is_none() {
+            keys.extend(opening_keys(prompt));
+            if is_new_head {
+                keys.extend(system_keys(prompt));
+            }
+        }
+        self.index
+            .extend(keys.into_iter().map(|key| (key, sent.thread)));
+
+        let own = if is_new_head {
+            prompt.blocks()
+        } else {
+            history
+        };
+        let bytes = own
+            .iter()
+            .map(|block| block.part.content.len())
+            .sum::<usize>()
+            + BLOCK_BYTES * (prompt.blocks().len() + 4);
+        self.bytes += bytes;
+        self.by_age.insert(sent.serial, sent.thread);
+        self.threads.insert(
+            sent.thread,
+            Thread {
+                latest: sent,
+                bytes,
+            },
+        );
+        self.make_room();
+    }
+
+    fn forget(&mut self, thread: usize) -> Option<Rc<Sent>> {
+        let Thread { latest, bytes } = self.threads.remove(&thread)?;
+        self.by_age.remove(&latest.serial);
+        self.bytes -= bytes;
+        Some(latest)
+    }
+
+    fn make_room(&mut self) {
+        while self.bytes > MEMORY_BYTES
+            && self.threads.len() > RECENT
+            && let Some((_, oldest)) = self.by_age.pop_first()
+        {
+            self.forget(oldest);
+        }
+        if self.index.len() > 2 * self.index_size_after_sweep + 4096 {
+            self.index
+                .retain(|_, thread| self.threads.contains_key(thread));
+            self.index_size_after_sweep = self.index.len();
+        }
+    }
+}
+
+struct Search<'a> {
+    prompt: &'a Prompt,
+    conversation: Option<&'a str>,
+    tried: Vec<usize>,
+    closest: Option<(Kinship, &'a Rc<Sent>)>,
+}
+
+impl<'a> Search<'a> {
+    fn relation(&self) -> Option<Relation> {
+        self.closest.map(|(kinship, _)| kinship.relation)
+    }
+
+    fn consider(&mut self, candidates: impl Iterator<Item = &'a Rc<Sent>>) {
+        for earlier in candidates {
+            if self.tried.contains(&earlier.thread) {
+                continue;
+            }
+            self.tried.push(earlier.thread);
+            let same_conversation =
+                self.conversation.is_some() && self.conversation == earlier.conversation.as_deref();
+            let Some(kinship) = relation::kinship(&earlier.prompt, self.prompt, same_conversation)
+            else {
+                continue;
+            };
+            if self
+                .closest
+                .is_none_or(|(closest, sent)| (kinship, earlier.serial) > (closest, sent.serial))
+            {
+                self.closest = Some((kinship, earlier));
+            }
+            if kinship.is_exact(&earlier.prompt) {
+                return;
+            }
+        }
+    }
+}
+
+/// Keys to a conversation whose first message is stamped afresh, and so matches no block.
+fn opening_keys(prompt: &Prompt) -> impl Iterator<Item = u64> {
+    prompt
+        .layer(Layer::Messages)
+        .iter()
+        .take(2)
+        .flat_map(|block| likeness::end_keys(&block.part.content))
+}
+
+/// A stock opening such as "hi" leads to many threads, so one with the same head is tried first.
+fn block_keys(prompt: &Prompt, block: u64) -> [u64; 2] {
+    [mix(prompt.head(), block), block]
+}
+
+/// Keys to requests for the same model with nearly the same system prompt.
+fn system_keys(prompt: &Prompt) -> Vec<u64> {
+    let system = relation::text_of(prompt.layer(Layer::System));
+    likeness::keys(&system)
+        .map(|key| mix(key, &prompt.route.plain_id))
+        .collect()
+}
