@@ -46,6 +46,20 @@ impl Excerpt {
         }
     }
 
+    /// For indented JSON, which reads better on one line.
+    pub(crate) fn without_indentation(self) -> Self {
+        let join = |text: String| {
+            let mut lines = text.split('\n').map(|line| line.trim_end_matches('\r'));
+            let first = lines.next().unwrap_or_default().to_owned();
+            lines.fold(first, |joined, line| joined + " " + line.trim_start())
+        };
+        Self {
+            before: join(self.before),
+            focus: join(self.focus),
+            after: join(self.after),
+        }
+    }
+
     fn masked(text: &str, focus: Range<usize>) -> Self {
         let start = text.floor_char_boundary(focus.start);
         let end = text.ceil_char_boundary(focus.end.max(start));

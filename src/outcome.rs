@@ -40,10 +40,13 @@ impl Outcome {
         self.catalogs += other.catalogs;
         self.skipped.extend(other.skipped);
         self.stable_content.extend(other.stable_content);
-        for notice in other.notices {
-            if !self.notices.contains(&notice) {
-                self.notices.push(notice);
-            }
+        other.notices.iter().for_each(|notice| self.notice(notice));
+    }
+
+    /// Adds a notice, unless it has been given already.
+    pub(crate) fn notice(&mut self, notice: &str) {
+        if !self.notices.iter().any(|given| given == notice) {
+            self.notices.push(notice.to_owned());
         }
     }
 }

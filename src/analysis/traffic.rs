@@ -1,15 +1,246 @@
-//! The traffic branch of the pipeline.
+//! The recordings branch of the pipeline.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::Options;
+use crate::cache::{Ledger, Origin, Precision, Simulated, Simulator, Step};
+use crate::checks::traffic::{self, Symptom};
 use crate::config::Config;
 use crate::input::{InputFile, Project};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Skipped, StableContent};
+use crate::prompt::Layer;
+use crate::reconcile::Causes;
+use crate::recording::{self, Lost, Stream};
+use crate::wire::{Reader, Unread};
+use crate::words::count;
 
 pub(super) fn examine(
-    _project: &Project,
-    _files: &[InputFile],
-    _config: &Config,
-    _options: Options,
+    project: &Project,
+    files: &[InputFile],
+    config: &Config,
+    options: Options,
 ) -> Outcome {
-    Outcome::default()
+    let (streams, mut outcome) = streams(project, files, options);
+    let precision = if options.count_tokens {
+        Precision::Counted
+    } else {
+        Precision::Rough
+    };
+    let examine = |stream: &Stream| {
+        let mut stable_content = Vec::new();
+        let run = run(project, stream, config, precision, &mut |step, _, _| {
+            if let Some(first) = step
+                .simulated()
+                .filter(|request| options.changed.is_some() && request.kin.is_none())
+            {
+                stable_content.extend(head_of(first));
+            }
+        });
+        Outcome {
+            stable_content,
+            ..run.outcome
+        }
+    };
+    streams
+        .par_iter()
+        .map(examine)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(|other| outcome.absorb(other));
+    outcome
+}
+
+/// The streams to read, and an outcome that says how many recordings were left in test folders.
+pub(super) fn streams(
+    project: &Project,
+    files: &[InputFile],
+    options: Options,
+) -> (Vec<Stream>, Outcome) {
+    let (in_tests, wanted): (Vec<_>, Vec<_>) =
+        files.iter().cloned().partition(|file| file.in_tests);
+    let mut outcome = Outcome::default();
+    if let Some(changed) = options.changed {
+        // Only files in one folder can form a stream, so the others need not even be opened.
+        let near_change = |file: &InputFile| {
+            options.merge
+                || changed
+                    .iter()
+                    .any(|path| path.parent() == file.path.parent())
+        };
+        let mut streams = recording::streams(
+            project,
+            &wanted.into_iter().filter(near_change).collect::<Vec<_>>(),
+            options.merge,
+        );
+        streams.retain(|stream| {
+            stream.files.len() > 1 || stream.files.iter().any(|file| changed.contains(&file.path))
+        });
+        return (streams, outcome);
+    }
+    let left = in_tests
+        .par_iter()
+        .filter(|file| recording::sniff(project, file))
+        .count();
+    if left > 0 {
+        let left = count(left, "recording");
+        outcome.notices.push(format!("Left {left} in test folders; name their folder, or set `recordings` in config, to check them."));
+    }
+    (recording::streams(project, &wanted, options.merge), outcome)
+}
+
+pub(super) struct Run {
+    pub outcome: Outcome,
+    pub ledger: Ledger,
+    /// For each cause's number, the finding in the outcome that it became part of.
+    pub became: Vec<Option<usize>>,
+}
+
+/// Is shown each request, with its symptoms and the numbers of their causes.
+pub(super) type Watcher<'a> = dyn FnMut(&Step, &[Symptom], &[usize]) + 'a;
+
+#[derive(Default)]
+struct FileCounts {
+    calls: usize,
+    unknown_shapes: Vec<usize>,
+}
+
+/// Takes one stream through the cache model and the checks.
+pub(super) fn run(
+    project: &Project,
+    stream: &Stream,
+    config: &Config,
+    precision: Precision,
+    watch: &mut Watcher,
+) -> Run {
+    let (mut reader, mut simulator) = (Reader::default(), Simulator::new(&config.models));
+    let (mut causes, mut ledger) = (Causes::default(), Ledger::default());
+    let mut files = FxHashMap::<Rc<Path>, FileCounts>::default();
+    let mut outcome = Outcome::default();
+    let reading = stream.read(project, &mut |path, exchange| {
+        let path = files
+            .get_key_value(path)
+            .map_or_else(|| Rc::from(path), |(known, _)| known.clone());
+        let counts = files.entry(path.clone()).or_default();
+        let request = match exchange
+            .body
+            .as_ref()
+            .map(|body| reader.read(&exchange, body.text()))
+            .transpose()
+        {
+            Ok(request) => request,
+            Err(Unread::NotAModelCall) => return,
+            Err(Unread::UnknownShape) => {
+                counts.calls += 1;
+                return counts.unknown_shapes.push(exchange.position.line);
+            }
+        };
+        counts.calls += 1;
+        let step = simulator.step(
+            Origin {
+                path,
+                number: counts.calls,
+                position: exchange.position,
+            },
+            &exchange,
+            request,
+        );
+        let symptoms = traffic::check(&step);
+        let numbers = causes.note(&step, &symptoms);
+        ledger.enter(&step, precision);
+        watch(&step, &symptoms, &numbers);
+        for notice in abstentions(&step) {
+            outcome.notice(notice);
+        }
+    });
+
+    outcome.skipped = reading.skipped;
+    for path in &reading.recordings {
+        let counts = files.remove(path.as_path()).unwrap_or_default();
+        let is_named = project
+            .files
+            .iter()
+            .any(|file| file.named && file.path == *path);
+        outcome.recordings += usize::from(counts.calls > 0);
+        outcome.skipped.extend(unread(path, &counts, is_named));
+    }
+    let (findings, became) = causes.conclude(&ledger);
+    let totals = Outcome {
+        requests: ledger.requests,
+        prompt_tokens: ledger.usage.total,
+        cached_tokens: ledger.usage.read,
+        findings,
+        ..outcome
+    };
+    Run {
+        outcome: totals,
+        ledger,
+        became,
+    }
+}
+
+fn unread(path: &Path, counts: &FileCounts, is_named: bool) -> Option<Skipped> {
+    let reason = match counts.unknown_shapes.first() {
+        Some(line) => {
+            let requests = count(counts.unknown_shapes.len(), "request");
+            format!(
+                "skipped {requests} in no dialect that prefixlint reads, the first on line {line}"
+            )
+        }
+        None if counts.calls == 0 && is_named => "it holds no model calls".to_owned(),
+        None => return None,
+    };
+    let nothing_read = counts.calls == counts.unknown_shapes.len();
+    Some(if nothing_read && is_named {
+        Skipped::failure(path, reason)
+    } else {
+        Skipped::warning(path, reason)
+    })
+}
+
+/// What could not be checked in a request, to be said once.
+fn abstentions(step: &Step) -> impl Iterator<Item = &'static str> {
+    let Lost {
+        markers,
+        key_order,
+        text,
+        order,
+    } = step.lost;
+    let is_partial = step
+        .simulated()
+        .map_or(step.has_body && !step.failed(), |request| {
+            !request.prompt().is_whole()
+        });
+    [
+        (markers, "A recording's format drops breakpoints, so the rules about them were left out there."),
+        (key_order, "A recording's format reorders keys, so key order was not compared there."),
+        (text, "A recording's format cuts text or media short, so sizes were not judged there."),
+        (order, "A batch file has no order or times, so expiry and races were not checked there."),
+        (!step.has_body, "A recording holds usage but no prompts, so what changed in them cannot be shown."),
+        (is_partial, "Some requests continue a prompt that the provider stores, so their history was not compared."),
+    ]
+    .into_iter()
+    .filter_map(|(applies, notice)| applies.then_some(notice))
+}
+
+/// The tools and system prompt with which an application's first request opens.
+fn head_of(request: &Simulated) -> [StableContent; 2] {
+    [Layer::Tools, Layer::System].map(|layer| StableContent {
+        identity: format!("recorded {}", request.sent.family),
+        layer,
+        pieces: request
+            .prompt()
+            .layer(layer)
+            .iter()
+            .map(|block| {
+                (
+                    request.locate(&block.pointer(), 0),
+                    block.part.content.to_string(),
+                )
+            })
+            .collect(),
+    })
 }

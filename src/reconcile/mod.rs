@@ -1,5 +1,10 @@
 //! Leaves one finding for each cause, in a fixed order.
 
+mod causes;
+mod hindsight;
+
+pub(crate) use causes::{Causes, excerpt};
+
 use crate::finding::Finding;
 
 pub(crate) fn sort(findings: &mut [Finding]) {

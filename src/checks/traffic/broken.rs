@@ -1,0 +1,229 @@
+//! A break in a request's prefix, with what the checks on breaks have in common.
+
+use std::borrow::Cow;
+
+use itertools::Itertools;
+
+use super::symptom::{Earlier, Hindsight, Sight, Symptom};
+use crate::cache::{Break, Change, Edit, Kin, Nature, Prompt, Relation, Simulated, WORTHWHILE};
+use crate::prompt::Layer;
+use crate::recording::Lost;
+use crate::rules::{Feature, Rule};
+use crate::wire::{Block, Dialect, Kind};
+
+#[derive(Clone, Copy)]
+pub(super) struct Broken<'a> {
+    pub request: &'a Simulated<'a>,
+    pub kin: &'a Kin,
+    pub at: &'a Break,
+    pub lost: Lost,
+}
+
+impl<'a> Broken<'a> {
+    pub(super) fn change(self) -> &'a Change {
+        &self.at.difference.change
+    }
+
+    pub(super) fn layer(self) -> Layer {
+        self.at.difference.layer
+    }
+
+    pub(super) fn edit(self) -> Option<&'a Edit> {
+        match self.change() {
+            Change::Edited(edit) => Some(edit),
+            _ => None,
+        }
+    }
+
+    pub(super) fn nature(self) -> Option<Nature> {
+        self.edit().map(|edit| edit.nature)
+    }
+
+    /// The earlier request's prompt, and this one's.
+    pub(super) fn prompts(self) -> [&'a Prompt; 2] {
+        [&self.kin.earlier.prompt, self.request.prompt()]
+    }
+
+    pub(super) fn blocks(self) -> [Option<&'a Block>; 2] {
+        [0, 1].map(|side| {
+            self.prompts()[side]
+                .blocks()
+                .get(self.at.difference.blocks[side])
+        })
+    }
+
+    pub(super) fn tool_name(self) -> &'a str {
+        self.blocks()[1]
+            .and_then(|block| block.part.name.as_deref())
+            .unwrap_or_default()
+    }
+
+    /// What holds the difference, for a message.
+    pub(super) fn holder(self) -> String {
+        match (self.layer(), self.blocks()[0].map(|block| block.part.kind)) {
+            (Layer::Tools, _) => format!("tool `{}`", self.tool_name()),
+            (Layer::System, _) => "the system prompt".to_owned(),
+            (Layer::Messages, Some(Kind::ToolCall)) => "an earlier tool call".to_owned(),
+            (Layer::Messages, Some(Kind::ToolResult)) => "an earlier tool result".to_owned(),
+            (Layer::Messages, _) => "an earlier message".to_owned(),
+        }
+    }
+
+    pub(super) fn between(self) -> &'static str {
+        if self.kin.is_sibling() && self.request.prompt().is_whole() {
+            "between conversations"
+        } else {
+            "between requests"
+        }
+    }
+
+    /// Whether this model has a feature, and this request could use it.
+    pub(super) fn can_use(self, feature: Feature) -> bool {
+        let prompt = self.request.prompt();
+        prompt.route.model.has(feature)
+            && matches!(
+                prompt.request.dialect,
+                Dialect::Messages | Dialect::Responses
+            )
+    }
+
+    /// Which system block it is. Messages move, and a fault in one tool is usually in many.
+    pub(super) fn block_place(self) -> String {
+        let start = self.request.prompt().span(Layer::System).start;
+        match self.layer() {
+            Layer::System => self.at.difference.blocks[1]
+                .saturating_sub(start)
+                .to_string(),
+            Layer::Tools | Layer::Messages => String::new(),
+        }
+    }
+
+    pub(super) fn sights(self) -> [Sight<'a>; 2] {
+        [0, 1].map(|side| match (self.edit(), self.blocks()[side]) {
+            (Some(edit), Some(block)) => {
+                let text = edit
+                    .values
+                    .as_ref()
+                    .map_or(&*block.part.content, |values| &values[side]);
+                Sight {
+                    pointer: block.pointer() + &edit.field,
+                    text: Some((Cow::Borrowed(text), edit.spans[side].clone())),
+                    is_verbatim: edit.values.is_some() || block.part.kind == Kind::Text,
+                    body: None,
+                }
+            }
+            _ => Sight::of_place(self.prompts()[side], self.at.difference.blocks[side]),
+        })
+    }
+
+    /// Each request's tool names, around the one at which they part.
+    pub(super) fn tool_lists(self) -> [Sight<'a>; 2] {
+        [0, 1].map(|side| {
+            let tools = self.prompts()[side].layer(Layer::Tools);
+            let names = |tools: &[Block]| {
+                tools
+                    .iter()
+                    .filter_map(|tool| tool.part.name.as_deref())
+                    .join(", ")
+            };
+            let place = self.at.difference.blocks[side].min(tools.len());
+            let text = format!("[{}]", names(tools));
+            let end = 1 + names(&tools[..tools.len().min(place + 1)]).len();
+            let start = end - names(tools.get(place..=place).unwrap_or_default()).len();
+            let pointer = tools
+                .get(place)
+                .or(tools.last())
+                .map(Block::pointer)
+                .unwrap_or_default();
+            Sight {
+                text: Some((text.into(), start..end)),
+                ..Sight::at(pointer)
+            }
+        })
+    }
+
+    /// A fault of a kind that is reported whatever the prompt's size or breakpoints.
+    pub(super) fn fault(
+        self,
+        rule: Rule,
+        [earlier, here]: [Sight<'a>; 2],
+        message: String,
+    ) -> Symptom<'a> {
+        let (prompt, kin) = (self.request.prompt(), self.kin);
+        let loss = self
+            .request
+            .loss(self.at.floor, kin.entry)
+            .filter(|_| kin.expired_after_ms.is_none());
+        let also_lost = Layer::ALL.into_iter().filter(|layer| {
+            *layer < self.layer() && prompt.span(*layer).end > self.at.floor.blocks
+        });
+        let also_lost = also_lost
+            .filter(|layer| {
+                loss.is_some() && !prompt.is_automatic() && !prompt.layer(*layer).is_empty()
+            })
+            .join(" and ");
+        let details = (!also_lost.is_empty()).then(|| format!("no earlier breakpoint covers the {also_lost}, so those tokens are lost too, and counted"));
+        // The true breakpoints may lie before this.
+        let is_doubtful = self.lost.markers
+            && self.layer() == Layer::Messages
+            && self.request.sent.observed.is_none();
+        let symptom = Symptom {
+            layer: Some(self.layer()),
+            details: Vec::from_iter(details),
+            place: self.block_place(),
+            family: Some(self.request.sent.family).filter(|_| self.layer() != Layer::Messages),
+            label: format!(
+                "differs from {}",
+                kin.earlier.origin.name_from(&self.request.sent.origin)
+            ),
+            earlier: Some(Earlier::Request(&kin.earlier, earlier)),
+            loss,
+            ..Symptom::new(rule, here, message)
+        };
+        symptom.note_when(is_doubtful)
+    }
+
+    /// A change that may be deliberate, and so is graded by what it puts at stake.
+    pub(super) fn change_of(
+        self,
+        rule: Rule,
+        sights: [Sight<'a>; 2],
+        message: String,
+    ) -> Option<Symptom<'a>> {
+        let (prompt, kin) = (self.request.prompt(), self.kin);
+        if kin.expired_after_ms.is_some() {
+            return None;
+        }
+        let symptom = self.fault(rule, sights, message);
+        let worthwhile = prompt.route.model.min_tokens.unwrap_or(WORTHWHILE);
+        if kin.is_sibling() && prompt.is_whole() {
+            let much_follows = self.at.stable_after >= worthwhile;
+            return (much_follows || symptom.loss.is_some())
+                .then(|| symptom.note_when(!much_follows));
+        }
+        let is_at_stake = prompt.markers().next().is_some()
+            || prompt.has_at_least(kin.comparison.shared, worthwhile);
+        let symptom = symptom.note_when(!is_at_stake);
+        // A call that borrows the history for a title or a verdict, and ends there, wants no cache.
+        Some(
+            if kin.relation == Relation::Forks && prompt.markers().next().is_none() {
+                symptom.unless(&[Hindsight::NotContinued], None)
+            } else {
+                symptom
+            },
+        )
+    }
+
+    /// Between conversations, a variant that is kept and reused costs only one more write.
+    pub(super) fn harmless_if_reused(self, symptom: Symptom<'a>) -> Symptom<'a> {
+        if self.kin.is_sibling() {
+            symptom.note_in_hindsight(&[
+                Hindsight::Continued,
+                Hindsight::Once,
+                Hindsight::Intermittent,
+            ])
+        } else {
+            symptom
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! `lookback-exceeded`
+
+use super::symptom::{Earlier, Sight, Symptom};
+use crate::cache::Step;
+use crate::prompt::Layer;
+use crate::rules::Rule;
+use crate::words::field_path;
+
+pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
+    let (request, kin) = step.with_kin().filter(|_| !step.lost.markers)?;
+    let (prompt, lookback) = (request.prompt(), step.route.provider.lookback?);
+    let entry = kin.entry.blocks;
+    let nearest = prompt
+        .writers()
+        .find(|writer| entry > 0 && writer.covers >= entry)?;
+    let history_is_intact = kin
+        .breaks
+        .iter()
+        .all(|found| found.difference.layer != Layer::Messages);
+    let is_beyond =
+        |merges_tool_runs| entry < prompt.lookback_start(nearest.covers, merges_tool_runs);
+    if !is_beyond(false)
+        || !history_is_intact
+        || kin.expired_after_ms.is_some()
+        || request.is_compaction
+    {
+        return None;
+    }
+    let (distance, hit) = (nearest.covers - entry, kin.read >= kin.entry);
+    let only_on_bedrock = !is_beyond(lookback.merges_tool_runs);
+    if hit && !only_on_bedrock {
+        return None;
+    }
+    let end = prompt.blocks()[entry - 1].pointer();
+    let end = field_path(end.strip_suffix("/text").unwrap_or(&end));
+    let verb =
+        if prompt.markers().count() >= step.route.provider.max_breakpoints.unwrap_or(usize::MAX) {
+            "move a breakpoint to"
+        } else {
+            "add a breakpoint on"
+        };
+    let earlier = kin.earlier.origin.name_from(&step.origin);
+    let floor = prompt
+        .writers()
+        .map(|writer| writer.covers)
+        .filter(|covers| *covers < entry)
+        .max()
+        .unwrap_or(0);
+    let mut symptom = Symptom {
+        layer: Some(Layer::Messages),
+        label: format!(
+            "looks back {} positions, counting its own",
+            lookback.positions
+        ),
+        help: Some(format!(
+            "{verb} `{end}`, where the entry of {earlier} ends, or on one of the {} blocks after it",
+            lookback.positions - 1
+        )),
+        earlier: Some(Earlier::Record(&kin.earlier.origin)),
+        loss: request.loss(kin.read.max(floor.into()), kin.entry),
+        ..Symptom::new(
+            Rule::LookbackExceeded,
+            Sight::written(request, &nearest.pointer),
+            format!("the last cache entry is {distance} blocks behind the nearest breakpoint"),
+        )
+    };
+    if only_on_bedrock && (hit || step.observed.is_none()) {
+        symptom.details.push("the Claude API counts parallel tool calls as one position, and hits; Bedrock counts each block, and misses".to_owned());
+        return Some(symptom.note_when(step.route.is_home || step.observed.is_some()));
+    }
+    Some(symptom.note_when(
+        step.observed.is_none() && distance < lookback.positions + lookback.disputed_positions,
+    ))
+}

@@ -1,0 +1,46 @@
+//! `model-switched`
+
+use super::broken::Broken;
+use super::symptom::{Earlier, Sight, Symptom};
+use crate::cache::{Change, Detail, Rebuild, RebuildReason, Step};
+use crate::prompt::Layer;
+use crate::rules::Rule;
+
+pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
+    let Change::Model = broken.change() else {
+        return None;
+    };
+    let [old, new] = broken.prompts().map(|prompt| &prompt.request.model);
+    let sights = [old, new].map(|model| Sight::labelled("/model", "model: ", model));
+    let symptom = broken.change_of(Rule::ModelSwitched, sights, message(old, new))?;
+    Some(Symptom {
+        family: None,
+        ..symptom
+    })
+}
+
+pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
+    let Detail::UsageOnly(Some(
+        rebuild @ Rebuild {
+            reason: RebuildReason::ModelSwitched { from },
+            ..
+        },
+    )) = &step.detail
+    else {
+        return None;
+    };
+    Some(Symptom {
+        layer: Some(Layer::Tools),
+        earlier: Some(Earlier::Record(&rebuild.earlier)),
+        loss: Some(rebuild.loss),
+        ..Symptom::new(
+            Rule::ModelSwitched,
+            Sight::default(),
+            message(from, &step.route.model.id),
+        )
+    })
+}
+
+fn message(old: &str, new: &str) -> String {
+    format!("the conversation moves from `{old}` to `{new}`")
+}

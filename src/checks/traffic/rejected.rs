@@ -1,0 +1,136 @@
+//! `too-many-breakpoints`, `invalid-breakpoint` and `all-tools-deferred`
+
+use super::symptom::{Sight, Symptom};
+use crate::cache::{Reason, Rejection, Simulated, Step};
+use crate::rules::{Rule, Severity};
+use crate::wire::Flaw;
+use crate::words::field_path;
+
+pub(super) fn on_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
+    let Some(request) = step.simulated() else {
+        return Vec::new();
+    };
+    request
+        .rejections
+        .iter()
+        .map(|rejection| symptom(request, rejection))
+        .collect()
+}
+
+fn symptom<'a>(request: &'a Simulated, Rejection { reason, pointer }: &Rejection) -> Symptom<'a> {
+    let provider = &request.prompt().route.provider.title;
+    let base = |rule, message: &str| Symptom {
+        severity: if request.sent.is_rejected {
+            Severity::Error
+        } else {
+            Severity::Note
+        },
+        label: format!("{provider} rejects the request"),
+        ..Symptom::new(rule, Sight::written(request, pointer), message)
+    };
+    let (place, message, help) = match reason {
+        Reason::TooMany { found, allowed } => {
+            let places: Vec<_> = request
+                .prompt()
+                .markers()
+                .map(|marker| {
+                    field_path(
+                        marker
+                            .pointer
+                            .rsplit_once('/')
+                            .map_or("", |(block, _)| block),
+                    )
+                })
+                .collect();
+            let places = places.iter().map(|place| {
+                if place.is_empty() {
+                    "the top level"
+                } else {
+                    place
+                }
+            });
+            return Symptom {
+                details: vec![format!("they are on {}", crate::words::quoted_list(places))],
+                ..base(
+                    Rule::TooManyBreakpoints,
+                    &format!(
+                        "the request has {found} breakpoints, and at most {allowed} are allowed"
+                    ),
+                )
+            };
+        }
+        Reason::AllToolsDeferred => return base(Rule::AllToolsDeferred, "every tool is deferred"),
+        Reason::LongAfterShort => (
+            "order",
+            "a one-hour breakpoint follows a five-minute one",
+            "give the earlier breakpoints `\"ttl\": \"1h\"` too, or this one five minutes",
+        ),
+        Reason::LifetimeClash => (
+            "clash",
+            "the top-level breakpoint and the last block's ask for different lifetimes",
+            "give both the same `ttl`, or drop one",
+        ),
+        Reason::TopLevelUnsupported => (
+            "top-level",
+            "this host does not accept a top-level `cache_control`",
+            "put the breakpoint on the last block instead",
+        ),
+        Reason::PrewarmConflict => (
+            "prewarm",
+            "pre-warming with `max_tokens: 0` cannot be combined with this parameter",
+            "leave the parameter out of the pre-warming request, or ask for one token",
+        ),
+        Reason::Flawed(flaw) => flawed(*flaw),
+    };
+    Symptom {
+        place: place.to_owned(),
+        help: Some(help.to_owned()),
+        ..base(Rule::InvalidBreakpoint, message)
+    }
+}
+
+/// A flaw's name in fingerprints, its message and its help.
+fn flawed(flaw: Flaw) -> (&'static str, &'static str, &'static str) {
+    match flaw {
+        Flaw::Malformed => (
+            "malformed",
+            "a breakpoint has an unknown type or lifetime",
+            "use the type `ephemeral` (`default` in a `cachePoint`), and a `ttl` of `5m` or `1h`",
+        ),
+        Flaw::OnEmptyText => (
+            "empty",
+            "a breakpoint is on an empty text block",
+            "drop the empty block, and mark the one before it",
+        ),
+        Flaw::OnThinking => (
+            "thinking",
+            "a breakpoint is on a thinking block",
+            "mark the last text, tool call or tool result instead",
+        ),
+        Flaw::OnDeferredTool => (
+            "deferred",
+            "a breakpoint is on a deferred tool",
+            "mark the last tool that has no `defer_loading`",
+        ),
+        Flaw::OnMessage => (
+            "message",
+            "a breakpoint is on a message rather than on a block",
+            "make the content a list of blocks, and mark the last one",
+        ),
+        Flaw::OnClearedMessage => (
+            "cleared",
+            "a breakpoint is in a message that has `clear_at`",
+            "mark the block before that message",
+        ),
+        Flaw::InsideToolResult => (
+            "inner",
+            "a breakpoint is inside a tool result's content, which may be rejected",
+            "mark the `tool_result` block itself",
+        ),
+        Flaw::FirstInList => (
+            "first",
+            "a `cachePoint` has nothing before it in its list",
+            "put it after the content that it should cover",
+        ),
+    }
+}

@@ -1,0 +1,179 @@
+//! What a check sees in one request. Symptoms with the same cause become one finding.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::cache::{Kin, Loss, Origin, Prompt, Sent, Simulated};
+use crate::prompt::Layer;
+use crate::rules::{Rule, Severity};
+use crate::wire::Block;
+
+/// A value in a request body, and the text to show for it.
+#[derive(Clone, Default)]
+pub(crate) struct Sight<'a> {
+    pub pointer: String,
+    pub text: Option<(Cow<'a, str>, Range<usize>)>,
+    /// The text is that very value, so the place can be exact to the character.
+    pub is_verbatim: bool,
+    /// Where there is no text: the body, in which to look the value up if it is ever shown.
+    pub body: Option<&'a str>,
+}
+
+impl<'a> Sight<'a> {
+    pub(super) fn at(pointer: impl Into<String>) -> Self {
+        Self {
+            pointer: pointer.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Shows `value`, after `lead`, for what stands at `pointer`.
+    pub(super) fn labelled(pointer: impl Into<String>, lead: &str, value: &str) -> Self {
+        let text = format!("{lead}{value}");
+        let focus = lead.len()..text.len();
+        Self {
+            text: Some((text.into(), focus)),
+            ..Self::at(pointer)
+        }
+    }
+
+    /// The field at `pointer`, as it is written in the body.
+    pub(super) fn written(request: &'a Simulated, pointer: &str) -> Self {
+        Self {
+            body: Some(request.body.text()),
+            ..Self::at(pointer)
+        }
+    }
+
+    pub(super) fn of_block(block: &'a Block) -> Self {
+        let content = &block.part.content;
+        Self {
+            text: Some((Cow::Borrowed(content), 0..content.len())),
+            ..Self::at(block.pointer())
+        }
+    }
+
+    /// The block at this place, or the last one if the prompt ends before it.
+    pub(super) fn of_place(prompt: &'a Prompt, block: usize) -> Self {
+        prompt
+            .blocks()
+            .get(block)
+            .or(prompt.blocks().last())
+            .map(Self::of_block)
+            .unwrap_or_default()
+    }
+}
+
+/// The earlier request that a symptom refers to.
+#[derive(Clone)]
+pub(crate) enum Earlier<'a> {
+    Request(&'a Sent, Sight<'a>),
+    Record(&'a Origin),
+}
+
+/// Something that only the whole recording can show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Hindsight {
+    /// The recording has other requests.
+    OtherRequests,
+    /// The symptom appeared only once.
+    Once,
+    /// Comparable requests went without it.
+    Intermittent,
+    /// One of the conversations concerned went on; or none did.
+    Continued,
+    NotContinued,
+    /// One of them went on to use the cache.
+    CachedLater,
+    LongerLifetimeCostsMore,
+    /// Caching saved money, or other findings explain why it did not.
+    WritesAccountedFor,
+}
+
+#[derive(Clone)]
+pub(crate) struct Symptom<'a> {
+    pub rule: Rule,
+    /// For this request alone. A warning whose loss repeats rises to the rule's usual severity.
+    pub severity: Severity,
+    pub layer: Option<Layer>,
+    pub message: String,
+    pub help: Option<String>,
+    pub details: Vec<String>,
+    /// What tells this cause from others of its rule and layer, with no volatile text.
+    pub place: String,
+    /// Set where the place alone would not tell two applications apart.
+    pub family: Option<usize>,
+    pub here: Sight<'a>,
+    pub label: String,
+    pub earlier: Option<Earlier<'a>>,
+    pub loss: Option<Loss>,
+    /// If any of these turns out to hold, `instead` is reported, or nothing.
+    pub unless: &'static [Hindsight],
+    pub instead: Option<Box<Symptom<'a>>>,
+}
+
+impl<'a> Symptom<'a> {
+    /// A symptom with its rule's usual severity, short of an error, to be completed with `..`.
+    pub(super) fn new(rule: Rule, here: Sight<'a>, message: impl Into<String>) -> Self {
+        Self {
+            rule,
+            severity: rule.about().severity.min(Severity::Warning),
+            layer: None,
+            message: message.into(),
+            help: None,
+            details: Vec::new(),
+            place: String::new(),
+            family: None,
+            here,
+            label: String::new(),
+            earlier: None,
+            loss: None,
+            unless: &[],
+            instead: None,
+        }
+    }
+
+    /// A miss on a prefix that did not change: it points at the first block that was not read.
+    pub(super) fn of_miss(
+        rule: Rule,
+        request: &'a Simulated,
+        kin: &'a Kin,
+        message: impl Into<String>,
+    ) -> Self {
+        let first_unread = kin.read.blocks;
+        Self {
+            layer: Some(request.prompt().layer_after(first_unread)),
+            earlier: Some(Earlier::Record(&kin.earlier.origin)),
+            loss: request.loss(kin.read, kin.entry),
+            ..Self::new(
+                rule,
+                Sight::at(Sight::of_place(request.prompt(), first_unread).pointer),
+                message,
+            )
+        }
+    }
+
+    pub(super) fn into_note(self) -> Self {
+        Self {
+            severity: Severity::Note,
+            ..self
+        }
+    }
+
+    pub(super) fn note_when(self, doubtful: bool) -> Self {
+        if doubtful { self.into_note() } else { self }
+    }
+
+    pub(super) fn unless(self, unless: &'static [Hindsight], instead: Option<Self>) -> Self {
+        Self {
+            unless,
+            instead: instead.map(Box::new),
+            ..self
+        }
+    }
+
+    pub(super) fn note_in_hindsight(self, hindsight: &'static [Hindsight]) -> Self {
+        let note = self.clone().into_note();
+        self.unless(hindsight, Some(note))
+    }
+}

@@ -1,0 +1,91 @@
+//! `ttl-expired`
+
+use super::symptom::{Earlier, Hindsight, Sight, Symptom};
+use crate::cache::{Detail, Loss, Rebuild, RebuildReason, Step};
+use crate::prompt::Layer;
+use crate::rules::Rule;
+use crate::words::duration;
+
+pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
+    let message = |gap_ms| {
+        format!(
+            "the cache entry expired in the {} between two requests",
+            duration(gap_ms)
+        )
+    };
+    let longer = step.route.provider.long_lifetime.as_ref();
+    let would_survive =
+        |gap_ms: i64| longer.is_some_and(|lifetime| gap_ms <= lifetime.seconds * 1000);
+    let (symptom, gap_ms) = match &step.detail {
+        Detail::UsageOnly(Some(Rebuild {
+            reason: RebuildReason::Expired { gap_ms },
+            earlier,
+            loss,
+        })) => {
+            let symptom = Symptom::new(Rule::TtlExpired, Sight::default(), message(*gap_ms));
+            (
+                Symptom {
+                    layer: Some(Layer::Tools),
+                    earlier: Some(Earlier::Record(earlier)),
+                    loss: Some(*loss),
+                    ..symptom
+                },
+                *gap_ms,
+            )
+        }
+        _ => {
+            let (request, kin) = step
+                .with_kin()
+                .filter(|(_, kin)| kin.breaks.is_empty() && kin.read < kin.entry)?;
+            // A new conversation after a long silence is an ordinary cold start.
+            let gap_ms = kin
+                .expired_after_ms
+                .filter(|gap_ms| !kin.is_sibling() || would_survive(*gap_ms))?;
+            (
+                Symptom::of_miss(Rule::TtlExpired, request, kin, message(gap_ms)),
+                gap_ms,
+            )
+        }
+    };
+    let advised = |help: String| Symptom {
+        help: Some(help),
+        ..symptom.clone()
+    };
+    let Some(longer) = longer.filter(|_| would_survive(gap_ms)) else {
+        let loss = symptom.loss.map(|loss| Loss {
+            is_avoidable: false,
+            ..loss
+        });
+        let help =
+            "no lifetime covers such a gap; compact the history before a long pause".to_owned();
+        return Some(
+            Symptom {
+                place: "beyond".to_owned(),
+                loss,
+                ..advised(help)
+            }
+            .into_note(),
+        );
+    };
+    let pays = advised(format!(
+        "ask for the `{}` lifetime, which is cheaper for this traffic",
+        longer.name
+    ));
+    let does_not = advised(format!(
+        "keep the lifetime: `{}` would cost more in writes than it saves on this traffic",
+        longer.name
+    ));
+    if step.simulated().is_none() {
+        return Some(
+            advised(format!(
+                "the `{}` lifetime would cover this gap, at a higher price for writes",
+                longer.name
+            ))
+            .into_note(),
+        );
+    }
+    Some(pays.unless(
+        &[Hindsight::LongerLifetimeCostsMore],
+        Some(does_not.into_note()),
+    ))
+}

@@ -1,0 +1,86 @@
+//! `unexplained-miss`, and misses that only the provider's own diagnostics explain.
+
+use super::symptom::{Earlier, Sight, Symptom};
+use crate::cache::{Detail, Loss, Rebuild, RebuildReason, Step};
+use crate::rules::{Diagnosis, Rule};
+
+/// For a request in which no other check found a loss.
+pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
+    let miss = miss(step);
+    let Some((name, diagnosis)) = step
+        .diagnosis
+        .and_then(|name| Some((name, Diagnosis::named(name)?)))
+    else {
+        return miss.filter(|_| !step.route.provider.best_effort);
+    };
+    let read_what_it_could = step.with_kin().is_some_and(|(_, kin)| {
+        step.observed.is_some() && kin.read.blocks > 0 && kin.read >= kin.entry
+    });
+    let is_deliberate = matches!(
+        &step.detail,
+        Detail::UsageOnly(Some(Rebuild {
+            reason: RebuildReason::Compaction,
+            ..
+        }))
+    ) || step
+        .simulated()
+        .is_some_and(|request| request.is_compaction);
+    if miss.is_none() && (read_what_it_could || is_deliberate) {
+        return None;
+    }
+    Some(Symptom {
+        layer: Some(diagnosis.layer),
+        place: name.to_owned(),
+        details: vec!["the recording does not show the change, so something may rewrite the request on its way".to_owned()],
+        earlier: miss.as_ref().and_then(|miss| miss.earlier.clone()),
+        loss: miss.and_then(|miss| miss.loss),
+        ..Symptom::new(diagnosis.rule, Sight::default(), format!("the provider's diagnostics report `{name}`"))
+    })
+}
+
+fn miss<'a>(step: &'a Step) -> Option<Symptom<'a>> {
+    let unexplained = |loss: Loss, earlier, message| Symptom {
+        earlier: Some(Earlier::Record(earlier)),
+        loss: Some(Loss {
+            is_avoidable: false,
+            ..loss
+        }),
+        ..Symptom::new(Rule::UnexplainedMiss, Sight::default(), message)
+    };
+    if let Detail::UsageOnly(Some(Rebuild {
+        reason: RebuildReason::Unknown,
+        earlier,
+        loss,
+    })) = &step.detail
+    {
+        let help = Some(
+            "record the requests themselves, with `prefixlint record`, to see what changed"
+                .to_owned(),
+        );
+        return Some(Symptom {
+            help,
+            ..unexplained(
+                *loss,
+                earlier,
+                "the cache was rebuilt, and the recording has only usage",
+            )
+        });
+    }
+    let (request, kin) = step
+        .with_kin()
+        .filter(|(_, kin)| step.observed.is_some() && kin.read < kin.entry)?;
+    let was_cached = kin
+        .earlier
+        .observed
+        .is_none_or(|usage| usage.read + usage.write > 0 || request.prompt().is_automatic());
+    let loss = request
+        .loss(kin.read, kin.entry.min(request.sent.served.read))
+        .filter(|loss| 2 * loss.floor < loss.ideal)?;
+    (was_cached && !request.prompt().request.edits_context).then(|| {
+        unexplained(
+            loss,
+            &kin.earlier.origin,
+            "the provider missed a prefix that had not changed or expired",
+        )
+    })
+}

@@ -1,0 +1,19 @@
+//! `unordered-in-prefix`
+
+use super::broken::Broken;
+use super::symptom::Symptom;
+use crate::cache::{Change, Nature};
+use crate::rules::Rule;
+
+pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
+    let message = match (broken.change(), broken.nature()) {
+        (Change::Reordered, _) => {
+            format!("the same {} blocks come in another order", broken.layer())
+        }
+        (_, Some(Nature::ItemOrder)) => {
+            format!("{} lists the same items in another order", broken.holder())
+        }
+        _ => return None,
+    };
+    Some(broken.fault(Rule::UnorderedInPrefix, broken.sights(), message))
+}

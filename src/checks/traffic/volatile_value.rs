@@ -1,0 +1,118 @@
+//! `clock-in-prefix` and `random-in-prefix`
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::broken::Broken;
+use super::symptom::{Hindsight, Sight, Symptom};
+use crate::cache::{Nature, Step};
+use crate::prompt::Layer;
+use crate::rules::Feature;
+use crate::volatile::{self, Volatile};
+use crate::wire::Kind;
+
+pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
+    let Nature::Volatile(kind) = broken.nature()? else {
+        return None;
+    };
+    let sights = broken.sights();
+    let lead_in = sights[1]
+        .text
+        .as_ref()
+        .map(|(text, span)| lead_in(text, span))
+        .unwrap_or_default();
+    let message = format!(
+        "{} in {} changes {}",
+        kind.noun(),
+        broken.holder(),
+        broken.between()
+    );
+    let symptom = Symptom {
+        place: format!("{} {lead_in}", broken.block_place()),
+        family: None,
+        help: advice(broken, kind).map(str::to_owned),
+        ..broken.fault(kind.rule(), sights, message)
+    };
+    Some(symptom.note_when(kind == Volatile::Date))
+}
+
+/// A lone request has nothing to be compared with, so the look of a value has to do.
+pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
+    let Some(prompt) = step
+        .simulated()
+        .filter(|request| request.sent.serial == 1)
+        .map(|request| request.prompt())
+    else {
+        return Vec::new();
+    };
+    let end = prompt
+        .span(Layer::System)
+        .end
+        .min(prompt.covered().unwrap_or(usize::MAX));
+    let system_start = prompt.span(Layer::System).start;
+    let mut symptoms = Vec::new();
+    for (index, block) in prompt.blocks()[..end].iter().enumerate() {
+        let text = &*block.part.content;
+        let (holder, place) = match &block.part.name {
+            Some(name) if block.layer == Layer::Tools => (format!("tool `{name}`"), String::new()),
+            _ => (
+                "the system prompt".to_owned(),
+                index.saturating_sub(system_start).to_string(),
+            ),
+        };
+        for (kind, span) in volatile::suspects(text)
+            .into_iter()
+            .unique_by(|(kind, _)| *kind)
+        {
+            let here = Sight {
+                pointer: block.pointer(),
+                text: Some((Cow::Borrowed(text), span.clone())),
+                is_verbatim: block.part.kind == Kind::Text,
+                body: None,
+            };
+            let symptom = Symptom {
+                layer: Some(block.layer),
+                place: format!("{place} {}", lead_in(text, &span)),
+                label: "probably differs in the next request".to_owned(),
+                details: vec![
+                    "one request cannot show whether it varies; record two to be sure".to_owned(),
+                ],
+                ..Symptom::new(kind.rule(), here, format!("{holder} holds {}", kind.noun()))
+            };
+            symptoms.push(symptom.unless(&[Hindsight::OtherRequests], None));
+        }
+    }
+    symptoms
+}
+
+/// The last stable words before a value on its line.
+fn lead_in(text: &str, span: &Range<usize>) -> String {
+    let line = text[..span.start].rsplit('\n').next().unwrap_or_default();
+    let words = line
+        .rsplit(|character: char| !character.is_alphanumeric())
+        .filter(|word| !word.is_empty());
+    words
+        .take(2)
+        .take_while(|word| !word.contains(char::is_numeric))
+        .join(" ")
+}
+
+fn advice(broken: Broken, kind: Volatile) -> Option<&'static str> {
+    Some(match (broken.layer(), kind) {
+        (Layer::Messages, _) if !broken.kin.is_sibling() => {
+            "make the value once, when the turn is stored, and replay the turn unchanged"
+        }
+        (_, Volatile::Date) => {
+            "a date costs one cold start a day; to avoid that, send it in the newest user message"
+        }
+        (Layer::Tools, _) => {
+            "take the value out of the tool's definition, and return it in the tool's result"
+        }
+        (Layer::System, Volatile::Time) if broken.can_use(Feature::SystemMessages) => {
+            "move the time into the newest user message, or into a `role: \"system\"` message appended after it"
+        }
+        _ => return None,
+    })
+}

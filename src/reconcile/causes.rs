@@ -1,0 +1,290 @@
+//! Gathers the symptoms of a stream into one finding for each cause.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::hindsight::Record;
+use crate::cache::{Ledger, Origin, Precision, Step};
+use crate::checks::traffic::{Earlier, Hindsight, Sight, Symptom};
+use crate::excerpt::Excerpt;
+use crate::finding::{Cost, Finding, Location, Related};
+use crate::prompt::Layer;
+use crate::recording::Body;
+use crate::rules::{Rule, Severity};
+use crate::wire::pointer;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    rule: Rule,
+    place: String,
+    /// Only for rules that name a layer by where the difference sits.
+    layer: Option<Layer>,
+    family: Option<usize>,
+}
+
+impl Key {
+    fn of(symptom: &Symptom) -> Self {
+        // How much a miss loses varies from request to request, but its cause is the same.
+        let is_miss = matches!(
+            symptom.rule,
+            Rule::TtlExpired
+                | Rule::ParallelColdStart
+                | Rule::MissingBreakpoint
+                | Rule::BelowMinimum
+        );
+        Self {
+            rule: symptom.rule,
+            place: symptom.place.clone(),
+            layer: symptom.layer.filter(|_| !is_miss),
+            family: symptom.family,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Tally {
+    requests: usize,
+    losses: usize,
+    tokens: u64,
+    usd: Option<f64>,
+    upper_bound: bool,
+}
+
+impl Tally {
+    const NONE: Self = Self {
+        requests: 0,
+        losses: 0,
+        tokens: 0,
+        usd: Some(0.0),
+        upper_bound: false,
+    };
+
+    fn add(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.losses += other.losses;
+        self.tokens += other.tokens;
+        self.usd = self.usd.zip(other.usd).map(|(sum, more)| sum + more);
+        self.upper_bound |= other.upper_bound;
+    }
+}
+
+struct Cause {
+    /// The first request that loses tokens, or else the first.
+    finding: Finding,
+    serial: usize,
+    severity: Severity,
+    unless: &'static [Hindsight],
+    instead: Option<(Key, Finding)>,
+    tally: Tally,
+    latest_serial: usize,
+    threads: Vec<usize>,
+    between_conversations: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Causes {
+    causes: IndexMap<Key, Cause, FxBuildHasher>,
+    record: Record,
+    serial: usize,
+}
+
+impl Causes {
+    /// Counts a request's symptoms, and gives the number of each one's cause.
+    pub(crate) fn note(&mut self, step: &Step, symptoms: &[Symptom]) -> Vec<usize> {
+        self.serial += 1;
+        self.record.note(step);
+        symptoms
+            .iter()
+            .map(|symptom| self.note_symptom(step, symptom))
+            .collect()
+    }
+
+    fn note_symptom(&mut self, step: &Step, symptom: &Symptom) -> usize {
+        let kin = step.with_kin().map(|(_, kin)| kin);
+        let first = || Cause {
+            finding: describe(step, symptom),
+            serial: self.serial,
+            severity: symptom.severity,
+            unless: symptom.unless,
+            instead: symptom
+                .instead
+                .as_deref()
+                .map(|instead| (Key::of(instead), describe(step, instead))),
+            tally: Tally::NONE,
+            latest_serial: 0,
+            threads: Vec::new(),
+            between_conversations: kin.is_some_and(|kin| kin.is_sibling()),
+        };
+        let entry = self.causes.entry(Key::of(symptom));
+        let number = entry.index();
+        let cause = entry.or_insert_with(first);
+        if cause.latest_serial == self.serial {
+            return number;
+        }
+        let has_loss = symptom.loss.is_some();
+        let is_better_witness =
+            cause.tally.losses == 0 && (has_loss || symptom.severity > cause.severity);
+        if cause.tally.requests > 0 && is_better_witness {
+            *cause = Cause {
+                severity: cause.severity,
+                tally: cause.tally,
+                threads: std::mem::take(&mut cause.threads),
+                ..first()
+            };
+        }
+        if symptom.severity > Severity::Note && symptom.unless.is_empty() {
+            cause.unless = &[];
+        }
+        cause.severity = cause.severity.max(symptom.severity);
+        cause.latest_serial = self.serial;
+        let threads = [
+            Some(step.thread),
+            kin.filter(|kin| kin.is_sibling())
+                .map(|kin| kin.earlier.thread),
+        ];
+        for thread in threads.into_iter().flatten() {
+            if cause.threads.last() != Some(&thread) {
+                cause.threads.push(thread);
+            }
+        }
+        cause.tally.add(Tally {
+            requests: 1,
+            losses: usize::from(has_loss),
+            tokens: symptom.loss.map_or(0, |loss| loss.tokens()),
+            usd: symptom.loss.map_or(Some(0.0), |loss| {
+                loss.cost(step.billed(Precision::Counted)?, &step.route.model)
+            }),
+            upper_bound: has_loss && step.route.provider.best_effort,
+        });
+        number
+    }
+
+    /// The findings, and for each cause's number the finding that it became part of.
+    pub(crate) fn conclude(self, ledger: &Ledger) -> (Vec<Finding>, Vec<Option<usize>>) {
+        let any_loss = self.causes.values().any(|cause| cause.tally.losses > 0);
+        let mut merged: IndexMap<Key, Cause, FxBuildHasher> = IndexMap::default();
+        let mut became = Vec::new();
+        for (mut key, mut cause) in self.causes {
+            let seen = super::hindsight::Seen {
+                requests: cause.tally.requests,
+                threads: &cause.threads,
+                family: key.family,
+                between_conversations: cause.between_conversations,
+            };
+            if cause
+                .unless
+                .iter()
+                .any(|hindsight| self.record.shows(*hindsight, &seen, ledger, any_loss))
+            {
+                let Some(instead) = cause.instead.take() else {
+                    became.push(None);
+                    continue;
+                };
+                (key, cause.finding) = instead;
+                cause.severity = cause.finding.severity;
+            }
+            let entry = merged.entry(key);
+            became.push(Some(entry.index()));
+            match entry {
+                indexmap::map::Entry::Vacant(vacant) => drop(vacant.insert(cause)),
+                indexmap::map::Entry::Occupied(mut known) => known.get_mut().merge(cause),
+            }
+        }
+        (
+            merged
+                .into_values()
+                .map(|cause| cause.into_finding(ledger.requests))
+                .collect(),
+            became,
+        )
+    }
+}
+
+impl Cause {
+    fn merge(&mut self, mut other: Self) {
+        let rank = |cause: &Self| (cause.tally.losses == 0, cause.serial);
+        if rank(&other) < rank(self) {
+            std::mem::swap(self, &mut other);
+        }
+        self.severity = self.severity.max(other.severity);
+        self.tally.add(other.tally);
+    }
+
+    fn into_finding(self, requests: usize) -> Finding {
+        let Tally {
+            losses,
+            tokens,
+            usd,
+            upper_bound,
+            ..
+        } = self.tally;
+        let repeats = self.severity == Severity::Warning && losses > 1;
+        Finding {
+            severity: if repeats {
+                self.severity.max(self.finding.rule.about().severity)
+            } else {
+                self.severity
+            },
+            occurrences: self.tally.requests,
+            cost: Some(Cost {
+                requests,
+                tokens,
+                usd: usd.map(|usd| usd.max(0.0)),
+                upper_bound,
+            }),
+            ..self.finding
+        }
+    }
+}
+
+fn describe(step: &Step, symptom: &Symptom) -> Finding {
+    let location = locate(
+        &step.origin,
+        step.simulated().map(|request| request.body),
+        &symptom.here,
+    );
+    let related = symptom.earlier.as_ref().map(|earlier| {
+        let (origin, body, sight) = match earlier {
+            Earlier::Request(sent, sight) => (&sent.origin, sent.body.as_ref(), sight),
+            Earlier::Record(origin) => (*origin, None, &Sight::default()),
+        };
+        Related {
+            location: locate(origin, body, sight),
+            message: origin.name_from(&step.origin),
+            excerpt: excerpt(sight),
+        }
+    });
+    let finding = Finding::new(symptom.rule, location, &symptom.message);
+    Finding {
+        severity: symptom.severity,
+        help: symptom.help.clone().unwrap_or_else(|| finding.help.clone()),
+        layer: symptom.layer,
+        excerpt: excerpt(&symptom.here),
+        label: symptom.label.clone(),
+        related: Vec::from_iter(related),
+        details: symptom.details.clone(),
+        request: Some(step.origin.number),
+        pointer: Some(symptom.here.pointer.clone()).filter(|pointer| !pointer.is_empty()),
+        identity: symptom.place.clone(),
+        ..finding
+    }
+}
+
+fn locate(origin: &Origin, body: Option<&Body>, sight: &Sight) -> Location {
+    let byte = sight
+        .text
+        .as_ref()
+        .filter(|_| sight.is_verbatim)
+        .map_or(0, |(_, span)| span.start);
+    origin.locate(body, &sight.pointer, byte)
+}
+
+pub(crate) fn excerpt(sight: &Sight) -> Option<Excerpt> {
+    match (&sight.text, sight.body) {
+        (Some((text, span)), _) => Some(Excerpt::around(text, span.clone())),
+        (None, Some(body)) => {
+            Some(Excerpt::around(body, pointer::span(body, &sight.pointer)).without_indentation())
+        }
+        (None, None) => None,
+    }
+}
