@@ -136,6 +136,14 @@ impl Finding {
         self.layer.map_or(&[], Layer::and_later)
     }
 
+    /// Drops all prompt text.
+    pub(crate) fn redact(&mut self) {
+        self.excerpt = None;
+        self.related
+            .iter_mut()
+            .for_each(|related| related.excerpt = None);
+    }
+
     /// Baselines store this, so it must come out the same in every release.
     pub(crate) fn fingerprint(&self) -> String {
         let layer = self.layer.map_or("", Into::into);

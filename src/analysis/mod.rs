@@ -1,6 +1,8 @@
 //! The pipeline: sorts a project's files by kind, runs each kind's checks, and reconciles the findings.
 
 mod catalog;
+mod replay;
+mod savings;
 mod source;
 mod traffic;
 
@@ -8,9 +10,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub(crate) use replay::{Replay, Row};
+
 use crate::config::Config;
 use crate::input::{InputFile, Project, Store};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Skipped};
 use crate::{reconcile, recording};
 
 #[derive(Clone, Copy, Default)]
@@ -36,19 +40,55 @@ pub(crate) fn select<'a>(
     Project::select(store, roots, config, is_candidate)
 }
 
-pub(crate) fn examine(project: &Project, config: &Config, options: Options) -> Outcome {
-    let (code, data): (Vec<InputFile>, Vec<InputFile>) = project
-        .files
-        .iter()
-        .cloned()
-        .partition(|file| source::is_candidate(&file.path));
-    let (catalogs, recordings): (Vec<InputFile>, Vec<InputFile>) = data
+/// A project's files by kind.
+struct Sorted {
+    code: Vec<InputFile>,
+    catalogs: Vec<InputFile>,
+    /// All the rest, of which a walk found many that are no recordings.
+    recordings: Vec<InputFile>,
+}
+
+fn sort(project: &Project) -> Sorted {
+    let files = project.files.iter().cloned();
+    let (code, data): (_, Vec<_>) = files.partition(|file| source::is_candidate(&file.path));
+    let (catalogs, recordings) = data
         .into_iter()
         .partition(|file| catalog::claims(project, file));
+    Sorted {
+        code,
+        catalogs,
+        recordings,
+    }
+}
 
-    let mut outcome = source::examine(project, &code, config, options);
-    outcome.absorb(catalog::examine(project, &catalogs, config, options));
-    outcome.absorb(traffic::examine(project, &recordings, config, options));
+pub(crate) fn examine(project: &Project, config: &Config, options: Options) -> Outcome {
+    let files = sort(project);
+    let mut outcome = source::examine(project, &files.code, config, options);
+    outcome.absorb(catalog::examine(project, &files.catalogs, config, options));
+    outcome.absorb(traffic::examine(
+        project,
+        &files.recordings,
+        config,
+        options,
+    ));
     reconcile::sort(&mut outcome.findings);
     outcome
+}
+
+pub(crate) fn replay(project: &Project, config: &Config, options: Options) -> Replay {
+    let files = sort(project);
+    let mut replay = replay::replay(project, &files.recordings, config, options);
+    let misnamed = files
+        .code
+        .iter()
+        .chain(&files.catalogs)
+        .filter(|file| file.named);
+    let refusals = misnamed.map(|file| {
+        Skipped::failure(
+            &file.path,
+            "it is not a recording; `prefixlint check` reads it",
+        )
+    });
+    replay.outcome.skipped.extend(refusals);
+    replay
 }

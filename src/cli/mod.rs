@@ -3,8 +3,10 @@
 mod catalog;
 mod check;
 mod completions;
+mod explain;
 mod init;
 mod output;
+mod replay;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,8 +28,12 @@ struct Cli {
 enum Command {
     /// Check source code, recorded requests and MCP tool catalogs
     Check(check::Arguments),
+    /// Show what each recorded request read, wrote and lost, and what each fix would save
+    Replay(replay::Arguments),
     /// List, lock, slim and serve MCP tool catalogs
     Catalog(catalog::Arguments),
+    /// List the rules, or describe one rule or model
+    Explain(explain::Arguments),
     /// Write a starter config, and print the lines for a hook and for CI
     Init(init::Arguments),
     /// Print a shell's completion script
@@ -75,6 +81,8 @@ pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Check(arguments) => check::run(arguments),
         Command::Catalog(arguments) => catalog::run(arguments),
+        Command::Replay(arguments) => replay::run(arguments),
+        Command::Explain(arguments) => explain::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
     };

@@ -1,1 +1,42 @@
-//! Reports of `replay`.
+//! Reports of `replay`, a module for each format.
+
+mod accuracy;
+mod json;
+mod table;
+mod totals;
+
+use std::io::{self, Write};
+
+use clap::ValueEnum;
+
+use crate::analysis::Replay;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// A row for each request, then totals and fixes
+    #[default]
+    Text,
+    /// Versioned JSON, for programs
+    Json,
+}
+
+/// `all_rows` lists every request of a long recording, rather than its worst conversations.
+pub(crate) fn write(
+    out: &mut dyn Write,
+    format: Format,
+    replay: &Replay,
+    all_rows: bool,
+) -> io::Result<()> {
+    match format {
+        Format::Text => {
+            accuracy::write(out, replay)?;
+            table::write(out, replay, all_rows)?;
+            totals::write(out, replay)
+        }
+        Format::Json => json::write(out, replay),
+    }
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}

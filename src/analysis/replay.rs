@@ -1,0 +1,261 @@
+//! `replay`: every request with what it read, wrote and lost, and what each fix would save.
+
+use rayon::prelude::*;
+
+use super::savings::{self, Saving};
+use super::{Options, traffic};
+use crate::cache::{Detail, Ledger, Loss, Precision, Rebuild, RebuildReason, Simulated, Step};
+use crate::checks::traffic::{Earlier, Symptom};
+use crate::config::Config;
+use crate::excerpt::Excerpt;
+use crate::finding::{Finding, Location};
+use crate::input::{InputFile, Project};
+use crate::outcome::Outcome;
+use crate::prompt::{Layer, Usage};
+use crate::reconcile;
+use crate::recording::Stream;
+use crate::rules::{Model, Severity};
+
+#[derive(Default)]
+pub(crate) struct Replay {
+    /// In the order sent, stream by stream.
+    pub rows: Vec<Row>,
+    pub ledger: Ledger,
+    /// Largest first. Each assumes those before it, so no token is counted twice.
+    pub savings: Vec<Saving>,
+    pub outcome: Outcome,
+}
+
+pub(crate) struct Row {
+    pub location: Location,
+    /// Its place among the model calls of its file, from 1.
+    pub number: usize,
+    /// Numbered across all streams, from 1.
+    pub conversation: usize,
+    pub model: String,
+    pub predicted: Option<Usage>,
+    pub observed: Option<Usage>,
+    /// The observed usage, or else the prediction; `None` for a request that failed.
+    pub billed: Option<Usage>,
+    pub cost: Option<f64>,
+    /// The provider may miss where the prediction hits.
+    pub is_best_effort: bool,
+    /// The prediction and the usage can be compared: no tool of the provider's added passes of its own.
+    pub is_comparable: bool,
+    /// Why it read less than it might have, where no finding says so.
+    pub remark: Option<Remark>,
+    /// In the order of the prompt.
+    pub misses: Vec<Miss>,
+    /// Only where there is a miss to picture.
+    pub layout: Option<Layout>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Remark {
+    #[strum(to_string = "cold start")]
+    ColdStart,
+    Compaction,
+    #[strum(to_string = "no breakpoint")]
+    NoBreakpoint,
+    #[strum(to_string = "too short to cache")]
+    TooShort,
+    #[strum(to_string = "prompt stored by the provider")]
+    Stored,
+    Rejected,
+    Failed,
+}
+
+/// One cause at work in one request.
+pub(crate) struct Miss {
+    /// Its place in the outcome's findings.
+    pub finding: usize,
+    pub loss: Option<Loss>,
+    /// The differing text, in the earlier request and in this one.
+    pub before: Option<Excerpt>,
+    pub after: Option<Excerpt>,
+}
+
+/// A prompt's shape, in tokens from its start.
+pub(crate) struct Layout {
+    /// Where tools, system and messages end.
+    pub layer_ends: [u64; 3],
+    pub breakpoints: Vec<u64>,
+}
+
+impl Replay {
+    /// Drops all prompt text.
+    pub(crate) fn redact(&mut self) {
+        self.outcome.findings.iter_mut().for_each(Finding::redact);
+        for miss in self.rows.iter_mut().flat_map(|row| &mut row.misses) {
+            (miss.before, miss.after) = (None, None);
+        }
+    }
+}
+
+impl Row {
+    pub(crate) fn tokens_lost(&self) -> u64 {
+        let losses = || self.misses.iter().filter_map(|miss| miss.loss);
+        let floor = losses().map(|loss| loss.floor).min().unwrap_or(0);
+        losses().map(|loss| loss.ideal - floor).max().unwrap_or(0)
+    }
+}
+
+pub(super) fn replay(
+    project: &Project,
+    files: &[InputFile],
+    config: &Config,
+    options: Options,
+) -> Replay {
+    let (streams, outcome) = traffic::streams(project, files, options);
+    let mut whole = Replay {
+        outcome,
+        ..Replay::default()
+    };
+    let mut conversations = 0;
+    for mut part in streams
+        .par_iter()
+        .map(|stream| replay_stream(project, stream, config))
+        .collect::<Vec<_>>()
+    {
+        let (findings_before, conversations_before) = (whole.outcome.findings.len(), conversations);
+        for row in &mut part.rows {
+            row.conversation += conversations_before;
+            conversations = conversations.max(row.conversation);
+            row.misses
+                .iter_mut()
+                .for_each(|miss| miss.finding += findings_before);
+        }
+        part.savings
+            .iter_mut()
+            .for_each(|saving| saving.finding += findings_before);
+        whole.rows.append(&mut part.rows);
+        whole.savings.append(&mut part.savings);
+        whole.ledger.absorb(part.ledger);
+        whole.outcome.absorb(part.outcome);
+    }
+    if whole.outcome.recordings > 1 {
+        whole.savings.sort_by(|a, b| b.rank().total_cmp(&a.rank()));
+    }
+    whole
+}
+
+fn replay_stream(project: &Project, stream: &Stream, config: &Config) -> Replay {
+    let mut rows = Vec::new();
+    let mut models: Vec<Model> = Vec::new();
+    let run = traffic::run(
+        project,
+        stream,
+        config,
+        Precision::Counted,
+        &mut |step, symptoms, causes| {
+            if !models.iter().any(|model| model.id == step.route.model.id) {
+                models.push(step.route.model.clone());
+            }
+            rows.push(row(step, symptoms, causes));
+        },
+    );
+    for row in &mut rows {
+        row.misses.retain_mut(|miss| {
+            run.became[miss.finding]
+                .map(|finding| miss.finding = finding)
+                .is_some()
+        });
+    }
+    let savings = savings::rank(&rows, &run.outcome.findings, &models);
+    Replay {
+        rows,
+        ledger: run.ledger,
+        savings,
+        outcome: run.outcome,
+    }
+}
+
+/// Until the stream ends, a miss holds the number of its cause rather than of its finding.
+fn row(step: &Step, symptoms: &[Symptom], causes: &[usize]) -> Row {
+    let billed = step.billed(Precision::Counted);
+    let explains_miss =
+        |symptom: &Symptom| symptom.earlier.is_some() || symptom.severity == Severity::Error;
+    let mut misses: Vec<_> = symptoms
+        .iter()
+        .zip(causes)
+        .filter(|(symptom, _)| explains_miss(symptom))
+        .map(|(symptom, cause)| miss(symptom, *cause))
+        .collect();
+    misses.sort_by_key(|miss| miss.loss.map_or(u64::MAX, |loss| loss.floor));
+    let position = step.origin.position;
+    Row {
+        location: Location {
+            path: step.origin.path.to_path_buf(),
+            line: position.line,
+            column: position.column,
+        },
+        number: step.origin.number,
+        conversation: step.thread + 1,
+        model: step.route.model.id.clone(),
+        predicted: step.predicted(Precision::Counted),
+        observed: step.observed,
+        billed,
+        cost: billed.and_then(|billed| step.route.model.cost(billed)),
+        is_best_effort: step.route.provider.best_effort,
+        is_comparable: step
+            .simulated()
+            .is_some_and(|request| !request.prompt().request.runs_server_tools),
+        remark: remark(step, billed),
+        layout: step.simulated().filter(|_| !misses.is_empty()).map(layout),
+        misses,
+    }
+}
+
+fn miss(symptom: &Symptom, cause: usize) -> Miss {
+    let before = match &symptom.earlier {
+        Some(Earlier::Request(_, sight)) => reconcile::excerpt(sight),
+        _ => None,
+    };
+    Miss {
+        finding: cause,
+        loss: symptom.loss,
+        before,
+        after: reconcile::excerpt(&symptom.here),
+    }
+}
+
+fn remark(step: &Step, billed: Option<Usage>) -> Option<Remark> {
+    let read_nothing = billed.is_some_and(|usage| usage.read == 0);
+    let request = match &step.detail {
+        Detail::Failed => return Some(Remark::Failed),
+        Detail::UsageOnly(Some(Rebuild {
+            reason: RebuildReason::Compaction,
+            ..
+        })) => return Some(Remark::Compaction),
+        Detail::UsageOnly(_) if step.has_body => return Some(Remark::Stored),
+        Detail::UsageOnly(rebuild) => {
+            return (read_nothing && rebuild.is_none()).then_some(Remark::ColdStart);
+        }
+        Detail::Request(request) => request,
+    };
+    let prompt = request.prompt();
+    Some(match prompt.covered() {
+        _ if request.sent.is_rejected => Remark::Rejected,
+        _ if !prompt.is_whole() => Remark::Stored,
+        _ if request.is_compaction => Remark::Compaction,
+        _ if !read_nothing => return None,
+        None if !prompt.is_automatic() => Remark::NoBreakpoint,
+        covered if !prompt.is_cacheable(covered.unwrap_or(prompt.blocks().len()).into()) => {
+            Remark::TooShort
+        }
+        _ => Remark::ColdStart,
+    })
+}
+
+fn layout(request: &Simulated) -> Layout {
+    let prompt = request.prompt();
+    Layout {
+        layer_ends: Layer::ALL.map(|layer| request.tokens(prompt.span(layer).end.into())),
+        breakpoints: prompt
+            .breakpoints
+            .iter()
+            .map(|breakpoint| request.tokens(breakpoint.covers.into()))
+            .collect(),
+    }
+}

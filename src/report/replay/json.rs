@@ -1,0 +1,104 @@
+//! The versioned JSON of `replay`.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::accuracy::Accuracy;
+use crate::analysis::{Replay, Row};
+use crate::paths::portable;
+use crate::prompt::Usage;
+use crate::report::json::{self, rounded_dollars};
+use crate::rules::Rule;
+use crate::secrets::mask;
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Report {
+    version: u32,
+    requests: Vec<Request>,
+    summary: Value,
+}
+
+#[derive(Serialize)]
+struct Request {
+    path: String,
+    line: usize,
+    request: usize,
+    conversation: usize,
+    model: String,
+    cause: Option<Rule>,
+    remark: Option<String>,
+    predicted: Option<Usage>,
+    observed: Option<Usage>,
+    upper_bound: bool,
+    tokens_lost: u64,
+    usd: Option<f64>,
+}
+
+pub(super) fn write(out: &mut dyn Write, replay: &Replay) -> io::Result<()> {
+    let requests = replay.rows.iter().map(|row| request(replay, row)).collect();
+    json::write_document(
+        out,
+        &Report {
+            version: VERSION,
+            requests,
+            summary: summary(replay),
+        },
+    )
+}
+
+fn request(replay: &Replay, row: &Row) -> Request {
+    Request {
+        path: portable(&row.location.path),
+        line: row.location.line,
+        request: row.number,
+        conversation: row.conversation,
+        model: mask(&row.model).into_owned(),
+        cause: row
+            .misses
+            .first()
+            .map(|miss| replay.outcome.findings[miss.finding].rule),
+        remark: row
+            .remark
+            .filter(|_| row.misses.is_empty())
+            .map(|remark| remark.to_string()),
+        predicted: row.predicted,
+        observed: row.observed,
+        upper_bound: row.is_best_effort,
+        tokens_lost: row.tokens_lost(),
+        usd: row.cost.map(rounded_dollars),
+    }
+}
+
+fn summary(replay: &Replay) -> Value {
+    let (ledger, outcome) = (&replay.ledger, &replay.outcome);
+    let priced = |amount: f64| (ledger.priced > 0).then(|| rounded_dollars(amount));
+    let lifetimes = ledger.lifetime_names.map(|names| {
+        names
+            .into_iter()
+            .zip(ledger.cost_by_lifetime.map(rounded_dollars))
+            .collect::<Value>()
+    });
+    let fixes = replay.savings.iter().map(|saving| {
+        let finding = json::finding(&outcome.findings[saving.finding]);
+        json!({"rule": finding["rule"], "tokens_saved": saving.tokens, "usd_saved": saving.usd.map(rounded_dollars), "finding": finding})
+    });
+    json!({
+        "files": outcome.recordings,
+        "requests": ledger.requests,
+        "conversations": replay.rows.iter().map(|row| row.conversation).max().unwrap_or(0),
+        "tokens": ledger.usage,
+        "hit_rate": (ledger.usage.total > 0).then(|| ledger.usage.read as f64 / ledger.usage.total as f64),
+        "usd": priced(ledger.cost),
+        "usd_without_caching": priced(ledger.cost_without_caching),
+        "unpriced_requests": ledger.unpriced,
+        "usd_by_lifetime": lifetimes,
+        "accuracy": Accuracy::of(replay),
+        "fixes": fixes.collect::<Value>(),
+        "skipped": outcome.skipped.iter().map(json::skipped).collect::<Value>(),
+        "notices": outcome.notices,
+    })
+}
