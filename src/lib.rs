@@ -2,6 +2,7 @@
 
 mod analysis;
 mod cache;
+mod capture;
 mod catalog;
 mod checks;
 mod cli;

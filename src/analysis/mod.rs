@@ -71,6 +71,7 @@ pub(crate) fn examine(project: &Project, config: &Config, options: Options) -> O
         config,
         options,
     ));
+    reconcile::trace_to_source(&mut outcome.findings, project, &files.code);
     reconcile::sort(&mut outcome.findings);
     outcome
 }

@@ -6,6 +6,8 @@ mod completions;
 mod explain;
 mod init;
 mod output;
+mod probe;
+mod record;
 mod replay;
 
 use std::path::PathBuf;
@@ -30,6 +32,10 @@ enum Command {
     Check(check::Arguments),
     /// Show what each recorded request read, wrote and lost, and what each fix would save
     Replay(replay::Arguments),
+    /// Run a program twice against a local stand-in, and check what it sends
+    Probe(probe::Arguments),
+    /// Run a program through a local proxy, and record its model calls
+    Record(record::Arguments),
     /// List, lock, slim and serve MCP tool catalogs
     Catalog(catalog::Arguments),
     /// List the rules, or describe one rule or model
@@ -82,6 +88,8 @@ pub fn run() -> ExitCode {
         Command::Check(arguments) => check::run(arguments),
         Command::Catalog(arguments) => catalog::run(arguments),
         Command::Replay(arguments) => replay::run(arguments),
+        Command::Probe(arguments) => probe::run(arguments),
+        Command::Record(arguments) => record::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),

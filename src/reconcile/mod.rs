@@ -2,8 +2,10 @@
 
 mod causes;
 mod hindsight;
+mod to_source;
 
 pub(crate) use causes::{Causes, excerpt};
+pub(crate) use to_source::trace_to_source;
 
 use crate::finding::Finding;
 

@@ -1,0 +1,1 @@
+//! Runs a program against a local endpoint, and captures what it sends.
