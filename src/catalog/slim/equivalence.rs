@@ -123,7 +123,7 @@ impl Comparison<'_> {
             "additionalProperties" | "propertyNames" => {
                 let is_any_name = keyword == "propertyNames" && value["type"] == "string";
                 let constrains = |key: &&String| {
-                    !(is_any_name && *key == "type") && !self.can_go("/", key, &value[*key])
+                    !(self.can_go("/", key, &value[*key]) || (is_any_name && *key == "type"))
                 };
                 return value == true
                     || (value.is_object() && keys(value).filter(constrains).count() == 0);

@@ -28,9 +28,10 @@ pub(crate) fn volatile_text(catalog: &Catalog, seen: Seen) -> Vec<Finding> {
     let mut causes: IndexMap<String, Finding> = IndexMap::new();
     let mut examine = |text: &str, part: Part, holder: &str, is_default: bool| {
         let dates = live_dates(text).map(|span| (Volatile::Date, span));
-        let others = (seen == Seen::Once)
-            .then(|| volatile::suspects(text))
-            .unwrap_or_default();
+        let others = match seen {
+            Seen::Once => volatile::suspects(text),
+            Seen::Twice => Vec::new(),
+        };
         for (kind, span) in others.into_iter().chain(dates) {
             let Some(severity) = severity(kind, text, &span, is_default) else {
                 continue;
