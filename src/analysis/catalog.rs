@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::Options;
+use crate::cache::Step;
 use crate::catalog::client_config::{self, ClientConfig, SERVER_KEYS};
 use crate::catalog::lock::{self, Lock};
 use crate::catalog::saved::{self, LARGEST_FILE};
 use crate::catalog::table::TABLE;
 use crate::catalog::{Catalog, Part, Tool};
-use crate::checks::catalog::{self as checks, Seen};
+use crate::checks::catalog::{self as checks, Seen, recorded};
 use crate::config::Config;
 use crate::finding::Finding;
 use crate::input::{Entry, InputFile, Project};
@@ -68,7 +70,8 @@ fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
     let has_tools = match head.trim_start().as_bytes().first() {
         Some(b'{') => head.contains("\"tools\""),
         Some(b'[') => head.contains("\"name\""),
-        _ => false,
+        // A comment or a Markdown fence comes first, and the user should hear that.
+        _ => file.named && head.contains("\"inputSchema\""),
     };
     let known_client = || TABLE.client(path).is_some();
     if !has_tools && !has_servers && !known_client() {
@@ -131,7 +134,7 @@ pub(super) fn examine(
             let reason = "it holds one page of a longer list; `catalog list --out` saves them all";
             outcome.skipped.push(Skipped::warning(&file.path, reason));
         } else if let Some(lock) = locks.nearest(&file.path) {
-            findings.extend(drift(project, lock, file, catalog));
+            findings.extend(drift(project, &lock, file, catalog));
         }
         if options.changed.is_some() {
             outcome.stable_content.extend(stable_content(catalog));
@@ -148,16 +151,69 @@ pub(super) fn examine(
     outcome
 }
 
+/// Applies the catalog rules to one stream of recorded requests.
+pub(super) struct Watcher<'a> {
+    locks: Locks<'a>,
+    /// The recording being read, and the lock that applies to it.
+    current: Option<(Rc<Path>, Option<Rc<Lock>>)>,
+    tool_list: recorded::ToolList,
+    payloads: recorded::Payloads,
+    drift: recorded::Drift,
+}
+
+impl<'a> Watcher<'a> {
+    pub(super) fn new(project: &'a Project<'a>, config: &'a Config) -> Self {
+        Self {
+            locks: Locks::new(project, config),
+            current: None,
+            tool_list: recorded::ToolList::default(),
+            payloads: recorded::Payloads::default(),
+            drift: recorded::Drift::default(),
+        }
+    }
+
+    pub(super) fn observe(&mut self, step: &Step) {
+        let Some(request) = step.simulated() else {
+            return;
+        };
+        self.tool_list.observe(request);
+        self.payloads.observe(step, request);
+        if request.prompt().has_tools {
+            let path = &step.origin.path;
+            self.current.take_if(|(current, _)| current != path);
+            let find = || (path.clone(), self.locks.nearest(path));
+            if let (_, Some(lock)) = self.current.get_or_insert_with(find) {
+                self.drift.observe(lock, request, step.lost);
+            }
+        }
+    }
+
+    /// Adds its findings to the outcome of the stream.
+    pub(super) fn finish(self, outcome: &mut Outcome) {
+        outcome.findings.extend(self.tool_list.finding());
+        outcome
+            .findings
+            .extend(self.payloads.findings(outcome.requests));
+        outcome.findings.extend(self.drift.findings());
+        // A damaged lock that is among the files being checked is reported as one of them.
+        let files = &self.locks.project.files;
+        let is_unreported = |failure: &Skipped| files.iter().all(|file| file.path != failure.path);
+        outcome
+            .skipped
+            .extend(self.locks.failures.into_iter().filter(is_unreported));
+    }
+}
+
 /// Finds the lock that applies to a file, and reads each lock once.
-pub(super) struct Locks<'a> {
+struct Locks<'a> {
     project: &'a Project<'a>,
     root: &'a Path,
-    read: BTreeMap<PathBuf, Option<Lock>>,
-    pub failures: Vec<Skipped>,
+    read: BTreeMap<PathBuf, Option<Rc<Lock>>>,
+    failures: Vec<Skipped>,
 }
 
 impl<'a> Locks<'a> {
-    pub(super) fn new(project: &'a Project<'a>, config: &'a Config) -> Self {
+    fn new(project: &'a Project<'a>, config: &'a Config) -> Self {
         Self {
             project,
             root: &config.root,
@@ -167,7 +223,7 @@ impl<'a> Locks<'a> {
     }
 
     /// The lock beside `file` or in a folder above it, or else the project's.
-    pub(super) fn nearest(&mut self, file: &Path) -> Option<&Lock> {
+    fn nearest(&mut self, file: &Path) -> Option<Rc<Lock>> {
         let folders = file.ancestors().skip(1).chain([Path::new(""), self.root]);
         let mut candidates = folders.map(|folder| paths::tidy(&folder.join(lock::FILE_NAME)));
         let path = candidates.find(|path| self.project.store.entry(path).is_ok())?;
@@ -178,9 +234,9 @@ impl<'a> Locks<'a> {
                 self.failures
                     .push(Skipped::failure(path, format!("{error:#}")))
             };
-            lock.map_err(fail).ok()
+            lock.map(Rc::new).map_err(fail).ok()
         };
-        self.read.entry(path).or_insert_with_key(read).as_ref()
+        self.read.entry(path).or_insert_with_key(read).clone()
     }
 }
 

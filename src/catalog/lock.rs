@@ -61,7 +61,7 @@ pub(crate) struct Hashes {
 }
 
 impl Hashes {
-    pub(super) fn of(tool: &Tool) -> Self {
+    pub(crate) fn of(tool: &Tool) -> Self {
         Self {
             description_hash: hash(tool.description()),
             input_schema_hash: hash(&tool.schema().to_string()),

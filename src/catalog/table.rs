@@ -35,6 +35,8 @@ pub(crate) struct Budget {
     pub choice_suffers_past: usize,
     pub keep_loaded: usize,
     pub instruction_bytes: usize,
+    pub result_bytes: u64,
+    pub file_bytes: u64,
 }
 
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::catalog::drift::{self, Change, Kind};
 use crate::catalog::lock::{Entry, Lock};
-use crate::catalog::{Catalog, Part};
+use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::{Finding, Related};
 use crate::prompt::Layer;
 use crate::rules::Rule;
@@ -49,7 +49,7 @@ pub(crate) fn server_removed(lock: &Lock, server: &str) -> Option<Finding> {
 }
 
 /// The pointer, within a tool, to what a change of this kind is about.
-pub(super) fn field(kind: Kind, tool: &crate::catalog::Tool) -> String {
+fn field(kind: Kind, tool: &Tool) -> String {
     match kind {
         Kind::Description => tool.description_pointer(),
         Kind::InputSchema => tool.schema_pointer().to_owned(),

@@ -4,6 +4,7 @@ mod drift;
 mod inline_bytes;
 mod missing_playbook;
 mod name_clash;
+pub(crate) mod recorded;
 mod replace_only;
 mod static_secret;
 mod too_large;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::catalog::table::words_of;
-use crate::catalog::{Catalog, Part};
+use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::{Finding, Related};
 use crate::rules::Rule;
 use crate::words;
@@ -46,7 +46,7 @@ pub(super) fn duplicates(catalog: &Catalog) -> Vec<Finding> {
         .enumerate()
         .filter(|(_, tool)| !tool.schema().is_null());
     let repeated = defined.duplicates_by(|(_, tool)| tool.name());
-    let finding = |(index, tool): (usize, &crate::catalog::Tool)| {
+    let finding = |(index, tool): (usize, &Tool)| {
         let message = format!(
             "`{}` lists two tools named `{}`",
             catalog.server,

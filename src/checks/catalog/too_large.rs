@@ -6,18 +6,18 @@ use crate::finding::Finding;
 use crate::rules::Rule;
 use crate::words;
 
-/// JSON never takes fewer bytes than this for each token, so a small list need not be tokenized.
-const FEWEST_BYTES_PER_TOKEN: u64 = 2;
+/// Tool definitions take more bytes than this for each token, so a small list need not be tokenized.
+const FEWEST_BYTES_PER_TOKEN: u64 = 3;
 
 /// Whether a list is past the size from which tool search pays.
-pub(super) fn is_large(tools: usize, bytes: usize, tokens: impl FnOnce() -> u64) -> bool {
+pub(super) fn is_large(tools: usize, bytes: u64, tokens: impl FnOnce() -> u64) -> bool {
     let limit = TABLE.budget.defer_from_tokens;
     tools >= TABLE.budget.defer_from_tools
-        || (bytes as u64 >= limit * FEWEST_BYTES_PER_TOKEN && tokens() >= limit)
+        || (bytes >= limit * FEWEST_BYTES_PER_TOKEN && tokens() >= limit)
 }
 
 pub(super) fn are_large(tools: &[&Tool]) -> bool {
-    let bytes = tools.iter().map(|tool| tool.rendered().len()).sum();
+    let bytes = tools.iter().map(|tool| tool.rendered().len() as u64).sum();
     is_large(tools.len(), bytes, || {
         tools.iter().map(|tool| tool.tokens()).sum()
     })

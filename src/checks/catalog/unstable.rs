@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::volatile_text;
 use crate::catalog::{Catalog, Part, schema};
 use crate::excerpt::Excerpt;
-use crate::finding::Finding;
+use crate::finding::{Finding, Related};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::{volatile, words};
@@ -200,7 +200,7 @@ fn explain(catalog: &Catalog, part: Part, holder: &str, difference: &Difference)
     );
     finding.excerpt = Some(Excerpt::around(&old, old_span));
     finding.label = "on the first start".to_owned();
-    finding.related.push(crate::finding::Related {
+    finding.related.push(Related {
         location: finding.location.clone(),
         message: "on the second".to_owned(),
         excerpt: Some(Excerpt::around(&new, new_span)),
