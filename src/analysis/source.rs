@@ -3,18 +3,63 @@
 use super::Options;
 use crate::config::Config;
 use crate::input::{InputFile, Project};
-use crate::outcome::Outcome;
+use crate::outcome::{ModelCall, Outcome, StableContent};
+use crate::prompt::Layer;
+use crate::source::facts::Call;
+use crate::{checks, source};
+
+pub(super) use crate::source::is_source as is_candidate;
 
 pub(super) fn examine(
-    _project: &Project,
-    _files: &[InputFile],
-    _config: &Config,
-    _options: Options,
+    project: &Project,
+    files: &[InputFile],
+    config: &Config,
+    options: Options,
 ) -> Outcome {
-    Outcome::default()
+    let survey = source::survey(project, files, &config.source, options.changed);
+    // A shape of which nothing is known, such as a setting that is passed along, is no model call.
+    let calls = || {
+        survey
+            .calls
+            .iter()
+            .filter(|call| !call.by_shape || (call.traced && !call.is_repeat))
+    };
+    let listed = calls().map(|call| ModelCall {
+        location: call.place.location(),
+        api: call.api.clone(),
+        traced: call.traced,
+    });
+    let mut model_calls: Vec<ModelCall> = listed.collect();
+    model_calls.sort_by(|one, other| one.location.cmp(&other.location));
+    Outcome {
+        findings: checks::source::check(&survey.calls, &config.models),
+        source_files: survey.files,
+        model_calls,
+        stable_content: calls()
+            .filter(|_| options.changed.is_some())
+            .flat_map(stable_content)
+            .collect(),
+        skipped: survey.skipped,
+        ..Outcome::default()
+    }
 }
 
-/// Whether a walk should keep a file of this name.
-pub(super) fn is_candidate(_path: &std::path::Path) -> bool {
-    false
+fn stable_content(call: &Call) -> impl Iterator<Item = StableContent> {
+    [Layer::Tools, Layer::System]
+        .into_iter()
+        .filter_map(|layer| {
+            let literals = call
+                .blocks
+                .iter()
+                .filter(|block| block.layer == layer)
+                .flat_map(|block| &block.literals);
+            let pieces: Vec<_> = literals
+                .map(|(place, text)| (place.location(), text.to_string()))
+                .collect();
+            (!pieces.is_empty()).then(|| StableContent {
+                identity: format!("{} {}", call.place.symbol, call.api),
+                layer,
+                pieces,
+            })
+        })
 }

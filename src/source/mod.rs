@@ -1,1 +1,208 @@
-//! Source analysis.
+//! Reads source code: finds the model calls, and what varies in the prompts that they send.
+//!
+//! `lang` lowers each language to `form`, `sinks` finds the calls in that, and `flow` works out what
+//! their arguments may be. The checks get the result as `facts`.
+
+pub(crate) mod facts;
+mod files;
+mod flow;
+mod form;
+mod lang;
+mod literals;
+mod program;
+mod sinks;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+pub(crate) use lang::comments::{Comment, comments, parses};
+pub(crate) use literals::{Literal, literals};
+
+use crate::input::{InputFile, Project};
+use crate::outcome::Skipped;
+use crate::rules::source::{Declarations, VOCABULARY};
+use facts::Call;
+use files::Files;
+use flow::Flow;
+use lang::Language;
+use program::{Module, Program, Unit};
+use sinks::{Finder, Found};
+
+/// Values nest as deeply as the analysis lets them, which is more than a thread's usual stack holds.
+const STACK_BYTES: usize = 256 << 20;
+/// A file with lines this long on average, or this large, was not written by hand.
+const MINIFIED_LINE: usize = 500;
+const LARGEST_FILE: usize = 4 << 20;
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub files: usize,
+    pub calls: Vec<Call>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// Whether a file of this name is in a language that prefixlint reads.
+pub(crate) fn is_source(path: &Path) -> bool {
+    Language::of(path).is_some()
+}
+
+fn is_skipped_by_name(path: &Path) -> bool {
+    let name = path
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    Language::of(path).is_some_and(|language| language.library().skips(name))
+}
+
+fn is_generated(text: &str) -> bool {
+    let top = text[..text.floor_char_boundary(512)].lines().take(5);
+    let mut comments = top.filter(|line| line.trim_start().starts_with(['#', '/', '*']));
+    let is_minified = text.len() > 16 * MINIFIED_LINE
+        && memchr::memchr_iter(b'\n', text.as_bytes()).count() < text.len() / MINIFIED_LINE;
+    is_minified
+        || comments.any(|line| {
+            VOCABULARY
+                .generated_notices
+                .iter()
+                .any(|notice| line.contains(notice))
+        })
+}
+
+/// The model calls in `files`, or with `changed`, those that a change in these paths can affect.
+pub(crate) fn survey(
+    project: &Project,
+    files: &[InputFile],
+    declarations: &Declarations,
+    changed: Option<&[PathBuf]>,
+) -> Survey {
+    if files.is_empty() || changed.is_some_and(<[_]>::is_empty) {
+        return Survey::default();
+    }
+    match rayon::ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .build()
+    {
+        Ok(pool) => pool.install(|| survey_on_this_thread(project, files, declarations, changed)),
+        Err(error) => Survey {
+            skipped: vec![Skipped::failure(&files[0].path, error)],
+            ..Survey::default()
+        },
+    }
+}
+
+fn survey_on_this_thread(
+    project: &Project,
+    selected: &[InputFile],
+    declarations: &Declarations,
+    changed: Option<&[PathBuf]>,
+) -> Survey {
+    let (modules, skipped) = read(project, selected);
+    let (files, others) = (
+        Files::new(project, selected.iter().map(|file| file.path.as_path())),
+        OnceLock::new(),
+    );
+    let program = Program::new(&files, &modules, &others);
+    let (finder, mut flow) = (Finder::new(declarations), Flow::new(&program, declarations));
+    let mut found: Vec<Found> = match changed {
+        Some(_) => Vec::new(),
+        None => {
+            let units = modules.par_iter().flat_map_iter(|module| {
+                finder
+                    .parts(module)
+                    .into_iter()
+                    .map(|part| module.unit(part))
+            });
+            units.flat_map_iter(|unit| finder.find(unit)).collect()
+        }
+    };
+    // A named file may hand its prompt to a file that was not named.
+    let named: Vec<PathBuf> = selected
+        .iter()
+        .filter(|file| file.named)
+        .map(|file| file.path.clone())
+        .collect();
+    let reach = flow.reach(&parts_affected_by(&modules, changed.unwrap_or(&named)));
+    let is_known = |unit: &&Unit| {
+        changed.is_none()
+            && modules
+                .as_ptr_range()
+                .contains(&std::ptr::from_ref(unit.module))
+    };
+    let reached = reach
+        .nodes
+        .keys()
+        .filter(|unit| !is_known(unit))
+        .flat_map(|&unit| finder.find(unit));
+    found.extend(
+        reached.filter(|found| reach.contains(found.whole()) || reach.contains(found.site)),
+    );
+    // A call through an SDK tells where a message of the project's own making ends up, so it goes first.
+    found.sort_by_key(|found| {
+        (
+            found.is_by_shape(),
+            found.row().is_none(),
+            &found.site.unit.module.path,
+            found.site.span().start,
+        )
+    });
+    Survey {
+        files: modules.len(),
+        calls: found
+            .into_iter()
+            .filter_map(|found| flow.describe(found))
+            .collect(),
+        skipped,
+    }
+}
+
+fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<Skipped>) {
+    let wanted = files
+        .par_iter()
+        .filter(|file| file.named || !(file.in_tests || is_skipped_by_name(&file.path)));
+    let read = wanted.filter_map(|file| match project.read_text(&file.path) {
+        Ok(text) if text.len() > LARGEST_FILE => {
+            let reason = format!("source of more than {} MB is not read", LARGEST_FILE >> 20);
+            Some(Err(Skipped {
+                fatal: file.named,
+                ..Skipped::warning(&file.path, reason)
+            }))
+        }
+        Ok(text) if !file.named && is_generated(&text) => None,
+        Ok(text) if text.bytes().take(64).any(|byte| byte == 0) => {
+            let reason = "it is not UTF-8 text, and has no byte-order mark that says what it is";
+            Some(Err(Skipped {
+                fatal: file.named,
+                ..Skipped::warning(&file.path, reason)
+            }))
+        }
+        Ok(text) => Module::new(&file.path, text.into()).map(Ok),
+        Err(error) => Some(Err(Skipped::failure(&file.path, error))),
+    });
+    itertools::Itertools::partition_result(read.collect::<Vec<_>>().into_iter())
+}
+
+/// All of each source file among `paths`, and the code that names any of the others, which may be templates.
+fn parts_affected_by<'p>(modules: &'p [Module], paths: &[PathBuf]) -> Vec<Unit<'p>> {
+    let paths: rustc_hash::FxHashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+    let others = paths
+        .iter()
+        .filter(|path| !is_source(path))
+        .filter_map(|path| path.file_name()?.to_str());
+    let names = aho_corasick::AhoCorasick::new(others)
+        .ok()
+        .filter(|names| names.patterns_len() > 0);
+    let parts = modules.iter().flat_map(|module| {
+        let parts: Vec<_> = match &names {
+            _ if paths.contains(module.path.as_path()) => module.parts().collect(),
+            Some(names) => names
+                .find_iter(&*module.text)
+                .filter_map(|name| module.part_at(name.start()))
+                .collect(),
+            None => Vec::new(),
+        };
+        parts.into_iter().map(move |part| (module, part))
+    });
+    program::units(parts.collect())
+}

@@ -1,0 +1,309 @@
+//! Each language's own truths, and what its libraries' calls do to a value: `rules/languages/`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Deserializer};
+
+/// What a call does. Its subject is the receiver of a method, or a function's first argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Behaviour {
+    /// The present time.
+    Clock,
+    /// Today's date.
+    Today,
+    /// The present time with no argument, and otherwise the subject's.
+    ClockOrSubject,
+    /// The present time in the layout that is its subject.
+    ClockInLayout,
+    /// A URL that holds the time of signing.
+    Signed,
+    Random,
+    /// Items in the order that the file system has them.
+    Listing,
+    /// The subject's items in the order that they finish.
+    Racing,
+    /// Items in the order that a server lists them.
+    Remote,
+
+    /// The subject, a time, in the layout that follows.
+    Layout,
+    /// The subject, a time, as its options say: by default the date alone.
+    LocalDate,
+    /// As `LocalDate`, but by default with the time of day.
+    LocalTime,
+    /// No more of the subject than its date, or a window as coarse.
+    Date,
+    Hour,
+
+    /// A value that is the same in every run.
+    Fixed,
+    /// A size or a test, which carries nothing of its operands.
+    Measure,
+    /// No value: an error.
+    Failure,
+    /// The subject itself.
+    Same,
+    /// The last argument itself.
+    Last,
+    /// The subject, or else the argument.
+    Either,
+    /// What its function argument returns.
+    Produce,
+    /// The content of the file that the subject names.
+    Read,
+
+    /// Text made from all operands.
+    Text,
+    Path,
+    Join,
+    Split,
+    /// Fills in `{}` and `{name}`.
+    Format,
+    /// Fills in `%s`.
+    Printf,
+    /// Fills in a template's named placeholders.
+    Render,
+    Replace,
+    Json,
+    /// Turns into a JSON value, whose keys are sorted unless a build option says otherwise.
+    JsonValue,
+
+    /// What a function makes of the subject.
+    Then,
+    /// The subject's items in a list.
+    List,
+    Set,
+    HashMap,
+    /// A collection that keeps itself sorted.
+    Tree,
+    /// A record of the arguments.
+    Record,
+    /// The subject, with the argument under the method's name.
+    Setter,
+    /// A list of messages, some of them templates.
+    Messages,
+    /// The subject's messages, each passed through any function among the options.
+    Convert,
+    /// Only the subject's newest items.
+    Window,
+    Range,
+    Sorted,
+    /// The items of all operands.
+    Concat,
+    /// The subject's items, and then the other operands.
+    Appended,
+    Slice,
+    Skip,
+    Get,
+    /// Any one of the subject's items.
+    Item,
+    Keys,
+    Values,
+    Pairs,
+    Enumerate,
+    Zip,
+    Map,
+    FlatMap,
+    Filter,
+    Reduce,
+    /// `Map` for a list, and otherwise `Then`.
+    MapOrThen,
+    /// Runs a function on each item, for its effects.
+    Each,
+    Append,
+    Prepend,
+    Insert,
+    Extend,
+    /// Sets a key that may already be set.
+    Default,
+    Remove,
+    /// Removes the first items, or a range of them.
+    Drain,
+    Sort,
+    Shuffle,
+    /// Adds the other operands to the subject, which is text.
+    Write,
+    /// Renders the receiver, a template, into the first argument.
+    Execute,
+    /// Parses data into the last argument.
+    Decode,
+}
+
+impl Behaviour {
+    pub(crate) fn changes_subject(self) -> bool {
+        (Self::Each..=Self::Write).contains(&self)
+    }
+
+    /// Whether a loop over its result visits the subject's own items.
+    pub(crate) fn is_view(self) -> bool {
+        matches!(
+            self,
+            Self::Same
+                | Self::List
+                | Self::Values
+                | Self::Slice
+                | Self::Skip
+                | Self::Filter
+                | Self::Enumerate
+        )
+    }
+
+    pub(crate) fn iterates(self) -> bool {
+        (Self::Map..=Self::Each).contains(&self)
+    }
+}
+
+/// What a declared type says of a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Container {
+    Text,
+    Number,
+    List,
+    Map,
+    HashSet,
+    HashMap,
+    TreeSet,
+    TreeMap,
+    /// It stands for its first argument.
+    Wrapper,
+}
+
+/// What a loop over a map visits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum MapIteration {
+    #[default]
+    Pairs,
+    Keys,
+    Values,
+}
+
+/// How a time's layout is spelled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Layouts {
+    /// `%Y-%m-%d`
+    #[default]
+    Strftime,
+    /// `2006-01-02`
+    Reference,
+    /// `YYYY-MM-DD`
+    Letters,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(crate) struct Library {
+    extensions: Vec<String>,
+    /// Endings and beginnings of the names of files that are tests, or that nobody wrote.
+    skipped_endings: Vec<String>,
+    skipped_beginnings: Vec<String>,
+    /// Modules that a file of the same name in the project does not replace.
+    pub standard_modules: Vec<String>,
+    /// The files of a folder share their top-level names.
+    pub package_is_one_scope: bool,
+    /// A type implements every interface whose methods it has.
+    pub implicit_interfaces: bool,
+    /// A type's methods may be in any file.
+    pub detached_methods: bool,
+    /// A parameter's default is worked out once, when its function is defined.
+    pub defaults_are_shared: bool,
+    /// A function can change text that it is given.
+    pub mutable_text: bool,
+    /// `key: value` needs no quotes around the key.
+    pub bare_keys: bool,
+    /// Maps are printed and serialised with their keys sorted.
+    pub prints_maps_sorted: bool,
+    /// Hash sets of numbers have the same order in every run.
+    pub numbers_hash_alike: bool,
+    pub map_iteration: MapIteration,
+    pub layouts: Layouts,
+    /// The function that fixes an order, and the argument that sorts JSON keys.
+    pub sort_function: Option<String>,
+    pub sort_keys_argument: Option<String>,
+    /// Decorators after which a function runs once.
+    pub memoizers: Vec<String>,
+    #[serde(deserialize_with = "by_name")]
+    types: FxHashMap<String, Container>,
+    #[serde(deserialize_with = "by_name")]
+    functions: FxHashMap<String, Behaviour>,
+    #[serde(deserialize_with = "by_name")]
+    methods: FxHashMap<String, Behaviour>,
+}
+
+/// The files list names under each meaning, and lookups go the other way.
+fn by_name<'de, D: Deserializer<'de>, T: Deserialize<'de> + Ord + Copy>(
+    table: D,
+) -> Result<FxHashMap<String, T>, D::Error> {
+    let mut meanings = FxHashMap::default();
+    for (meaning, names) in BTreeMap::<T, Vec<String>>::deserialize(table)? {
+        for name in names {
+            if meanings.insert(name.clone(), meaning).is_some() {
+                return Err(serde::de::Error::custom(format!(
+                    "`{name}` is listed twice"
+                )));
+            }
+        }
+    }
+    Ok(meanings)
+}
+
+static TABLE: LazyLock<Vec<(&str, Library)>> =
+    LazyLock::new(|| crate::rules::load_folder("languages"));
+
+impl Library {
+    pub(crate) fn named(name: &str) -> &'static Self {
+        static EMPTY: LazyLock<Library> = LazyLock::new(Library::default);
+        TABLE
+            .iter()
+            .find(|(stem, _)| *stem == name)
+            .map_or(&EMPTY, |(_, library)| library)
+    }
+
+    pub(crate) fn name_for(extension: &str) -> Option<&'static str> {
+        let has_it = |library: &Self| library.extensions.iter().any(|known| known == extension);
+        TABLE
+            .iter()
+            .find(|(_, library)| has_it(library))
+            .map(|(stem, _)| *stem)
+    }
+
+    pub(crate) fn skips(&self, file_name: &str) -> bool {
+        let stem = file_name
+            .rsplit_once('.')
+            .map_or(file_name, |(stem, _)| stem);
+        self.skipped_endings
+            .iter()
+            .any(|ending| format!("/{stem}").ends_with(ending))
+            || self
+                .skipped_beginnings
+                .iter()
+                .any(|beginning| stem.starts_with(beginning))
+    }
+
+    pub(crate) fn container(&self, word: &str) -> Option<Container> {
+        self.types.get(word).copied()
+    }
+
+    pub(crate) fn method(&self, name: &str) -> Option<Behaviour> {
+        self.methods.get(name).copied()
+    }
+
+    /// The row for a dotted path: the whole of it, an end of two parts or more, or `*.last`.
+    pub(crate) fn function(&self, path: &str) -> Option<Behaviour> {
+        let ends = path
+            .match_indices(['.', '/', ':'])
+            .map(|(at, _)| &path[at + 1..])
+            .filter(|end| end.contains('.'));
+        let last = format!("*.{}", path.rsplit('.').next().unwrap_or(path));
+        std::iter::once(path)
+            .chain(ends)
+            .chain([&*last])
+            .find_map(|name| self.functions.get(name))
+            .copied()
+    }
+}

@@ -1,0 +1,188 @@
+//! The files around the code being checked: whatever its imports, manifests and templates may name.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::input::{Entry, Ignored, Project};
+use crate::paths;
+use crate::rules::source::VOCABULARY;
+
+/// No template or manifest is larger.
+const LARGEST_FILE: u64 = 1 << 20;
+
+pub(super) struct Files<'a> {
+    project: &'a Project<'a>,
+    sources: FxHashSet<&'a Path>,
+    working_directory: PathBuf,
+    /// From the working directory's parent up to the root of its repository.
+    outer_folders: Vec<PathBuf>,
+    folders: OnceLock<FxHashMap<OsString, Vec<&'a Path>>>,
+    sizes: Memo<Option<u64>>,
+    texts: Memo<Option<Arc<str>>>,
+    documents: Memo<Arc<serde_json::Value>>,
+    walks: Memo<Arc<[PathBuf]>>,
+}
+
+struct Memo<T>(Mutex<FxHashMap<PathBuf, T>>);
+
+impl<T: Clone> Memo<T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get(&self, path: &Path, find: impl FnOnce() -> T) -> T {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(path.to_owned()).or_insert_with(find).clone()
+    }
+}
+
+impl<'a> Files<'a> {
+    pub fn new(project: &'a Project<'a>, sources: impl Iterator<Item = &'a Path>) -> Self {
+        let working_directory = std::env::current_dir().unwrap_or_default();
+        let depth = working_directory
+            .ancestors()
+            .position(|folder| folder.join(".git").exists());
+        Self {
+            project,
+            sources: sources.collect(),
+            outer_folders: (1..=depth.unwrap_or(0))
+                .map(|levels| paths::tidy("../".repeat(levels).as_ref()))
+                .collect(),
+            working_directory,
+            folders: OnceLock::new(),
+            sizes: Memo::new(),
+            texts: Memo::new(),
+            documents: Memo::new(),
+            walks: Memo::new(),
+        }
+    }
+
+    /// The one spelling of `path`, if it is a file.
+    pub fn existing(&self, path: &Path) -> Option<PathBuf> {
+        let path = self.spelling(path);
+        (self.sources.contains(path.as_path()) || self.size(&path).is_some()).then_some(path)
+    }
+
+    /// A path that leaves the working directory and comes back is spelled as if it had not.
+    fn spelling(&self, path: &Path) -> PathBuf {
+        let path = paths::tidy(path);
+        if !path.starts_with("..") || self.sources.contains(path.as_path()) {
+            return path;
+        }
+        let absolute = paths::tidy(&self.working_directory.join(&path));
+        absolute
+            .strip_prefix(&self.working_directory)
+            .map_or(path, paths::tidy)
+    }
+
+    fn size(&self, path: &Path) -> Option<u64> {
+        self.sizes
+            .get(path, || match self.project.store.entry(path) {
+                Ok(Entry::File { bytes }) => Some(bytes),
+                _ => None,
+            })
+    }
+
+    pub fn text(&self, path: &Path) -> Option<Arc<str>> {
+        let path = self.spelling(path);
+        self.size(&path).filter(|&bytes| bytes <= LARGEST_FILE)?;
+        self.texts
+            .get(&path, || self.project.read_text(&path).ok().map(Into::into))
+    }
+
+    /// A JSON file that may have comments. One that is missing or broken is `null`.
+    pub fn json(&self, path: &Path) -> Arc<serde_json::Value> {
+        self.documents.get(path, || {
+            Arc::new(
+                self.text(path)
+                    .and_then(|text| json5::from_str(&text).ok())
+                    .unwrap_or_default(),
+            )
+        })
+    }
+
+    /// The folders that hold `file`, from the inside out.
+    pub fn folders_above(&self, file: &Path) -> Vec<PathBuf> {
+        let is_inside = file.is_relative() && !file.starts_with("..");
+        let named = file
+            .ancestors()
+            .skip(1)
+            .filter(|folder| is_inside || !folder.as_os_str().is_empty());
+        named
+            .map(paths::tidy)
+            .chain(self.outer_folders.iter().filter(|_| is_inside).cloned())
+            .collect()
+    }
+
+    /// The folders of this name that have source below them, the shallowest first.
+    pub fn folders_named(&self, name: &str) -> impl Iterator<Item = &Path> + use<'_, 'a> {
+        let folders = self.folders.get_or_init(|| {
+            let folders = self
+                .sources
+                .iter()
+                .flat_map(|file| file.ancestors().skip(1))
+                .unique();
+            let folders = folders.sorted_by_key(|folder| (folder.components().count(), *folder));
+            folders
+                .filter_map(|folder| Some((folder.file_name()?.to_owned(), folder)))
+                .into_group_map()
+                .into_iter()
+                .collect()
+        });
+        folders
+            .get(std::ffi::OsStr::new(name))
+            .into_iter()
+            .flatten()
+            .copied()
+    }
+
+    /// The source files directly in `folder`, apart from tests.
+    pub fn sources_in(&self, folder: &Path) -> Vec<PathBuf> {
+        let folder = self.spelling(folder);
+        let is_inside = |path: &&PathBuf| paths::tidy(&path.join("..")) == folder;
+        self.below(&folder)
+            .iter()
+            .filter(is_inside)
+            .filter(|path| !super::is_skipped_by_name(path))
+            .cloned()
+            .collect()
+    }
+
+    fn below(&self, folder: &Path) -> Arc<[PathBuf]> {
+        self.walks.get(folder, || {
+            let found = self
+                .project
+                .store
+                .walk(folder, Ignored::Skip)
+                .unwrap_or_default();
+            found
+                .iter()
+                .map(|path| paths::tidy(path))
+                .sorted()
+                .collect()
+        })
+    }
+
+    /// The file that code in `from` most likely means by a path of which only the end is known.
+    pub fn template(&self, from: &Path, end: &Path) -> Option<PathBuf> {
+        let folders = self.folders_above(from);
+        let usual =
+            || std::iter::once("").chain(VOCABULARY.template_folders.iter().map(String::as_str));
+        let mut near = folders
+            .iter()
+            .flat_map(|folder| usual().map(move |inner| folder.join(inner).join(end)));
+        near.find_map(|path| self.existing(&path)).or_else(|| {
+            let below = self.below(folders.first()?);
+            below
+                .iter()
+                .filter(|path| path.ends_with(end))
+                .exactly_one()
+                .ok()
+                .cloned()
+        })
+    }
+}

@@ -1,0 +1,249 @@
+//! The one analysis: works out what a node of a graph may be, backwards and on demand.
+//!
+//! A call is followed with its own arguments, so one helper can serve the system prompt and the user's
+//! turn. A parameter of the function that the question starts in is whatever its callers pass.
+
+mod callers;
+mod calls;
+mod classes;
+mod clock;
+mod collections;
+mod conditions;
+mod frames;
+mod history;
+mod library;
+mod markers;
+mod members;
+mod merge;
+mod mutation;
+mod names;
+mod prompt;
+mod reach;
+mod rendering;
+mod request;
+mod sequences;
+mod taint;
+mod templates;
+mod types;
+mod value;
+mod variations;
+
+use rustc_hash::FxHashMap;
+
+use super::form::{NodeId, Op, Operator};
+use super::program::Program;
+use crate::rules::source::Declarations;
+use frames::{At, Frames};
+use value::{Shape, Text, Value};
+
+/// The steps that one model call may take, and how deeply they may nest. What lies beyond is unknown.
+const FUEL: usize = 150_000;
+const DEEPEST: usize = 1_500;
+
+pub(super) struct Flow<'p> {
+    program: &'p Program<'p>,
+    declarations: &'p Declarations,
+    frames: Frames<'p>,
+    /// A value is unknown while it is being worked out, which ends any cycle.
+    values: FxHashMap<At<'p>, Value<'p>>,
+    targets: calls::Targets<'p>,
+    callers: callers::Callers<'p>,
+    classes: classes::Classes<'p>,
+    cells: members::Cells<'p>,
+    seen: request::Seen<'p>,
+    items_made: usize,
+    fuel: usize,
+    depth: usize,
+}
+
+impl<'p> Flow<'p> {
+    pub fn new(program: &'p Program<'p>, declarations: &'p Declarations) -> Self {
+        Self {
+            program,
+            declarations,
+            frames: Frames::default(),
+            values: FxHashMap::default(),
+            targets: Default::default(),
+            callers: Default::default(),
+            classes: Default::default(),
+            cells: Default::default(),
+            seen: Default::default(),
+            items_made: 0,
+            fuel: FUEL,
+            depth: 0,
+        }
+    }
+
+    /// Runs one step, unless the limits are reached.
+    fn step<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.fuel == 0 || self.depth >= DEEPEST {
+            return None;
+        }
+        self.fuel -= 1;
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    fn value(&mut self, at: At<'p>) -> Value<'p> {
+        if at.site.node == NodeId::UNSET {
+            return Value::unknown();
+        }
+        let at = self.home(at);
+        if let Some(known) = self.values.get(&at) {
+            return known.clone();
+        }
+        self.values.insert(at, Value::unknown());
+        let value = self.step(|flow| flow.evaluate(at));
+        // What a spent budget cut short must not be taken for the answer by the next model call.
+        match value.as_ref().filter(|_| self.fuel > 0) {
+            Some(value) => self.values.insert(at, value.clone()),
+            None => self.values.remove(&at),
+        };
+        value.unwrap_or_else(Value::unknown)
+    }
+
+    /// Works out the shapes that were left for later.
+    fn force(&mut self, value: &Value<'p>) -> Value<'p> {
+        let forced = value.0.iter().map(|variant| match &variant.shape {
+            Shape::Later(at) => self.value(*at).along(&variant.trail),
+            Shape::Either(choice) => self.decide(choice).along(&variant.trail),
+            _ => variant.clone().into(),
+        });
+        forced.collect()
+    }
+
+    fn evaluate(&mut self, at: At<'p>) -> Value<'p> {
+        match at.site.op() {
+            Op::Unknown => Value::unknown(),
+            Op::Nothing => Shape::Nothing.into(),
+            Op::Flag(flag) => Shape::Flag(*flag).into(),
+            Op::Number(number) => Shape::Number(*number).into(),
+            Op::Text(text) => Text::literal(at.site, text.clone()).into(),
+            Op::Concat(parts) => self.concat(parts.iter().map(|&part| at.to(part))).into(),
+            Op::Collection {
+                kind,
+                of_type,
+                entries,
+            } => self.literal(at, *kind, *of_type, entries),
+            Op::Function(id) => self.closure(at, *id),
+            Op::Class(index) => Shape::Class(classes::ClassRef {
+                unit: at.site.unit,
+                index: *index,
+            })
+            .into(),
+            Op::Import { module, member } => self.import(at, module, member.as_deref()),
+            Op::Name(name) => self.free_name(at, name),
+            Op::Parameter(position) => self.parameter(at, *position),
+            Op::Receiver => self.receiver(at),
+            Op::Super => self.base_of_receiver(at),
+            Op::Variable { version, .. } => {
+                let value = self.value(at.to(*version));
+                self.with_meaning_of_name(at, value)
+            }
+            Op::Field(base, name) => self.by_name_alone(at).unwrap_or_else(|| {
+                let base = self.value(at.to(*base));
+                self.field(&base, name, at)
+            }),
+            Op::Index(base, key) => {
+                let base = self.value(at.to(*base));
+                self.index(&base, at.to(*key))
+            }
+            Op::Slice { base, start, end } => self.slice(at, at.to(*base), *start, *end),
+            Op::Result(call, position) => self.result(at.to(*call), *position),
+            Op::Element(over) => self.element_of(at.to(*over)),
+            Op::Key(over) => self.key_of(at.to(*over)),
+            Op::Call { .. } => self.call(at),
+            Op::Operation(operator, operands) => self.operation(at, *operator, operands),
+            Op::Typed(inner, declared) => {
+                let value = self.value(at.to(*inner));
+                self.conform(value, declared, at.site)
+            }
+            Op::Choice {
+                condition,
+                then,
+                otherwise,
+            } => self.choice(at.to(*condition), *then, *otherwise),
+            Op::Carried { .. } => self.carried(at, false),
+            Op::Finished(carried) => self.carried(at.to(*carried), true),
+            Op::Store {
+                before,
+                path,
+                value,
+                ..
+            } => self.stored(at, *before, path, *value),
+            Op::Called {
+                before,
+                path,
+                call,
+                argument,
+            } => self.called(at.to(*before), path, at.to(*call), *argument),
+            Op::Captured {
+                before,
+                after,
+                closure,
+            } => self.captured(at, *before, *after, *closure),
+        }
+    }
+
+    fn operation(&mut self, at: At<'p>, operator: Operator, operands: &[NodeId]) -> Value<'p> {
+        let &[left, right] = operands else {
+            return Value::unknown();
+        };
+        let (left, right) = (at.to(left), at.to(right));
+        match operator {
+            Operator::Negate
+            | Operator::Not
+            | Operator::Equal
+            | Operator::Order
+            | Operator::Test
+            | Operator::Nested => Value::unknown(),
+            Operator::And => match self.truth(left) {
+                Some(false) => Shape::Nothing.into(),
+                Some(true) => self.value(right),
+                None => {
+                    let value = self.value(right);
+                    self.choose(Some(left), value, Shape::Nothing.into())
+                }
+            },
+            Operator::Or => {
+                let mut first = self.value(left);
+                first
+                    .0
+                    .retain(|variant| !matches!(variant.shape, Shape::Nothing));
+                first.or(self.value(right))
+            }
+            _ => self.arithmetic(at, operator, left, right),
+        }
+    }
+
+    fn arithmetic(
+        &mut self,
+        at: At<'p>,
+        operator: Operator,
+        left: At<'p>,
+        right: At<'p>,
+    ) -> Value<'p> {
+        let (first, second) = (self.value(left), self.value(right));
+        let has_text = first.is_text() || second.is_text();
+        match (operator, first.number().zip(second.number())) {
+            (Operator::Add, Some((one, other))) => Shape::Number(one + other).into(),
+            (Operator::Multiply, Some((one, other))) => Shape::Number(one * other).into(),
+            (Operator::Percent, _) if self.text(&first, left).known().contains('%') => {
+                self.percent(left, right)
+            }
+            (Operator::Add | Operator::Combine | Operator::Subtract, _)
+                if first.is_collection() || (second.is_collection() && !has_text) =>
+            {
+                self.combined(at, operator, left, right)
+            }
+            (Operator::Add, _) if has_text => self.concat([left, right]).into(),
+            (Operator::Divide, _) if has_text && !clock::is_time(&first) => {
+                self.path([left, right]).into()
+            }
+            _ if has_text => self.computed(operator, left, right),
+            _ => Value::unknown(),
+        }
+    }
+}

@@ -1,0 +1,359 @@
+//! Lays the values of a call's arguments out as the blocks of a prompt.
+
+use super::Flow;
+use super::frames::At;
+use super::markers::Marked;
+use super::taint::{Taint, Turn};
+use super::value::{Collection, Item, Key, Presence, Shape, Text, Value, Variant};
+use crate::prompt::Layer;
+use crate::rules::source::{VOCABULARY, same_key, words_of};
+use crate::source::facts::{Lifetime, Unmarkable};
+use crate::source::form::Kind;
+
+/// One way of building a layer.
+#[derive(Default)]
+pub(super) struct Way<'p> {
+    pub blocks: Vec<Laid<'p>>,
+    /// What varies in the list as a whole.
+    pub marks: Vec<Taint<'p>>,
+}
+
+/// A block, or a run of blocks that are not in sight.
+#[derive(Clone)]
+pub(super) struct Laid<'p> {
+    pub layer: Layer,
+    pub at: At<'p>,
+    pub text: Text<'p>,
+    pub presence: Presence,
+    pub marked: Option<Marked<'p>>,
+    pub unmarkable: Option<Unmarkable>,
+    pub is_deferred: bool,
+    pub is_replayed: bool,
+    /// It stays in a history from one request to the next.
+    pub is_stored: bool,
+    /// The tool is written out in the project, and not merely passed on.
+    pub is_own: bool,
+}
+
+impl<'p> Laid<'p> {
+    pub fn new(layer: Layer, item: &Item<'p>, text: Text<'p>) -> Self {
+        let Item {
+            at,
+            presence,
+            is_replayed,
+            ..
+        } = *item;
+        Self {
+            layer,
+            at,
+            text,
+            presence,
+            marked: None,
+            unmarkable: None,
+            is_deferred: false,
+            is_replayed,
+            is_stored: false,
+            is_own: false,
+        }
+    }
+}
+
+fn is_list(collection: &Collection) -> bool {
+    matches!(collection.kind, Kind::List | Kind::Set | Kind::Tuple)
+}
+
+impl<'p> Flow<'p> {
+    /// The kind of message that a shape is, if it is one.
+    pub(super) fn turn_of(&mut self, variant: &Variant<'p>) -> Turn {
+        let Shape::Collection(message) = &variant.shape else {
+            return Turn::None;
+        };
+        let is_pair = message.kind != Kind::Map
+            && message.items.len() == 2
+            && matches!(
+                message.items[0].at.site.op(),
+                crate::source::form::Op::Text(_)
+            );
+        let Some(role) = message
+            .find(|key| same_key(key, "role"))
+            .or(message.items.first().filter(|_| is_pair))
+        else {
+            return Turn::None;
+        };
+        let value = self.force(&role.value);
+        let written = value.literal().unwrap_or_else(|| match role.at.site.op() {
+            crate::source::form::Op::Field(..)
+            | crate::source::form::Op::Name(_)
+            | crate::source::form::Op::Call { .. } => role.at.site.source().to_owned(),
+            _ => String::new(),
+        });
+        let is_system = words_of(&written).any(|word| VOCABULARY.system_roles.has(word));
+        match (is_system, is_pair) {
+            (true, _) if !is_pair || VOCABULARY.system_roles.has(&written) => Turn::System,
+            (_, true) if !VOCABULARY.other_roles.has(&written) => Turn::None,
+            _ => Turn::Other,
+        }
+    }
+
+    /// Each shape of a value as a list: its own items, or itself alone.
+    fn as_lists(&mut self, value: &Value<'p>, at: At<'p>) -> Vec<Collection<'p>> {
+        let lists = value.0.iter().flat_map(|variant| match &variant.shape {
+            Shape::Collection(list) if is_list(list) && self.turn_of(variant) == Turn::None => {
+                self.listed(&variant.clone().into(), at)
+            }
+            Shape::Text(_) | Shape::Collection(_) => vec![Collection::new(
+                Kind::List,
+                at,
+                vec![self.item(Key::None, variant.clone().into(), at)],
+            )],
+            _ => self.listed(&variant.clone().into(), at),
+        });
+        lists.collect()
+    }
+
+    pub(super) fn lay_tools(&mut self, value: &Value<'p>, at: At<'p>) -> Vec<Way<'p>> {
+        let lists = self.viewed(value, at, crate::rules::source::MapIteration::Values);
+        lists
+            .into_iter()
+            .map(|list| Way {
+                blocks: list.items.iter().map(|item| self.lay_tool(item)).collect(),
+                marks: list.marks,
+            })
+            .collect()
+    }
+
+    fn lay_tool(&mut self, item: &Item<'p>) -> Laid<'p> {
+        let value = self.force(&item.value);
+        let mut laid = Laid::new(Layer::Tools, item, self.definition(&value, item.at, 0));
+        laid.is_own = !item.is_others()
+            && value
+                .shapes()
+                .any(|shape| !matches!(shape, Shape::Unknown | Shape::Foreign));
+        for tool in value.collections() {
+            laid.marked = laid.marked.or(self.marker_on(&tool, 0));
+            let flag = tool
+                .find(|key| same_key(key, "defer_loading"))
+                .filter(|flag| flag.presence == Presence::Always);
+            laid.is_deferred = value.0.len() == 1
+                && flag.is_some_and(|flag| {
+                    matches!(self.force(&flag.value).only(), Some(Shape::Flag(true)))
+                });
+        }
+        if let Some(marked) = laid.marked.as_mut().filter(|_| value.0.len() > 1) {
+            marked.marker.is_certain = false;
+        }
+        laid
+    }
+
+    /// The text of the parts of a tool that the model is sent: not its code, nor its settings.
+    fn definition(&mut self, value: &Value<'p>, at: At<'p>, depth: usize) -> Text<'p> {
+        let mut text = if value.0.len() == 1 {
+            Text::default()
+        } else {
+            Text::hole()
+        };
+        for variant in &value.0 {
+            let Some(tool) = variant.collection().filter(|_| depth < 4) else {
+                text.push(
+                    variant
+                        .text()
+                        .filter(|_| depth == 0)
+                        .unwrap_or_else(Text::hole),
+                );
+                continue;
+            };
+            if tool.instance.is_some() {
+                for key in ["description", "Description"]
+                    .into_iter()
+                    .filter(|key| tool.find(|name| name == *key).is_none())
+                {
+                    let description = self.field(&variant.clone().into(), key, at);
+                    text.push(self.text(&description, at));
+                }
+            }
+            text.push(Text {
+                pieces: Vec::new(),
+                taints: tool
+                    .marks
+                    .iter()
+                    .filter(|mark| is_list(&tool) && mark.outlives_collection())
+                    .cloned()
+                    .collect(),
+            });
+            for item in &tool.items {
+                match item.name() {
+                    Some(key) if VOCABULARY.definition_keys.has(key) => {
+                        let part = Collection::new(Kind::Map, at, vec![item.clone()]);
+                        text.push(self.text(&part.into(), item.at));
+                    }
+                    Some(_) => {}
+                    None => {
+                        let inner = self.force(&item.value);
+                        text.push(self.definition(&inner, item.at, depth + 1));
+                    }
+                }
+            }
+        }
+        text
+    }
+
+    pub(super) fn lay_system(&mut self, value: &Value<'p>, at: At<'p>) -> Vec<Way<'p>> {
+        let lists = self.as_lists(value, at);
+        let ways = lists.into_iter().map(|list| {
+            let blocks = list.items.iter().flat_map(|item| {
+                let value = self.taken(item);
+                let value = self.called_if_function(&value, item.at);
+                self.lay_block(Layer::System, &value, item, 0)
+            });
+            Way {
+                blocks: blocks.collect(),
+                marks: list.marks.clone(),
+            }
+        });
+        ways.collect()
+    }
+
+    /// System messages count as the system prompt only as long as nothing else has come before them.
+    pub(super) fn lay_messages(&mut self, value: &Value<'p>, at: At<'p>) -> Vec<Way<'p>> {
+        let lists = self.as_lists(value, at);
+        let ways = lists.into_iter().map(|list| {
+            let (mut blocks, mut is_leading) = (Vec::new(), true);
+            for item in &list.items {
+                let value = self.force(&item.value);
+                let turns: Vec<Turn> = value
+                    .0
+                    .iter()
+                    .map(|variant| self.turn_of(variant))
+                    .collect();
+                for (variant, &turn) in value
+                    .0
+                    .iter()
+                    .zip(&turns)
+                    .filter(|(variant, _)| !matches!(variant.shape, Shape::Nothing))
+                {
+                    let is_stored = variant.trail.lifetime == Lifetime::Stored;
+                    let layer = if is_leading && turn == Turn::System && !is_stored {
+                        Layer::System
+                    } else {
+                        Layer::Messages
+                    };
+                    if let Shape::Collection(message) = &variant.shape
+                        && turn == Turn::System
+                    {
+                        self.seen.note_message(message.made.site, layer);
+                    }
+                    let item = item.clone().at_most(if value.0.len() > 1 {
+                        Presence::Sometimes
+                    } else {
+                        Presence::Always
+                    });
+                    blocks.extend(
+                        self.lay_block(layer, &variant.clone().into(), &item, 0)
+                            .into_iter()
+                            .map(|laid| Laid { is_stored, ..laid }),
+                    );
+                }
+                is_leading &= turns.contains(&Turn::System) || value.is_absent();
+            }
+            Way {
+                blocks,
+                marks: list.marks,
+            }
+        });
+        ways.collect()
+    }
+
+    /// The blocks of a message, of a block, or of plain text.
+    fn lay_block(
+        &mut self,
+        layer: Layer,
+        value: &Value<'p>,
+        item: &Item<'p>,
+        depth: usize,
+    ) -> Vec<Laid<'p>> {
+        let Some(record) = value
+            .0
+            .first()
+            .filter(|_| value.0.len() == 1 && depth < 4)
+            .and_then(Variant::collection)
+        else {
+            if value.0.len() > 1 && value.is_collection() {
+                let item = item.clone().at_most(Presence::Sometimes);
+                return value
+                    .0
+                    .iter()
+                    .flat_map(|variant| {
+                        self.lay_block(layer, &variant.clone().into(), &item, depth)
+                    })
+                    .collect();
+            }
+            return vec![Laid::new(layer, item, self.text(value, item.at))];
+        };
+        let is_message = self.turn_of(&value.0[0]) != Turn::None;
+        let mut blocks = Vec::new();
+        for part in record
+            .items
+            .iter()
+            .skip(usize::from(is_message && is_list(&record)))
+        {
+            if part
+                .name()
+                .is_none_or(|key| VOCABULARY.content_keys.has(key) || key.starts_with("Of"))
+            {
+                let inner = self.force(&part.value);
+                let part = Item {
+                    is_replayed: item.is_replayed || part.is_replayed,
+                    ..part.clone()
+                }
+                .at_most(item.presence);
+                blocks.extend(
+                    self.step(|flow| {
+                        flow.lay_block(layer, &inner, &part, depth + usize::from(!is_list(&record)))
+                    })
+                    .unwrap_or_default(),
+                );
+            }
+        }
+        let marks: Vec<Taint> = record
+            .marks
+            .iter()
+            .filter(|mark| is_list(&record) && mark.outlives_collection())
+            .cloned()
+            .collect();
+        let marked = self.marker_on(&record, 0);
+        let kind = record
+            .find(|key| key == "type")
+            .and_then(|kind| self.force(&kind.value).literal());
+        if blocks.is_empty() {
+            let is_point = marked.is_some() && record.items.len() == 1;
+            blocks.push(Laid::new(
+                layer,
+                item,
+                if is_point {
+                    Text::default()
+                } else {
+                    Text::hole()
+                },
+            ));
+        }
+        if let Some(first) = blocks.first_mut() {
+            first.text.push(Text {
+                pieces: Vec::new(),
+                taints: marks,
+            });
+        }
+        if let (Some(last), Some(mut marked)) = (blocks.last_mut(), marked) {
+            marked.marker.is_certain &= item.presence == Presence::Always;
+            last.unmarkable = match kind.as_deref() {
+                _ if is_message && marked.is_direct => Some(Unmarkable::Message),
+                Some(kind) if VOCABULARY.unmarkable_blocks.has(kind) => Some(Unmarkable::Thinking),
+                Some("text") if last.text.is_literal() && last.text.known().is_empty() => {
+                    Some(Unmarkable::EmptyText)
+                }
+                _ => None,
+            };
+            last.marked = Some(marked);
+        }
+        blocks
+    }
+}

@@ -1,0 +1,387 @@
+//! Turns values into text: concatenation, joining, printing a collection, and JSON.
+
+use std::path::{Path, PathBuf};
+
+use super::Flow;
+use super::clock;
+use super::frames::At;
+use super::library::Operands;
+use super::taint::{Hop, Origin, Taint, Trail};
+use super::value::{Collection, Item, Key, Order, Piece, Presence, Shape, Text, Value, Variant};
+use crate::source::facts::Grain;
+use crate::source::form::{Kind, Op};
+
+const DEEPEST_RENDERING: usize = 10;
+/// Bytes of shared text that make it matter what comes before them.
+const MUCH_TEXT: usize = 400;
+
+#[derive(Clone, Copy)]
+struct Style<'p> {
+    at: At<'p>,
+    /// The call that makes JSON, if that is what is made.
+    json: Option<At<'p>>,
+    sorts_keys: bool,
+    can_sort_keys: bool,
+    depth: usize,
+}
+
+impl<'p> Flow<'p> {
+    /// A value as it reads once the expression at `at` is put into text.
+    pub(super) fn text(&mut self, value: &Value<'p>, at: At<'p>) -> Text<'p> {
+        let sorts_keys = at.site.library().prints_maps_sorted;
+        self.render(
+            value,
+            Style {
+                at,
+                json: None,
+                sorts_keys,
+                can_sort_keys: false,
+                depth: 0,
+            },
+        )
+    }
+
+    fn render(&mut self, value: &Value<'p>, style: Style<'p>) -> Text<'p> {
+        let value = self.force(value);
+        let texts = value.0.iter().map(|variant| {
+            match (variant.text(), variant.collection(), &variant.shape) {
+                (Some(text), ..) => text,
+                (_, Some(collection), _) if style.depth < DEEPEST_RENDERING => self
+                    .step(|flow| flow.render_collection(collection, style))
+                    .unwrap_or_else(Text::hole),
+                (.., Shape::Number(number)) => Text::literal(style.at.site, number.to_string()),
+                (.., Shape::Flag(flag)) => Text::literal(style.at.site, flag.to_string()),
+                _ => Text::hole(),
+            }
+        });
+        let mut text: Text = texts.collect();
+        if value.0.len() > 1 {
+            text.push(Text::hole());
+        }
+        text
+    }
+
+    fn render_collection(&mut self, mut collection: Collection<'p>, style: Style<'p>) -> Text<'p> {
+        let is_map = collection.kind == Kind::Map;
+        let is_exact = collection.instance.is_none()
+            && !collection.is_builder
+            && collection
+                .items
+                .iter()
+                .all(|item| item.presence == Presence::Always);
+        let mut text = if is_exact {
+            Text::default()
+        } else {
+            Text::hole()
+        };
+        let mut marks: Vec<Taint> = std::mem::take(&mut collection.marks)
+            .into_iter()
+            .filter(Taint::outlives_collection)
+            .collect();
+        // Printing a set is not going through it, so `sorted` would change more than the order.
+        let hashed = Self::hash_order(&collection, style.at).map(|taint| Taint {
+            origin: Origin::Order {
+                source: crate::source::facts::Disorder::Hash,
+                can_sort: false,
+            },
+            ..taint
+        });
+        marks.extend(hashed);
+        if is_map {
+            let order = marks.extract_if(.., |mark| mark.is_about_order()).next();
+            marks.retain(|mark| !mark.is_about_order());
+            marks.extend(Self::key_order(&collection, order, style));
+        }
+        text.push(Text {
+            pieces: Vec::new(),
+            taints: marks,
+        });
+        for item in &collection.items {
+            let style = Style {
+                depth: style.depth + 1,
+                ..style
+            };
+            match &item.key {
+                Key::Name(name) => text.push(Text::literal(item.at.site, name.clone())),
+                Key::Computed(key) => text.push(self.render(key, style)),
+                Key::None | Key::Others { .. } => {}
+            }
+            let value = if is_map {
+                item.value.clone()
+            } else {
+                self.taken(item)
+            };
+            text.push(self.render(
+                &value,
+                Style {
+                    at: if style.json.is_some() {
+                        style.at
+                    } else {
+                        item.at
+                    },
+                    ..style
+                },
+            ));
+        }
+        text
+    }
+
+    /// What the order of a map's keys brings into its text.
+    fn key_order(
+        map: &Collection<'p>,
+        order: Option<Taint<'p>>,
+        style: Style<'p>,
+    ) -> Option<Taint<'p>> {
+        let json = |call: At<'p>, varies| {
+            Taint::new(
+                Origin::Json {
+                    varies,
+                    can_sort: style.can_sort_keys,
+                },
+                call.site,
+            )
+        };
+        match (style.json, order) {
+            _ if style.sorts_keys => None,
+            (Some(call), Some(order)) => Some(Taint {
+                trail: Trail::hop(order.site, Hop::Filled).then(&order.trail),
+                ..json(call, true)
+            }),
+            (Some(call), None) => (!map.is_settled()
+                && map.instance.is_none()
+                && call.site.library().sort_keys_argument.is_some())
+            .then(|| json(call, false)),
+            // A map that is part of a request is serialised with it.
+            (None, Some(order)) if matches!(map.order, Order::Hashed(_)) && style.depth > 0 => {
+                Some(Taint {
+                    trail: order.trail,
+                    ..json(style.at, true)
+                })
+            }
+            (None, order) => order,
+        }
+    }
+
+    pub(super) fn json(&mut self, operands: &Operands<'p>) -> Text<'p> {
+        let (at, subject) = (operands.at, &operands.subject);
+        let library = at.site.library();
+        let asked = operands
+            .named("sort_keys")
+            .is_some_and(|flag| self.truth(flag) != Some(false));
+        let has_options = operands
+            .entries
+            .iter()
+            .any(|entry| matches!(entry.label, crate::source::form::Label::SpreadNamed));
+        let sorts_keys = asked || has_options || library.prints_maps_sorted;
+        let can_sort_keys = !sorts_keys
+            && library.sort_keys_argument.is_some()
+            && self.has_only_text_keys(subject, 0);
+        let mut text = self.render(
+            subject,
+            Style {
+                at: operands.subject_at,
+                json: Some(at),
+                sorts_keys,
+                can_sort_keys,
+                depth: 0,
+            },
+        );
+        let is_unseen = subject
+            .shapes()
+            .any(|shape| matches!(shape, Shape::Unknown | Shape::Foreign));
+        let unproven =
+            (is_unseen && !sorts_keys && library.sort_keys_argument.is_some()).then(|| {
+                Taint::new(
+                    Origin::Json {
+                        varies: false,
+                        can_sort: false,
+                    },
+                    at.site,
+                )
+            });
+        text.push(Text::of_taints(unproven.into_iter().collect()));
+        text
+    }
+
+    /// Whether all its keys, at any depth, are known to be text, which can always be sorted.
+    fn has_only_text_keys(&mut self, value: &Value<'p>, depth: usize) -> bool {
+        self.force(value).0.iter().all(|variant| match &variant.shape {
+            Shape::Collection(collection) => {
+                let has_text_key = |item: &Item| match &item.key {
+                    Key::Computed(key) => key.shapes().all(|shape| matches!(shape, Shape::Text(text) if text.literals().next().is_some())),
+                    Key::Others { has_text_keys } => *has_text_keys,
+                    Key::Name(_) | Key::None => true,
+                };
+                let mut items = collection.items.iter();
+                depth < 4 && items.all(|item| (collection.kind != Kind::Map || has_text_key(item)) && self.has_only_text_keys(&item.value, depth + 1))
+            }
+            shape => !shape.is_opaque(),
+        })
+    }
+
+    /// `serde_json` keeps a value's keys sorted, unless some crate of the build asks it not to.
+    pub(super) fn json_value(subject: &Value<'p>) -> Value<'p> {
+        let doubted = |variant: &Variant<'p>| match &variant.shape {
+            Shape::Collection(map)
+                if map.kind == Kind::Map && matches!(map.order, Order::Hashed(_)) =>
+            {
+                Value::from(variant.clone()).along(&Trail::default().guessing(true))
+            }
+            _ => variant.clone().into(),
+        };
+        subject.0.iter().map(doubted).collect()
+    }
+
+    pub(super) fn concat(&mut self, parts: impl IntoIterator<Item = At<'p>>) -> Text<'p> {
+        let parts = parts.into_iter().map(|part| {
+            let value = self.value(part);
+            let text = self.text(&value, part);
+            if matches!(part.site.op(), Op::Concat(_) | Op::Operation(..)) {
+                text
+            } else {
+                text.along(&Trail::hop(part.site, Hop::Written))
+            }
+        });
+        in_order(parts.collect())
+    }
+
+    pub(super) fn join(&mut self, operands: &Operands<'p>) -> Value<'p> {
+        let is_separator_first = !operands.at.site.library().bare_keys;
+        let list = operands
+            .first()
+            .filter(|_| is_separator_first)
+            .unwrap_or(operands.subject_at);
+        let value = self.value(list);
+        if value.shapes().all(|shape| matches!(shape, Shape::Text(_)))
+            && !is_separator_first
+            && operands.at.site.library().mutable_text
+        {
+            return self
+                .path(std::iter::once(list).chain(operands.positional()))
+                .into();
+        }
+        let texts = self.listed(&value, list).into_iter().map(|mut items| {
+            // What can be joined is text, and so can be sorted.
+            for mark in items.marks.iter_mut().filter(|mark| mark.site == list.site) {
+                if let Origin::Order { can_sort, .. } = &mut mark.origin {
+                    *can_sort = true;
+                }
+            }
+            let is_exact = items
+                .items
+                .iter()
+                .all(|item| item.presence == Presence::Always);
+            let marks = Text {
+                pieces: Vec::from_iter((!is_exact).then_some(Piece::Hole)),
+                taints: items
+                    .marks
+                    .iter()
+                    .filter(|mark| mark.outlives_collection())
+                    .cloned()
+                    .collect(),
+            };
+            let parts = items.items.iter().map(|item| {
+                let value = self.taken(item);
+                self.text(&value, item.at)
+            });
+            Value::from(
+                in_order(parts.chain([marks]).collect())
+                    .along(&Trail::hop(list.site, Hop::Written)),
+            )
+        });
+        texts.collect::<Value>().or_unknown()
+    }
+
+    pub(super) fn split(&mut self, operands: &Operands<'p>) -> Value<'p> {
+        let (at, subject) = (operands.at, &operands.subject);
+        let whole = Text::of_taints(self.text(subject, operands.subject_at).taints);
+        let separator = operands
+            .first()
+            .and_then(|separator| self.value(separator).literal());
+        let mut items = vec![Item {
+            is_settled: true,
+            ..Item::others(whole.clone().into(), at)
+        }];
+        if clock::is_time(subject)
+            && separator.is_none_or(|separator| matches!(&*separator, "T" | " " | "," | ", "))
+        {
+            items.insert(
+                0,
+                self.item(
+                    Key::None,
+                    clock::coarsened(whole, Some(Grain::Day)).into(),
+                    at,
+                ),
+            );
+        }
+        Collection::new(Kind::List, at, items).into()
+    }
+
+    pub(super) fn path(&mut self, parts: impl IntoIterator<Item = At<'p>>) -> Text<'p> {
+        let parts = parts.into_iter().enumerate().flat_map(|(place, part)| {
+            let value = self.value(part);
+            let separator = (place > 0).then(|| Text::literal(part.site, "/"));
+            separator.into_iter().chain([self.text(&value, part)])
+        });
+        parts.collect()
+    }
+
+    pub(super) fn read(&mut self, operands: &Operands<'p>) -> Value<'p> {
+        // A loader is given the name, and a path is its own.
+        let takes_name = operands.name.to_lowercase().contains("template")
+            || (operands.name == "ReadFile" && !operands.subject.is_text());
+        let name = operands
+            .first()
+            .filter(|_| takes_name)
+            .map(|name| self.value(name));
+        self.content(name.as_ref().unwrap_or(&operands.subject), operands.at)
+    }
+
+    /// The content of each file that `name` may name.
+    pub(super) fn content(&mut self, name: &Value<'p>, at: At<'p>) -> Value<'p> {
+        let contents = name.0.iter().map(|variant| {
+            let path = variant
+                .text()
+                .and_then(|name| self.file_named(&name.known(), &at.site.unit.module.path));
+            match path.and_then(|path| self.program.files.text(&path)) {
+                Some(content) => Text::literal(at.site, content.replace("\r\n", "\n")).into(),
+                None => Value::from(Text {
+                    pieces: vec![Piece::Document],
+                    taints: Vec::new(),
+                }),
+            }
+        });
+        contents.collect::<Value>().or_unknown()
+    }
+
+    /// `written` has a NUL for each part that is not known.
+    fn file_named(&self, written: &str, from: &Path) -> Option<PathBuf> {
+        let end = match written.rsplit_once('\0') {
+            Some((_, end)) => end.split_once('/')?.1,
+            None => written,
+        };
+        let end = Path::new(end.trim_start_matches('/'));
+        end.extension()
+            .filter(|_| written.len() < 512 && !written.starts_with('/'))?;
+        self.program.files.template(from, end)
+    }
+}
+
+/// Joins parts, noting which details of a user have much shared text after them.
+pub(super) fn in_order(mut parts: Vec<Text>) -> Text {
+    let mut following = 0;
+    for part in parts.iter_mut().rev() {
+        for taint in part.taints.iter_mut().filter(|_| following >= MUCH_TEXT) {
+            if let Origin::UserDetail { is_ahead } = &mut taint.origin {
+                *is_ahead = true;
+            }
+        }
+        let weights = part.pieces.iter().map(|piece| match piece {
+            Piece::Literal(_, text) => text.len(),
+            Piece::Document => MUCH_TEXT,
+            Piece::Hole => 0,
+        });
+        following += weights.sum::<usize>();
+    }
+    parts.into_iter().collect()
+}

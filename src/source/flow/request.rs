@@ -1,0 +1,341 @@
+//! Gathers the arguments of a model call, and hands them on as the facts about that call.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::frames::{At, Frame};
+use super::prompt::{Laid, Way};
+use super::taint::Trail;
+use super::value::{Collection, Item, Key, Shape, Value};
+use super::{FUEL, Flow};
+use crate::prompt::Layer;
+use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
+use crate::source::facts::{Call, Place};
+use crate::source::form::{Kind, Op};
+use crate::source::program::Site;
+use crate::source::sinks::{Form, Found, named_by};
+
+/// What earlier calls were found to send.
+#[derive(Default)]
+pub(super) struct Seen<'p> {
+    /// Each system message, and the earliest layer that it was in.
+    messages: FxHashMap<Site<'p>, Layer>,
+    arguments: FxHashSet<Site<'p>>,
+}
+
+impl<'p> Seen<'p> {
+    pub fn note_message(&mut self, site: Site<'p>, layer: Layer) {
+        self.messages
+            .entry(site)
+            .and_modify(|known| *known = layer.min(*known))
+            .or_insert(layer);
+    }
+}
+
+/// The ways of building each layer. Leading system messages are in those of the messages.
+#[derive(Default)]
+pub(super) struct Prompt<'p> {
+    pub layers: [Vec<Way<'p>>; 3],
+    pub automatic: Option<super::markers::Marked<'p>>,
+    pub model: Option<String>,
+    is_repeat: bool,
+}
+
+impl<'p> Flow<'p> {
+    /// The facts about a sink, or none if it turns out to send no prompt.
+    pub fn describe(&mut self, found: Found<'p>) -> Option<Call> {
+        self.fuel = FUEL;
+        let at = self.frames.open(found.site);
+        let mut prompt = match found.form {
+            Form::Arguments(row) => self.from_arguments(row.sink, at, found.whole())?,
+            Form::Decorator(row, routine) => {
+                let value = self.closure(at, routine.id);
+                let value = self.called_if_function(&value, at);
+                let mut prompt = Prompt::default();
+                self.lay(&mut prompt, row.sink.decorates?, &value, at);
+                prompt
+            }
+            Form::SystemMessage(list) => {
+                self.from_system_message(at, found.whole(), list.is_some())?
+            }
+        };
+        let sdk = found.row().and_then(|row| row.sdk);
+        let api = match (found.row(), sdk) {
+            (None, _) => "system message",
+            (_, None) => "declared sink",
+            (_, Some(sdk)) => &sdk.title,
+        };
+        let call = Call {
+            place: Place::of(named_by(found.site).unwrap_or(found.site)),
+            api: api.to_owned(),
+            by_shape: found.is_by_shape(),
+            is_repeat: prompt.is_repeat,
+            provider: sdk.and_then(|sdk| sdk.provider.as_deref()),
+            model: prompt.model.take(),
+            ..self.facts(
+                &prompt,
+                found.site,
+                sdk.is_some_and(|sdk| sdk.marks_blocks_only),
+            )
+        };
+        Some(call)
+    }
+
+    fn lay(&mut self, prompt: &mut Prompt<'p>, layer: Layer, value: &Value<'p>, at: At<'p>) {
+        prompt.layers[layer as usize].extend(match layer {
+            Layer::Tools => self.lay_tools(value, at),
+            Layer::System => self.lay_system(value, at),
+            Layer::Messages => self.lay_messages(value, at),
+        });
+    }
+
+    fn from_system_message(
+        &mut self,
+        at: At<'p>,
+        whole: Site<'p>,
+        is_listed: bool,
+    ) -> Option<Prompt<'p>> {
+        let earlier = self.seen.messages.get(&at.site).copied();
+        if earlier == Some(Layer::Messages) && !is_listed {
+            return None;
+        }
+        let mut prompt = Prompt {
+            is_repeat: earlier.is_some(),
+            ..Prompt::default()
+        };
+        // A builder is complete only at the end of its chain of calls.
+        let mut whole = whole;
+        while let Some(longer) = (!is_listed).then(|| chained(whole)).flatten() {
+            whole = longer;
+        }
+        let value = self
+            .value(at.to(whole.node))
+            .along(&Trail::default().lasting(Self::lifetime_at(at.site)));
+        self.lay(&mut prompt, Layer::Tools, &Value::unknown(), at);
+        self.lay(&mut prompt, Layer::Messages, &value, at);
+        let leads = prompt.layers[Layer::Messages as usize]
+            .iter()
+            .flat_map(|way| &way.blocks)
+            .any(|laid| laid.layer == Layer::System);
+        leads.then_some(prompt)
+    }
+
+    fn from_arguments(
+        &mut self,
+        sink: &'p Sink,
+        at: At<'p>,
+        whole: Site<'p>,
+    ) -> Option<Prompt<'p>> {
+        let (positional, options) = self.options(at, whole, sink);
+        let lasting = Trail::default().lasting(Self::lifetime_at(at.site));
+        let mut prompt = Prompt::default();
+        let steps = sink
+            .steps
+            .iter()
+            .filter_map(|key| self.lookup(key, &positional, &options))
+            .collect::<Vec<_>>();
+        let steps: Vec<Collection> = steps
+            .iter()
+            .flat_map(|(value, at)| self.step_options(value, *at))
+            .collect();
+        let mut is_sent = false;
+        for layer in Layer::ALL {
+            let mut given: Vec<(Value, At)> = sink
+                .arguments(layer)
+                .iter()
+                .filter_map(|path| self.lookup(path, &positional, &options))
+                .collect();
+            given.truncate(if layer == Layer::Tools { usize::MAX } else { 1 });
+            given
+                .iter_mut()
+                .for_each(|(value, _)| *value = std::mem::take(value).along(&lasting));
+            given.extend(
+                steps
+                    .iter()
+                    .flat_map(|step| sink.arguments(layer).iter().map(move |path| (path, step)))
+                    .filter_map(|(path, step)| self.lookup(path, &[], step)),
+            );
+            is_sent |= !given.is_empty();
+            for (value, written) in given {
+                prompt.is_repeat |= !self.seen.arguments.insert(written.site);
+                // A function among the parts of a tool is its handler.
+                let value = if sink.defines_tool {
+                    value
+                } else {
+                    self.called_if_function(&value, written)
+                };
+                match layer {
+                    Layer::Tools if sink.defines_tool => {
+                        let text = self.text(&value, written);
+                        let blocks = vec![Laid::new(
+                            layer,
+                            &self.item(Key::None, value, written),
+                            text,
+                        )];
+                        prompt.layers[layer as usize].push(Way {
+                            blocks,
+                            marks: Vec::new(),
+                        });
+                    }
+                    Layer::Messages if sink.fills_receiver => {
+                        let messages = self.invoked(at, value, &options)?;
+                        self.lay(&mut prompt, layer, &messages, written);
+                    }
+                    _ => self.lay(&mut prompt, layer, &value, written),
+                }
+            }
+            let is_hidden = options.items.iter().any(Item::is_others)
+                || sink.arguments(layer).is_empty() && layer == Layer::Tools;
+            if prompt.layers[layer as usize].is_empty() && is_hidden {
+                self.lay(&mut prompt, layer, &Value::unknown(), at);
+            }
+        }
+        if !is_sent && sink.fills_receiver {
+            let messages = self.invoked(at, Value::default(), &options)?;
+            self.lay(&mut prompt, Layer::Messages, &messages, at);
+        } else if !is_sent
+            && !(options.items.iter().any(Item::is_others)
+                && sink.mentions.is_empty()
+                && !sink.defines_tool)
+        {
+            return None;
+        }
+        prompt.automatic = self.marker_on(&options, 0);
+        prompt.model = options
+            .find(|key| VOCABULARY.model_keys.has(key))
+            .and_then(|model| model_id(&self.force(&model.value)));
+        Some(prompt)
+    }
+
+    /// A call's positional arguments, and its keyword arguments and option objects as one record.
+    fn options(
+        &mut self,
+        at: At<'p>,
+        whole: Site<'p>,
+        sink: &Sink,
+    ) -> (Vec<Item<'p>>, Collection<'p>) {
+        let Op::Call { arguments, .. } = at.site.op() else {
+            let literal = self.value(at.to(whole.node));
+            return (
+                Vec::new(),
+                self.records(&literal, at)
+                    .pop()
+                    .unwrap_or_else(|| Collection::new(Kind::Map, at, Vec::new())),
+            );
+        };
+        let mut options = self.arguments(at, arguments);
+        let positional: Vec<Item> = options
+            .items
+            .extract_if(.., |item| matches!(item.key, Key::None))
+            .collect();
+        for item in positional
+            .iter()
+            .filter(|_| at.site.library().bare_keys && !sink.defines_tool)
+        {
+            let mut value = self.force(&item.value);
+            value.0.retain(|variant| {
+                matches!(&variant.shape, Shape::Collection(record) if record.kind == Kind::Map)
+                    || (positional.len() == 1 && variant.shape.is_opaque())
+            });
+            self.records(&value, item.at)
+                .into_iter()
+                .for_each(|record| options.absorb(record));
+        }
+        (positional, options)
+    }
+
+    fn lookup(
+        &mut self,
+        path: &str,
+        positional: &[Item<'p>],
+        options: &Collection<'p>,
+    ) -> Option<(Value<'p>, At<'p>)> {
+        let mut keys = path.split('.');
+        let first = keys.next()?;
+        let item = first.parse().map_or_else(
+            |_| options.find(|key| same_key(key, first)),
+            |position: usize| positional.get(position),
+        )?;
+        let (mut value, mut at) = (self.force(&item.value), item.at);
+        for wanted in keys {
+            let records = self.called_if_function(&value, at).collections();
+            let items: Vec<Item> = records
+                .iter()
+                .filter_map(|record| record.find(|key| same_key(key, wanted)).cloned())
+                .collect();
+            at = items.first()?.at;
+            value = items.iter().map(|item| self.force(&item.value)).collect();
+        }
+        Some((value, at))
+    }
+
+    /// The options that a function gives before each step of an agent's loop.
+    fn step_options(&mut self, function: &Value<'p>, at: At<'p>) -> Vec<Collection<'p>> {
+        let frames: Vec<_> = function
+            .closures()
+            .into_iter()
+            .map(|closure| {
+                self.frames.add(Frame {
+                    is_step: true,
+                    ..Frame::open(closure)
+                })
+            })
+            .collect();
+        frames
+            .into_iter()
+            .flat_map(|frame| self.returned(Some(frame), at.site).collections())
+            .collect()
+    }
+
+    /// The messages of `template.invoke(data)`, of `model.invoke(messages)` or of `graph.invoke({"messages": …})`.
+    fn invoked(
+        &mut self,
+        at: At<'p>,
+        input: Value<'p>,
+        options: &Collection<'p>,
+    ) -> Option<Value<'p>> {
+        let Op::Field(receiver, _) = named_by(at.site)?.op() else {
+            return None;
+        };
+        let mut template = self.value(at.to(*receiver));
+        template.0.retain(|variant| matches!(&variant.shape, Shape::Collection(list) if list.is_builder && list.kind == Kind::List));
+        let mut data = options.clone();
+        let (records, lists): (Vec<_>, Vec<_>) = input
+            .collections()
+            .into_iter()
+            .partition(|given| given.kind == Kind::Map);
+        records.into_iter().for_each(|record| data.absorb(record));
+        if !template.0.is_empty() {
+            return Some(self.filled_in(&template, Behaviour::Render, &data));
+        }
+        let inner = data
+            .find(|key| key == "messages")
+            .map(|item| self.force(&item.value));
+        inner.or_else(|| (!lists.is_empty()).then(|| lists.into_iter().map(Value::from).collect()))
+    }
+}
+
+/// The call of a method on what `site` gives.
+fn chained(site: Site) -> Option<Site> {
+    let graph = site.unit.graph;
+    let (method, _) = graph
+        .nodes_after(site.node)
+        .take(256)
+        .find(|(_, node)| matches!(node.op, Op::Field(base, _) if base == site.node))?;
+    let (call, _) = graph
+        .nodes_after(method)
+        .next()
+        .filter(|(_, node)| matches!(node.op, Op::Call { callee, .. } if callee == method))?;
+    Some(site.to(call))
+}
+
+fn model_id(model: &Value) -> Option<String> {
+    match model.only()? {
+        // An SDK's constant, such as `anthropic.ModelClaudeSonnet4_5`.
+        Shape::Named(_, path) => {
+            let words: Vec<&str> =
+                words_of(path.rsplit('.').next()?.strip_prefix("Model")?).collect();
+            Some(words.join("-").to_lowercase())
+        }
+        _ => model.literal(),
+    }
+}

@@ -1,0 +1,407 @@
+//! Library calls that go through a collection's items.
+
+use super::Flow;
+use super::collections::product;
+use super::frames::At;
+use super::library::Operands;
+use super::mutation::sort;
+use super::taint::{Origin, Taint};
+use super::value::{Closure, Collection, Item, Key, Order, Presence, Shape, Text, Value};
+use crate::rules::source::{Behaviour, MapIteration};
+use crate::source::facts::Certainty;
+use crate::source::form::{Kind, NodeId, Op};
+
+/// A function is run for each of this many items, and for a longer list once for all.
+const MOST_ITEMS_APART: usize = 8;
+
+fn one_of(lists: Vec<Collection>) -> Value {
+    lists.into_iter().map(Value::from).collect()
+}
+
+impl<'p> Flow<'p> {
+    pub(super) fn sequence(&mut self, behaviour: Behaviour, operands: &Operands<'p>) -> Value<'p> {
+        let (at, subject, subject_at) = (operands.at, &operands.subject, operands.subject_at);
+        let is_list = subject
+            .shapes()
+            .any(|shape| matches!(shape, Shape::Collection(list) if list.kind == Kind::List));
+        match behaviour {
+            Behaviour::Get | Behaviour::Default => self.get(operands),
+            Behaviour::Remove if !is_list && operands.first().is_some() => self.get(operands),
+            Behaviour::Keys => one_of(self.viewed(subject, subject_at, MapIteration::Keys)),
+            Behaviour::Values => one_of(self.viewed(subject, subject_at, MapIteration::Values)),
+            Behaviour::Pairs => one_of(self.viewed(subject, subject_at, MapIteration::Pairs)),
+            Behaviour::Slice | Behaviour::Skip => {
+                let mut bounds = operands.positional().map(|bound| bound.site.node);
+                self.slice(at, subject_at, bounds.next(), bounds.next())
+            }
+            Behaviour::MapOrThen if !is_list => self.then(operands),
+            Behaviour::Filter if subject.is_text() => subject.clone(),
+            Behaviour::Concat if subject.is_text() => self
+                .concat(std::iter::once(subject_at).chain(operands.positional()))
+                .into(),
+            Behaviour::Sort | Behaviour::Extend | Behaviour::Insert | Behaviour::Shuffle => {
+                self.change(behaviour, operands)
+            }
+            Behaviour::Append | Behaviour::Prepend | Behaviour::Drain => Value::unknown(),
+            // `map(function, items)` has its subject last.
+            _ if behaviour.iterates()
+                && Self::is_function_call(at)
+                && let Some(items) = operands.first() =>
+            {
+                let value = self.value(items);
+                let lists = self.listed(&value, items);
+                self.with_callback(
+                    behaviour,
+                    lists,
+                    subject.closures().pop(),
+                    &Operands {
+                        subject: value,
+                        subject_at: items,
+                        ..*operands
+                    },
+                )
+            }
+            _ => {
+                let given = operands
+                    .named("messages")
+                    .map(|messages| self.value(messages));
+                let mut lists = self.listed(given.as_ref().unwrap_or(subject), subject_at);
+                lists.extend(
+                    lists
+                        .is_empty()
+                        .then(|| Collection::new(Kind::List, at, Vec::new())),
+                );
+                self.with_lists(behaviour, lists, operands)
+            }
+        }
+    }
+
+    fn is_function_call(at: At<'p>) -> bool {
+        crate::source::sinks::named_by(at.site)
+            .is_some_and(|callee| !matches!(callee.op(), Op::Field(..)))
+    }
+
+    fn with_lists(
+        &mut self,
+        behaviour: Behaviour,
+        mut lists: Vec<Collection<'p>>,
+        operands: &Operands<'p>,
+    ) -> Value<'p> {
+        let at = operands.at;
+        match behaviour {
+            Behaviour::Item | Behaviour::Remove => return self.any_item(&lists),
+            Behaviour::Sorted => lists.iter_mut().for_each(sort),
+            Behaviour::Set => {
+                lists = lists
+                    .into_iter()
+                    .map(|list| Self::as_set(list, at))
+                    .collect()
+            }
+            Behaviour::HashMap | Behaviour::Tree => {
+                lists = lists
+                    .into_iter()
+                    .map(|list| self.table(behaviour, list, operands))
+                    .collect()
+            }
+            Behaviour::Appended => lists = self.filled(lists, at, operands.entries),
+            Behaviour::Concat => {
+                let is_set = operands
+                    .subject
+                    .shapes()
+                    .any(|shape| matches!(shape, Shape::Collection(set) if set.kind == Kind::Set));
+                for more in operands.positional() {
+                    lists = product(lists, &self.items_or_itself(more));
+                }
+                if is_set {
+                    lists = lists
+                        .into_iter()
+                        .map(|list| Self::as_set(list, at))
+                        .collect();
+                }
+            }
+            Behaviour::Enumerate | Behaviour::Zip => {
+                let others = operands
+                    .first()
+                    .filter(|_| behaviour == Behaviour::Zip)
+                    .map(|other| self.element_of(other));
+                for item in lists.iter_mut().flat_map(|list| &mut list.items) {
+                    let own = self.taken(item);
+                    item.value = self.tuple(
+                        others
+                            .clone()
+                            .map_or([Value::unknown(), own.clone()], |other| [own, other]),
+                        at,
+                    );
+                }
+            }
+            Behaviour::Window => return self.window(operands),
+            Behaviour::List
+                if operands
+                    .named("maxlen")
+                    .is_some_and(|limit| !matches!(limit.site.op(), Op::Nothing)) =>
+            {
+                lists.iter_mut().for_each(|list| {
+                    list.mark([Taint::new(Origin::Trim(Certainty::Likely), at.site)])
+                });
+            }
+            Behaviour::Messages => lists.iter_mut().for_each(|list| list.is_builder = true),
+            Behaviour::Convert => self.convert(&mut lists, operands),
+            _ if behaviour.iterates() => {
+                let callback = self.callback(operands);
+                return self.with_callback(behaviour, lists, callback, operands);
+            }
+            _ => {}
+        }
+        one_of(lists)
+    }
+
+    fn items_or_itself(&mut self, at: At<'p>) -> Vec<Collection<'p>> {
+        let value = self.value(at);
+        if value.shapes().any(|shape| {
+            matches!(shape, Shape::Collection(record) if record.kind == Kind::Map)
+                || matches!(shape, Shape::Text(_))
+        }) {
+            return vec![Collection::new(
+                Kind::List,
+                at,
+                vec![self.item(Key::None, value, at)],
+            )];
+        }
+        self.listed(&value, at)
+    }
+
+    fn table(
+        &mut self,
+        behaviour: Behaviour,
+        mut list: Collection<'p>,
+        operands: &Operands<'p>,
+    ) -> Collection<'p> {
+        sort(&mut list);
+        list.items.retain(|_| operands.name.starts_with("from"));
+        let is_set = operands
+            .at
+            .site
+            .source()
+            .split('(')
+            .next()
+            .is_some_and(|callee| callee.contains("Set"));
+        let table = if is_set { list } else { self.from_pairs(list) };
+        Collection {
+            order: if behaviour == Behaviour::Tree {
+                Order::Sorted
+            } else {
+                Order::Hashed(operands.at.site)
+            },
+            ..table
+        }
+    }
+
+    fn get(&mut self, operands: &Operands<'p>) -> Value<'p> {
+        let mut arguments = operands.positional();
+        let found = match (arguments.next(), operands.subject.only()) {
+            (_, Some(Shape::Named(..))) | (None, _) => return Shape::Foreign.into(),
+            (Some(key), _) => self.index(&operands.subject, key),
+        };
+        found.or(arguments
+            .next()
+            .map(|default| self.value(default))
+            .unwrap_or_default())
+    }
+
+    fn window(&mut self, operands: &Operands<'p>) -> Value<'p> {
+        let inner = operands
+            .subject
+            .collections()
+            .iter()
+            .find_map(|options| options.find(|key| key == "messages").cloned());
+        let messages = match (inner, operands.named("messages")) {
+            (Some(item), _) => self.force(&item.value),
+            (_, Some(named)) => self.value(named),
+            _ => operands.subject.clone(),
+        };
+        match self.trim_certainty(operands.at, None) {
+            Some(certainty) => self.marked(
+                &messages,
+                Taint::new(Origin::Trim(certainty), operands.at.site),
+                operands.at,
+            ),
+            None => messages,
+        }
+    }
+
+    /// Any function among a conversion's options is run on the parts of each stored message.
+    fn convert(&mut self, lists: &mut [Collection<'p>], operands: &Operands<'p>) {
+        let options = operands
+            .first()
+            .map(|options| self.value(options).collections())
+            .unwrap_or_default();
+        for option in options.iter().flat_map(|options| &options.items) {
+            for converter in self.force(&option.value).closures() {
+                let part = self.call_back(option.at, &converter, &[], None);
+                let item = Item {
+                    is_replayed: true,
+                    ..self.item(Key::None, part, option.at)
+                }
+                .at_most(Presence::Repeated);
+                lists.iter_mut().for_each(|list| list.put(item.clone()));
+            }
+        }
+    }
+
+    fn with_callback(
+        &mut self,
+        behaviour: Behaviour,
+        mut lists: Vec<Collection<'p>>,
+        callback: Option<Closure<'p>>,
+        operands: &Operands<'p>,
+    ) -> Value<'p> {
+        let Some(callback) = callback else {
+            return one_of(lists);
+        };
+        let (at, over) = (operands.at, Some(operands.subject_at));
+        match behaviour {
+            Behaviour::Filter => {
+                let frame = self.enter_callback(at, &callback, &[], over);
+                let test = callback
+                    .routine
+                    .site()
+                    .to(callback.routine.function().result);
+                for list in &mut lists {
+                    list.items
+                        .iter_mut()
+                        .for_each(|item| item.presence = item.presence.max(Presence::Sometimes));
+                    list.mark(frame.map(|frame| Taint::new(Origin::Gate(frame), test)));
+                }
+            }
+            Behaviour::Reduce => {
+                let first = operands
+                    .positional()
+                    .find(|&argument| !matches!(argument.site.op(), Op::Function(_)));
+                let first = first.map_or_else(|| Text::hole().into(), |first| self.value(first));
+                let element = self.any_item(&lists);
+                let after = self.call_back(at, &callback, &[first.clone(), element], over);
+                let growth = super::merge::Growth {
+                    accumulates: true,
+                    ..self.growth_over(operands.subject_at)
+                };
+                return self.grown(&first, after, &growth, 0);
+            }
+            _ => {
+                let function = callback.routine.function();
+                let is_uniform = !Self::selects_by_position(
+                    callback.routine.unit,
+                    function.node..function.result,
+                );
+                let is_replay = is_uniform && self.is_history(operands.subject_at, &lists);
+                for list in &mut lists {
+                    self.map(list, &callback, operands, behaviour == Behaviour::FlatMap);
+                    list.items.iter_mut().for_each(|item| {
+                        item.is_replayed |= is_replay && item.presence == Presence::Repeated
+                    });
+                    list.mark(self.edit_by_position(callback.routine, operands.subject_at));
+                }
+            }
+        }
+        one_of(lists)
+    }
+
+    fn map(
+        &mut self,
+        list: &mut Collection<'p>,
+        callback: &Closure<'p>,
+        operands: &Operands<'p>,
+        flattens: bool,
+    ) {
+        let at = operands.at;
+        if list.items.len() > MOST_ITEMS_APART {
+            let any = self.any_item(std::slice::from_ref(list));
+            list.items = vec![Item {
+                is_settled: list.is_settled(),
+                ..Item::others(any, at)
+            }];
+        }
+        for item in std::mem::take(&mut list.items) {
+            let given = self.taken(&item);
+            let mut value = self.call_back(at, callback, &[given], Some(operands.subject_at));
+            if flattens
+                && value.shapes().any(
+                    |shape| matches!(shape, Shape::Collection(inner) if inner.kind != Kind::Map),
+                )
+            {
+                let mut inner = self.listed(&value, at);
+                inner
+                    .iter_mut()
+                    .for_each(|inner| list.mark(std::mem::take(&mut inner.marks)));
+                value = self.any_item(&inner);
+            }
+            let presence = if flattens {
+                Presence::Repeated
+            } else {
+                item.presence
+            };
+            list.items.push(Item {
+                presence,
+                is_settled: item.is_settled,
+                is_replayed: item.is_replayed,
+                ..self.item(Key::None, value, item.at)
+            });
+        }
+    }
+
+    pub(super) fn slice(
+        &mut self,
+        at: At<'p>,
+        base: At<'p>,
+        start: Option<NodeId>,
+        end: Option<NodeId>,
+    ) -> Value<'p> {
+        let value = self.value(base);
+        let trim = start
+            .filter(|_| !value.is_text())
+            .and_then(|start| self.trim_by_slice(at, at.to(start), end.is_some()));
+        let sliced = value.0.iter().map(|variant| match variant.text() {
+            Some(text) => self
+                .part_of_text(
+                    text,
+                    start.map(|start| at.to(start)),
+                    end.map(|end| at.to(end)),
+                )
+                .into(),
+            None => {
+                let mut lists = self.listed(&variant.clone().into(), base);
+                for list in &mut lists {
+                    self.cut(
+                        list,
+                        start.map(|start| at.to(start)),
+                        end.map(|end| at.to(end)),
+                    );
+                    list.mark(trim.clone());
+                }
+                one_of(lists)
+            }
+        });
+        sliced.collect()
+    }
+
+    fn cut(&mut self, list: &mut Collection<'p>, start: Option<At<'p>>, end: Option<At<'p>>) {
+        let mut number = |bound: Option<At<'p>>| bound.map(|bound| self.value(bound).number());
+        let place = |position: f64| {
+            Self::place_of(list, position - 1.0)
+                .filter(|_| position > 0.0)
+                .map(|last| last + 1)
+        };
+        match (number(start), number(end)) {
+            (None | Some(Some(0.0)), None) => {}
+            (Some(Some(start)), None) if let Some(count) = place(start) => {
+                drop(list.items.drain(..count))
+            }
+            (None | Some(Some(0.0)), Some(Some(end))) if let Some(count) = place(end) => {
+                list.items.truncate(count)
+            }
+            _ => list
+                .items
+                .iter_mut()
+                .for_each(|item| item.presence = item.presence.max(Presence::Sometimes)),
+        }
+    }
+}

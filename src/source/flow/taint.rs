@@ -1,0 +1,206 @@
+//! What varies in a value, where it was made, and the way that it has come since.
+
+use std::rc::Rc;
+
+use super::frames::FrameId;
+use crate::source::facts::{Certainty, Disorder, Grain, Lifetime};
+use crate::source::program::Site;
+
+const MOST_TAINTS: usize = 48;
+const MOST_HOPS: usize = 48;
+
+#[derive(Clone)]
+pub(super) struct Taint<'p> {
+    pub origin: Origin,
+    pub site: Site<'p>,
+    pub trail: Trail<'p>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    Clock(Grain),
+    Random,
+    InboundId,
+    /// `can_sort`: sorting the expression cannot raise, and changes only the order.
+    Order {
+        source: Disorder,
+        can_sort: bool,
+    },
+    Json {
+        varies: bool,
+        can_sort: bool,
+    },
+    Counter,
+    Growth,
+    /// `is_ahead`: much shared text follows it.
+    UserDetail {
+        is_ahead: bool,
+    },
+    /// A condition, in the frame that tells what it depends on.
+    Gate(FrameId),
+    Trim(Certainty),
+    Edit(Certainty),
+}
+
+impl<'p> Taint<'p> {
+    pub fn new(origin: Origin, site: Site<'p>) -> Self {
+        Self {
+            origin,
+            site,
+            trail: Trail::default(),
+        }
+    }
+
+    pub fn disorder(source: Disorder, can_sort: bool, site: Site<'p>) -> Self {
+        Self::new(Origin::Order { source, can_sort }, site)
+    }
+
+    pub fn along(mut self, trail: &Trail<'p>) -> Self {
+        self.trail = self.trail.then(trail);
+        self
+    }
+
+    pub fn is_about_order(&self) -> bool {
+        matches!(self.origin, Origin::Order { .. })
+    }
+
+    /// Whether it still means something once its collection is turned into text.
+    pub fn outlives_collection(&self) -> bool {
+        !matches!(
+            self.origin,
+            Origin::Gate(_) | Origin::Trim(_) | Origin::Edit(_)
+        )
+    }
+}
+
+/// Keeps one taint for each origin at each place: the one with the gravest way.
+pub(super) fn add_taints<'p>(
+    taints: &mut Vec<Taint<'p>>,
+    more: impl IntoIterator<Item = Taint<'p>>,
+) {
+    for taint in more {
+        let is_twin = |known: &Taint<'p>| {
+            let are_gates = matches!(
+                (known.origin, taint.origin),
+                (Origin::Gate(_), Origin::Gate(_))
+            );
+            known.site == taint.site
+                && known.trail.turn == taint.trail.turn
+                && (are_gates || known.origin == taint.origin)
+        };
+        match taints.iter().position(is_twin) {
+            Some(twin) if taint.trail.outranks(&taints[twin].trail) => taints[twin] = taint,
+            None if taints.len() < MOST_TAINTS => taints.push(taint),
+            _ => {}
+        }
+    }
+}
+
+/// One step on a value's way.
+#[derive(Clone, Copy)]
+pub(super) enum Hop<'p> {
+    /// A hash table is made or declared.
+    Made,
+    /// A map gets its keys in an order that varies.
+    Filled,
+    /// The part that a condition decides.
+    Decided,
+    Written,
+    Returned(&'p str),
+    Passed(&'p str),
+    Kept(&'p str),
+}
+
+/// The kind of message that a value was taken out of a list with.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Turn {
+    #[default]
+    None,
+    System,
+    Other,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Trail<'p> {
+    hops: Option<Rc<Hops<'p>>>,
+    length: usize,
+    pub lifetime: Lifetime,
+    pub guessed: bool,
+    pub turn: Turn,
+}
+
+enum Hops<'p> {
+    One(Site<'p>, Hop<'p>),
+    Both(Rc<Hops<'p>>, Rc<Hops<'p>>),
+}
+
+impl<'p> Trail<'p> {
+    pub fn hop(site: Site<'p>, hop: Hop<'p>) -> Self {
+        Self {
+            hops: Some(Rc::new(Hops::One(site, hop))),
+            length: 1,
+            ..Self::default()
+        }
+    }
+
+    pub fn lasting(self, lifetime: Lifetime) -> Self {
+        Self { lifetime, ..self }
+    }
+
+    pub fn guessing(self, guessed: bool) -> Self {
+        Self { guessed, ..self }
+    }
+
+    pub fn within(turn: Turn) -> Self {
+        Self {
+            turn,
+            ..Self::default()
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.length == 0
+            && !self.guessed
+            && self.lifetime == Lifetime::Request
+            && self.turn == Turn::None
+    }
+
+    pub fn then(&self, next: &Self) -> Self {
+        let (hops, length) = match (&self.hops, &next.hops) {
+            (Some(first), Some(second)) if self.length + next.length <= MOST_HOPS => (
+                Some(Rc::new(Hops::Both(first.clone(), second.clone()))),
+                self.length + next.length,
+            ),
+            (Some(_), _) => (self.hops.clone(), self.length),
+            (None, _) => (next.hops.clone(), next.length),
+        };
+        Self {
+            hops,
+            length,
+            lifetime: self.lifetime.max(next.lifetime),
+            guessed: self.guessed || next.guessed,
+            turn: if self.turn == Turn::None {
+                next.turn
+            } else {
+                self.turn
+            },
+        }
+    }
+
+    /// Whether it makes for a graver finding, or for an equal one by a shorter way.
+    pub fn outranks(&self, other: &Self) -> bool {
+        let rank = |trail: &Self| (trail.turn, trail.guessed, trail.lifetime, trail.length);
+        rank(self) < rank(other)
+    }
+
+    pub fn hops(&self) -> Vec<(Site<'p>, Hop<'p>)> {
+        let (mut hops, mut pending) = (Vec::new(), Vec::from_iter(self.hops.as_deref()));
+        while let Some(next) = pending.pop() {
+            match next {
+                Hops::One(site, hop) => hops.push((*site, *hop)),
+                Hops::Both(first, second) => pending.extend([&**second, &**first]),
+            }
+        }
+        hops
+    }
+}

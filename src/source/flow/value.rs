@@ -1,0 +1,500 @@
+//! What is known of a value: the shapes that it may have, and whatever in them varies.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::classes::{ClassRef, Instance};
+use super::frames::{At, FrameId};
+use super::taint::{Origin, Taint, Trail, add_taints};
+use crate::source::form::{Kind, Name};
+use crate::source::program::{Module, Routine, Site};
+
+/// Beyond these, shapes and pieces are folded together or left out.
+const MOST_VARIANTS: usize = 24;
+const MOST_TEXT_VARIANTS: usize = 6;
+const MOST_PIECES: usize = 512;
+
+/// One of several shapes. With none, no value ever arrives.
+#[derive(Clone, Default)]
+pub(super) struct Value<'p>(pub Vec<Variant<'p>>);
+
+#[derive(Clone)]
+pub(super) struct Variant<'p> {
+    pub shape: Shape<'p>,
+    /// The way that the whole shape came, which continues that of each taint in it.
+    pub trail: Trail<'p>,
+}
+
+#[derive(Clone)]
+pub(super) enum Shape<'p> {
+    Unknown,
+    /// Unknown, and made by a library.
+    Foreign,
+    /// Unknown, but the same in every run.
+    Fixed,
+    Nothing,
+    Flag(bool),
+    Number(f64),
+    /// Text, or a time or number on its way to being text.
+    Text(Rc<Text<'p>>),
+    Collection(Rc<Collection<'p>>),
+    Function(Closure<'p>),
+    Class(ClassRef<'p>),
+    /// A dotted path from an import in a file, or from a built-in name.
+    Named(Option<&'p Module>, Rc<str>),
+    /// An expression that nothing has needed yet.
+    Later(At<'p>),
+    /// A choice that nothing has needed yet.
+    Either(Rc<(Option<At<'p>>, Value<'p>, Value<'p>)>),
+}
+
+#[derive(Clone)]
+pub(super) struct Closure<'p> {
+    pub routine: Routine<'p>,
+    pub enclosing: Option<FrameId>,
+    pub receiver: Option<Rc<Collection<'p>>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Text<'p> {
+    pub pieces: Vec<Piece<'p>>,
+    pub taints: Vec<Taint<'p>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Piece<'p> {
+    Literal(Site<'p>, Arc<str>),
+    Hole,
+    /// The content of a file that is not in sight.
+    Document,
+}
+
+#[derive(Clone)]
+pub(super) struct Collection<'p> {
+    pub kind: Kind,
+    pub made: At<'p>,
+    pub items: Vec<Item<'p>>,
+    /// What varies in the collection as a whole: its order, or which items it has.
+    pub marks: Vec<Taint<'p>>,
+    pub order: Order<'p>,
+    pub instance: Option<Instance<'p>>,
+    /// A library's builder, whose other methods give it back.
+    pub is_builder: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order<'p> {
+    AsFilled,
+    Sorted,
+    /// That of a hash table, made or declared here.
+    Hashed(Site<'p>),
+}
+
+#[derive(Clone)]
+pub(super) struct Item<'p> {
+    /// The same in every version of a collection that has this item.
+    pub id: usize,
+    pub key: Key<'p>,
+    pub value: Value<'p>,
+    pub at: At<'p>,
+    pub presence: Presence,
+    /// Its place among the others is the same in every run.
+    pub is_settled: bool,
+    /// It is made anew from each stored turn.
+    pub is_replayed: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Key<'p> {
+    None,
+    Name(Name),
+    Computed(Value<'p>),
+    /// It stands for any number of items that are not in sight.
+    Others {
+        has_text_keys: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Presence {
+    Always,
+    Sometimes,
+    Repeated,
+}
+
+impl<'p> From<Shape<'p>> for Value<'p> {
+    fn from(shape: Shape<'p>) -> Self {
+        Self(vec![Variant {
+            shape,
+            trail: Trail::default(),
+        }])
+    }
+}
+
+impl<'p> From<Variant<'p>> for Value<'p> {
+    fn from(variant: Variant<'p>) -> Self {
+        Self(vec![variant])
+    }
+}
+
+impl<'p> From<Text<'p>> for Value<'p> {
+    fn from(text: Text<'p>) -> Self {
+        Shape::Text(Rc::new(text)).into()
+    }
+}
+
+impl<'p> From<Collection<'p>> for Value<'p> {
+    fn from(collection: Collection<'p>) -> Self {
+        Shape::Collection(Rc::new(collection)).into()
+    }
+}
+
+impl<'p> FromIterator<Value<'p>> for Value<'p> {
+    fn from_iter<I: IntoIterator<Item = Self>>(values: I) -> Self {
+        values.into_iter().fold(Self::default(), Self::or)
+    }
+}
+
+impl<'p> Value<'p> {
+    pub fn unknown() -> Self {
+        Shape::Unknown.into()
+    }
+
+    pub fn or_unknown(self) -> Self {
+        if self.0.is_empty() {
+            Self::unknown()
+        } else {
+            self
+        }
+    }
+
+    pub fn or(mut self, other: Self) -> Self {
+        if self.0.is_empty() {
+            return other;
+        }
+        for variant in other.0 {
+            let texts = self
+                .0
+                .iter()
+                .filter(|known| matches!(known.shape, Shape::Text(_)))
+                .count();
+            let has_room = self.0.len() < MOST_VARIANTS;
+            match self
+                .0
+                .iter_mut()
+                .find(|known| known.shape.is(&variant.shape))
+            {
+                Some(known) if variant.trail.outranks(&known.trail) => *known = variant,
+                Some(_) => {}
+                None if matches!(variant.shape, Shape::Text(_)) && texts >= MOST_TEXT_VARIANTS => {
+                    self.fold_text(&variant)
+                }
+                None if has_room => self.0.push(variant),
+                None => {}
+            }
+        }
+        self
+    }
+
+    fn fold_text(&mut self, variant: &Variant<'p>) {
+        if let Some(last) = self
+            .0
+            .iter_mut()
+            .rfind(|known| matches!(known.shape, Shape::Text(_)))
+        {
+            let both = [&*last, variant]
+                .into_iter()
+                .filter_map(Variant::text)
+                .chain([Text::hole()]);
+            *last = Variant {
+                shape: Shape::Text(Rc::new(both.collect())),
+                trail: Trail::default(),
+            };
+        }
+    }
+
+    /// The same value, one stretch further on its way.
+    pub fn along(mut self, trail: &Trail<'p>) -> Self {
+        self.0
+            .iter_mut()
+            .for_each(|variant| variant.trail = variant.trail.then(trail));
+        self
+    }
+
+    pub fn shapes(&self) -> impl Iterator<Item = &Shape<'p>> {
+        self.0.iter().map(|variant| &variant.shape)
+    }
+
+    pub fn only(&self) -> Option<&Shape<'p>> {
+        self.0
+            .first()
+            .filter(|_| self.0.len() == 1)
+            .map(|variant| &variant.shape)
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self.only()? {
+            Shape::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+
+    /// The text that it always is.
+    pub fn literal(&self) -> Option<String> {
+        match self.only()? {
+            Shape::Text(text) if text.is_literal() => Some(text.known()),
+            _ => None,
+        }
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.shapes().any(|shape| matches!(shape, Shape::Text(_)))
+    }
+
+    pub fn is_collection(&self) -> bool {
+        self.shapes()
+            .any(|shape| matches!(shape, Shape::Collection(_)))
+    }
+
+    /// Whether it is never more than `None` or `false`.
+    pub fn is_absent(&self) -> bool {
+        self.shapes()
+            .all(|shape| matches!(shape, Shape::Nothing | Shape::Flag(false)))
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len()
+            && self
+                .shapes()
+                .zip(other.shapes())
+                .all(|(one, other)| one.is(other))
+    }
+
+    /// Its shapes that are collections, with their way so far handed down to what they hold.
+    pub fn collections(&self) -> Vec<Collection<'p>> {
+        self.0.iter().filter_map(Variant::collection).collect()
+    }
+
+    pub fn closures(&self) -> Vec<Closure<'p>> {
+        let closure = |shape: &Shape<'p>| match shape {
+            Shape::Function(closure) => Some(closure.clone()),
+            _ => None,
+        };
+        self.shapes().filter_map(closure).collect()
+    }
+}
+
+impl<'p> Variant<'p> {
+    pub fn text(&self) -> Option<Text<'p>> {
+        let Shape::Text(text) = &self.shape else {
+            return None;
+        };
+        Some(Text::clone(text).along(&self.trail))
+    }
+
+    pub fn collection(&self) -> Option<Collection<'p>> {
+        let Shape::Collection(collection) = &self.shape else {
+            return None;
+        };
+        let mut collection = Collection::clone(collection);
+        if !self.trail.is_empty() {
+            collection
+                .marks
+                .iter_mut()
+                .for_each(|mark| mark.trail = mark.trail.then(&self.trail));
+            collection
+                .items
+                .iter_mut()
+                .for_each(|item| item.value = std::mem::take(&mut item.value).along(&self.trail));
+        }
+        Some(collection)
+    }
+}
+
+impl Shape<'_> {
+    /// Whether it is the very same, which is all that is cheap to tell.
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Flag(one), Self::Flag(other)) => one == other,
+            (Self::Number(one), Self::Number(other)) => one == other,
+            (Self::Text(one), Self::Text(other)) => {
+                Rc::ptr_eq(one, other) || (one.is_blank() && other.is_blank())
+            }
+            (Self::Collection(one), Self::Collection(other)) => {
+                let is_bare = |collection: &Collection| {
+                    collection.items.is_empty() && collection.instance.is_some()
+                };
+                Rc::ptr_eq(one, other)
+                    || (is_bare(one) && is_bare(other) && one.instance == other.instance)
+            }
+            (Self::Function(one), Self::Function(other)) => {
+                let instance = |closure: &Closure<'_>| {
+                    closure
+                        .receiver
+                        .as_ref()
+                        .map(|receiver| Rc::as_ptr(receiver).addr())
+                };
+                (one.routine, one.enclosing, instance(one))
+                    == (other.routine, other.enclosing, instance(other))
+            }
+            (Self::Class(one), Self::Class(other)) => one == other,
+            (Self::Named(_, one), Self::Named(_, other)) => one == other,
+            (Self::Later(one), Self::Later(other)) => one == other,
+            (Self::Either(one), Self::Either(other)) => Rc::ptr_eq(one, other),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
+    /// Whether it could be any kind of data.
+    pub fn is_opaque(&self) -> bool {
+        matches!(
+            self,
+            Self::Unknown | Self::Foreign | Self::Fixed | Self::Named(..)
+        )
+    }
+}
+
+impl<'p> Text<'p> {
+    pub fn literal(site: Site<'p>, text: impl Into<Arc<str>>) -> Self {
+        Self {
+            pieces: vec![Piece::Literal(site, text.into())],
+            taints: Vec::new(),
+        }
+    }
+
+    pub fn hole() -> Self {
+        Self::of_taints(Vec::new())
+    }
+
+    pub fn of_taints(taints: Vec<Taint<'p>>) -> Self {
+        Self {
+            pieces: vec![Piece::Hole],
+            taints,
+        }
+    }
+
+    pub fn varying(origin: Origin, site: Site<'p>) -> Self {
+        Self::of_taints(vec![Taint::new(origin, site)])
+    }
+
+    pub fn along(mut self, trail: &Trail<'p>) -> Self {
+        self.taints
+            .iter_mut()
+            .for_each(|taint| taint.trail = taint.trail.then(trail));
+        self
+    }
+
+    pub fn push(&mut self, other: Self) {
+        for piece in other.pieces {
+            let piece = if self.pieces.len() < MOST_PIECES {
+                piece
+            } else {
+                Piece::Hole
+            };
+            if !matches!(
+                (&piece, self.pieces.last()),
+                (Piece::Hole, Some(Piece::Hole))
+            ) {
+                self.pieces.push(piece);
+            }
+        }
+        add_taints(&mut self.taints, other.taints);
+    }
+
+    pub fn literals(&self) -> impl Iterator<Item = (Site<'p>, &Arc<str>)> {
+        self.pieces.iter().filter_map(|piece| match piece {
+            Piece::Literal(site, text) => Some((*site, text)),
+            _ => None,
+        })
+    }
+
+    /// Its literal pieces, with a NUL for each of the others.
+    pub fn known(&self) -> String {
+        self.pieces
+            .iter()
+            .map(|piece| {
+                if let Piece::Literal(_, text) = piece {
+                    text
+                } else {
+                    "\0"
+                }
+            })
+            .collect()
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.pieces
+            .iter()
+            .all(|piece| matches!(piece, Piece::Literal(..)))
+    }
+
+    fn is_blank(&self) -> bool {
+        self.taints.is_empty() && matches!(self.pieces[..], [Piece::Hole])
+    }
+}
+
+impl<'p> FromIterator<Text<'p>> for Text<'p> {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let mut whole = Self::default();
+        parts.into_iter().for_each(|part| whole.push(part));
+        whole
+    }
+}
+
+impl<'p> Collection<'p> {
+    pub fn new(kind: Kind, made: At<'p>, items: Vec<Item<'p>>) -> Self {
+        let order = if kind == Kind::Set {
+            Order::Hashed(made.site)
+        } else {
+            Order::AsFilled
+        };
+        Self {
+            kind,
+            made,
+            items,
+            marks: Vec::new(),
+            order,
+            instance: None,
+            is_builder: false,
+        }
+    }
+
+    pub fn mark(&mut self, marks: impl IntoIterator<Item = Taint<'p>>) {
+        let is_sorted = self.order == Order::Sorted;
+        add_taints(
+            &mut self.marks,
+            marks
+                .into_iter()
+                .filter(|mark| !(is_sorted && mark.is_about_order())),
+        );
+    }
+
+    /// The last item whose name `wanted` accepts.
+    pub fn find(&self, wanted: impl Fn(&str) -> bool) -> Option<&Item<'p>> {
+        self.items
+            .iter()
+            .rfind(|item| item.name().is_some_and(&wanted))
+    }
+
+    pub fn is_settled(&self) -> bool {
+        self.order == Order::Sorted || self.items.iter().all(|item| item.is_settled)
+    }
+}
+
+impl Item<'_> {
+    pub fn name(&self) -> Option<&str> {
+        match &self.key {
+            Key::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn is_others(&self) -> bool {
+        matches!(self.key, Key::Others { .. })
+    }
+
+    pub fn at_most(mut self, presence: Presence) -> Self {
+        self.presence = self.presence.max(presence);
+        self
+    }
+}

@@ -1,0 +1,180 @@
+//! Lowers Go's expressions.
+
+use tree_sitter::Node;
+
+use super::definitions::{self, annotation};
+use crate::source::form::{Builder, Entry, Kind, Label, NodeId, Op, Type};
+use crate::source::lang::syntax::{children, children_of, first_child};
+
+pub(super) fn field(builder: &mut Builder, node: Node, name: &str) -> NodeId {
+    optional(builder, node, name).unwrap_or_else(|| builder.add(Op::Unknown))
+}
+
+fn optional(builder: &mut Builder, node: Node, name: &str) -> Option<NodeId> {
+    node.child_by_field_name(name)
+        .map(|child| expression(builder, child))
+}
+
+pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
+    builder.at(node, |builder| match node.kind() {
+        "identifier" | "type_identifier" | "package_identifier" => {
+            builder.read(builder.source(node))
+        }
+        "selector_expression" => {
+            let base = field(builder, node, "operand");
+            builder.field(base, builder.source_of(node, "field"))
+        }
+        "qualified_type" => {
+            let package = field(builder, node, "package");
+            builder.field(package, builder.source_of(node, "name"))
+        }
+        "index_expression" => {
+            let (base, key) = (
+                field(builder, node, "operand"),
+                field(builder, node, "index"),
+            );
+            builder.index(base, key)
+        }
+        "slice_expression" => {
+            let base = field(builder, node, "operand");
+            let (start, end) = (
+                optional(builder, node, "start"),
+                optional(builder, node, "end"),
+            );
+            builder.add(Op::Slice { base, start, end })
+        }
+        "call_expression" => call(builder, node),
+        "composite_literal" => {
+            let declared = annotation(builder, node, "type");
+            composite(
+                builder,
+                node.child_by_field_name("body").unwrap_or(node),
+                declared,
+            )
+        }
+        "interpreted_string_literal" | "raw_string_literal" => {
+            let whole = builder.span_of(node);
+            let inside = whole.start + 1..whole.end.saturating_sub(1);
+            if node.kind().starts_with("raw") {
+                builder.raw(inside)
+            } else {
+                builder.escaped(inside)
+            }
+        }
+        "int_literal" | "float_literal" => builder.number(node),
+        "true" | "false" => builder.add(Op::Flag(node.kind() == "true")),
+        "nil" => builder.add(Op::Nothing),
+        "func_literal" => definitions::function(builder, node),
+        "type_conversion_expression" => field(builder, node, "operand"),
+        "type_assertion_expression" => {
+            let (value, declared) = (
+                field(builder, node, "operand"),
+                annotation(builder, node, "type"),
+            );
+            builder.typed(value, declared)
+        }
+        "binary_expression" => {
+            let (left, right) = (field(builder, node, "left"), field(builder, node, "right"));
+            builder.binary(builder.source_of(node, "operator"), left, right)
+        }
+        "unary_expression" => {
+            let operand = field(builder, node, "operand");
+            builder.unary(builder.source_of(node, "operator"), operand)
+        }
+        kind => {
+            let last = children(node)
+                .into_iter()
+                .map(|child| expression(builder, child))
+                .last();
+            let value =
+                last.filter(|_| matches!(kind, "parenthesized_expression" | "variadic_argument"));
+            value.unwrap_or_else(|| builder.add(Op::Unknown))
+        }
+    })
+}
+
+fn call(builder: &mut Builder, node: Node) -> NodeId {
+    let written = children_of(node, "arguments");
+    if let ("make" | "new", Some(made)) = (builder.source_of(node, "function"), written.first()) {
+        let declared = definitions::declared(builder, *made, 0);
+        return collection(builder, declared, Vec::new());
+    }
+    let arguments = |builder: &mut Builder| {
+        let label = |argument: &Node| {
+            if argument.kind() == "variadic_argument" {
+                Label::Spread
+            } else {
+                Label::None
+            }
+        };
+        written
+            .iter()
+            .map(|argument| Entry {
+                label: label(argument),
+                value: expression(builder, *argument),
+            })
+            .collect()
+    };
+    match node.child_by_field_name("function") {
+        Some(callee) if callee.kind() == "selector_expression" => {
+            let (receiver, arguments) = (field(builder, callee, "operand"), arguments(builder));
+            builder.call_method(receiver, builder.source_of(callee, "field"), arguments)
+        }
+        _ => {
+            let (callee, arguments) = (field(builder, node, "function"), arguments(builder));
+            builder.call(callee, arguments)
+        }
+    }
+}
+
+/// The braces of a composite literal, whose type an outer one may imply.
+fn composite(builder: &mut Builder, body: Node, declared: Option<Type>) -> NodeId {
+    let is_map = declared
+        .as_ref()
+        .is_some_and(|declared| &*declared.word == "map");
+    let element = |builder: &mut Builder, node: Node| match first_child(node).unwrap_or(node) {
+        braces if braces.kind() == "literal_value" => builder.at(braces, |builder| {
+            composite(
+                builder,
+                braces,
+                declared
+                    .as_ref()
+                    .and_then(|declared| declared.arguments.first().cloned()),
+            )
+        }),
+        value => expression(builder, value),
+    };
+    let entry = |node: Node| match children(node)[..] {
+        [key, value] if node.kind() == "keyed_element" => {
+            let value = element(builder, value);
+            if is_map || builder.source(key).starts_with('"') {
+                let key = element(builder, key);
+                builder.keyed(key, value)
+            } else {
+                builder.named(builder.source(key), value)
+            }
+        }
+        _ => Entry::plain(element(builder, node)),
+    };
+    let entries = children(body).into_iter().map(entry).collect();
+    collection(builder, declared, entries)
+}
+
+fn collection(builder: &mut Builder, declared: Option<Type>, entries: Vec<Entry>) -> NodeId {
+    match declared {
+        Some(declared) if declared.path == NodeId::UNSET => {
+            let kind = if &*declared.word == "map" {
+                Kind::Map
+            } else {
+                Kind::List
+            };
+            let literal = builder.collection(kind, entries);
+            builder.typed(literal, Some(declared))
+        }
+        _ => builder.add(Op::Collection {
+            kind: Kind::Map,
+            of_type: declared.map(|named| named.path),
+            entries,
+        }),
+    }
+}

@@ -1,0 +1,192 @@
+//! Lowers Go's statements.
+
+mod definitions;
+mod expressions;
+mod imports;
+
+use tree_sitter::Node;
+
+use super::syntax::{children, children_of, fields, first_child};
+use super::{Language, braces};
+use crate::source::form::{Builder, Entry, Kind, Name, NodeId, Op, Operator};
+use expressions::{expression, field};
+
+pub(super) static GO: Language = Language {
+    table: "go",
+    grammar: |_| tree_sitter_go::LANGUAGE.into(),
+    lower,
+    outline: Some(braces::go_outline),
+    locate: imports::locate,
+};
+
+fn lower(builder: &mut Builder, root: Node, _: Option<&Name>) {
+    statements(builder, children(root));
+}
+
+fn statements(builder: &mut Builder, nodes: Vec<Node>) -> NodeId {
+    for node in nodes {
+        statement(builder, node);
+    }
+    NodeId::UNSET
+}
+
+fn body(builder: &mut Builder, node: Node, name: &str) -> NodeId {
+    node.child_by_field_name(name)
+        .map_or(NodeId::UNSET, |block| statement(builder, block))
+}
+
+fn statement(builder: &mut Builder, node: Node) -> NodeId {
+    builder.at(node, |builder| match node.kind() {
+        "block" => builder.block(|builder| statements(builder, children(node))),
+        "statement_list"
+        | "expression_statement"
+        | "ERROR"
+        | "labeled_statement"
+        | "import_declaration"
+        | "import_spec_list"
+        | "var_declaration"
+        | "var_spec_list"
+        | "const_declaration"
+        | "type_declaration"
+        | "go_statement"
+        | "defer_statement" => statements(builder, children(node)),
+        "import_spec" => imports::lower(builder, node),
+        "function_declaration" | "method_declaration" => definitions::function(builder, node),
+        "type_spec" | "type_alias" => definitions::named_type(builder, node),
+        "var_spec" | "const_spec" => definitions::variables(builder, node),
+        "short_var_declaration" | "assignment_statement" => assignment(builder, node),
+        "inc_statement" | "dec_statement" => first_child(node).map_or(NodeId::UNSET, |target| {
+            let target = expression(builder, target);
+            builder.count(target)
+        }),
+        "if_statement" => builder.block(|builder| {
+            body(builder, node, "initializer");
+            builder.cases(
+                ["consequence", "alternative"],
+                |builder, part| (*part == "consequence").then(|| field(builder, node, "condition")),
+                |builder, part| body(builder, node, part),
+            )
+        }),
+        "expression_switch_statement" | "type_switch_statement" | "select_statement" => {
+            builder.block(|builder| switch(builder, node))
+        }
+        "for_statement" => builder.block(|builder| repeat(builder, node)),
+        "return_statement" => give_back(builder, node),
+        "break_statement" => builder.end_round(true),
+        "continue_statement" => builder.end_round(false),
+        _ => expression(builder, node),
+    })
+}
+
+/// One value for each of `count` names, from as many expressions or from one with several results.
+fn values(builder: &mut Builder, expressions: Vec<Node>, count: usize) -> Vec<NodeId> {
+    let values: Vec<NodeId> = expressions
+        .into_iter()
+        .map(|value| expression(builder, value))
+        .collect();
+    match values[..] {
+        [call] if count > 1 => (0..count)
+            .map(|position| builder.add(Op::Result(call, position)))
+            .collect(),
+        _ => values,
+    }
+}
+
+fn assignment(builder: &mut Builder, node: Node) -> NodeId {
+    let targets = children_of(node, "left");
+    let values = values(builder, children_of(node, "right"), targets.len());
+    for (target, value) in targets.into_iter().zip(values) {
+        match builder.source_of(node, "operator") {
+            "" => builder.declare(builder.source(target), value),
+            symbol => {
+                let (is_pointer, target) = (
+                    builder.source(target).starts_with('*'),
+                    expression(builder, target),
+                );
+                match symbol {
+                    "=" if is_pointer => builder.store(target, None, Some(value)),
+                    "=" => builder.assign(target, value),
+                    _ => _ = builder.update(symbol, target, value),
+                }
+            }
+        }
+    }
+    NodeId::UNSET
+}
+
+fn give_back(builder: &mut Builder, node: Node) -> NodeId {
+    let results = first_child(node).map(children).unwrap_or_default();
+    let value = match values(builder, results, 1)[..] {
+        [] => definitions::named_result(builder, node),
+        [only] => Some(only),
+        ref several => Some(builder.collection(
+            Kind::Tuple,
+            several.iter().copied().map(Entry::plain).collect(),
+        )),
+    };
+    builder.give_back(value)
+}
+
+fn switch(builder: &mut Builder, node: Node) -> NodeId {
+    body(builder, node, "initializer");
+    let subject = node
+        .child_by_field_name("value")
+        .map(|value| expression(builder, value));
+    if let Some(subject) = subject.filter(|_| node.child_by_field_name("alias").is_some()) {
+        builder.declare(builder.source_of(node, "alias"), subject);
+    }
+    let mut cases: Vec<Node> = children(node)
+        .into_iter()
+        .filter(|case| case.kind().ends_with("_case"))
+        .collect();
+    cases.sort_by_key(|case| case.kind() == "default_case");
+    builder.cases(
+        cases,
+        |builder, case| {
+            let operands = subject.map_or_else(
+                || values(builder, children_of(*case, "value"), 1),
+                |one| vec![one],
+            );
+            (case.kind() != "default_case").then(|| builder.operation(Operator::Test, operands))
+        },
+        |builder, case| {
+            let list = children(case)
+                .into_iter()
+                .filter(|child| child.kind() == "statement_list")
+                .flat_map(children);
+            let list = list
+                .filter(|statement| statement.kind() != "break_statement")
+                .collect();
+            builder.block(|builder| statements(builder, list))
+        },
+    )
+}
+
+fn repeat(builder: &mut Builder, node: Node) -> NodeId {
+    let clause = first_child(node).filter(|clause| clause.kind() != "block");
+    if let Some(range) = clause.filter(|clause| clause.kind() == "range_clause") {
+        let over = field(builder, range, "right");
+        return builder.repeat(Some(over), |builder| {
+            let names = fields(range, "left").into_iter().flat_map(children);
+            for (name, op) in names.zip([Op::Key(over), Op::Element(over)]) {
+                let value = builder.add(op);
+                builder.declare(builder.source(name), value);
+            }
+            body(builder, node, "body");
+        });
+    }
+    clause.map(|clause| body(builder, clause, "initializer"));
+    builder.repeat(None, |builder| {
+        if let Some(clause) = clause {
+            let is_whole = clause.kind() == "for_clause";
+            let condition = if is_whole {
+                field(builder, clause, "condition")
+            } else {
+                expression(builder, clause)
+            };
+            builder.assume(condition);
+        }
+        body(builder, node, "body");
+        clause.map(|clause| body(builder, clause, "update"));
+    })
+}

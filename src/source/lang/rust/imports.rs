@@ -1,0 +1,127 @@
+//! Rust's `use` and `mod`, and the files that their paths name. A path's parts are joined by dots.
+
+use std::path::{Path, PathBuf};
+
+use tree_sitter::Node;
+
+use crate::source::form::{Builder, NodeId};
+use crate::source::lang::Files;
+use crate::source::lang::syntax::{children, children_of};
+
+pub(super) fn lower(builder: &mut Builder, tree: Node, prefix: &str) {
+    let extended = |written: &str| {
+        let parts = prefix.split('.').chain(written.split("::").map(str::trim));
+        let parts = parts.filter(|part| !matches!(*part, "" | "*")).enumerate();
+        parts
+            .filter(|&(place, part)| place == 0 || part != "self")
+            .map(|(_, part)| part)
+            .collect::<Vec<_>>()
+            .join(".")
+    };
+    builder.at(tree, |builder| {
+        match tree.kind() {
+            "use_list" => children(tree)
+                .into_iter()
+                .for_each(|inner| lower(builder, inner, prefix)),
+            "scoped_use_list" => {
+                let prefix = extended(builder.source_of(tree, "path"));
+                children_of(tree, "list")
+                    .into_iter()
+                    .for_each(|inner| lower(builder, inner, &prefix));
+            }
+            "use_wildcard" => builder.import_all(&extended(builder.source(tree))),
+            kind => {
+                let is_renamed = kind == "use_as_clause";
+                let path = extended(if is_renamed {
+                    builder.source_of(tree, "path")
+                } else {
+                    builder.source(tree)
+                });
+                let (module, member) = path
+                    .rsplit_once('.')
+                    .map_or((&*path, None), |(module, last)| (module, Some(last)));
+                let import = builder.import(module, member);
+                builder.declare(
+                    if is_renamed {
+                        builder.source_of(tree, "alias")
+                    } else {
+                        member.unwrap_or(module)
+                    },
+                    import,
+                );
+            }
+        }
+        NodeId::UNSET
+    });
+}
+
+pub(super) fn declare_module(builder: &mut Builder, name: &str) {
+    let import = builder.import(&format!("self.{name}"), None);
+    builder.declare(name, import);
+}
+
+pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
+    let first_of = |folder: &Path, names: &[&str]| {
+        names
+            .iter()
+            .find_map(|name| files.existing(&folder.join(name)))
+    };
+    let root_in = |folder: &Path| first_of(folder, &["lib.rs", "main.rs"]);
+    let file_of = |folder: &Path| {
+        files
+            .existing(&folder.with_extension("rs"))
+            .or_else(|| first_of(folder, &["mod.rs"]))
+    };
+    let is_folder_module = ["mod.rs", "lib.rs", "main.rs"]
+        .iter()
+        .any(|name| from.ends_with(name));
+    let own = if is_folder_module {
+        from.join("..")
+    } else {
+        from.with_extension("")
+    };
+    let mut parts = module.split('.');
+    let mut folder = match parts.next().unwrap_or_default() {
+        "self" => Some(own),
+        "super" => Some(own.join("..")),
+        "crate" => files
+            .folders_above(from)
+            .into_iter()
+            .find(|folder| root_in(folder).is_some()),
+        name => Some(own.join(name))
+            .filter(|inner| file_of(inner).is_some())
+            .or_else(|| crate_named(files, from, name)),
+    };
+    for part in parts {
+        folder = folder.map(|folder| folder.join(if part == "super" { ".." } else { part }));
+    }
+    let folder = folder.map(|folder| crate::paths::tidy(&folder));
+    folder
+        .and_then(|folder| file_of(&folder).or_else(|| root_in(&folder)))
+        .into_iter()
+        .collect()
+}
+
+/// The source folder of a crate of the workspace.
+fn crate_named(files: &Files, from: &Path, name: &str) -> Option<PathBuf> {
+    let hyphenated = name.replace('_', "-");
+    let is_named = |folder: &Path| {
+        let manifest = files.text(&folder.join("Cargo.toml")).unwrap_or_default();
+        [name, &hyphenated]
+            .iter()
+            .any(|name| manifest.contains(&format!("name = \"{name}\"")))
+    };
+    let elsewhere = files
+        .folders_named(name)
+        .chain(files.folders_named(&hyphenated))
+        .map(Path::to_owned);
+    let own = files
+        .folders_above(from)
+        .into_iter()
+        .take(3)
+        .filter(|folder| is_named(folder));
+    elsewhere
+        .chain(own)
+        .map(|folder| folder.join("src"))
+        .find(|source| files.existing(&source.join("lib.rs")).is_some())
+}

@@ -1,0 +1,229 @@
+//! Lowers the macros that build text, lists and JSON. The grammar leaves their arguments as tokens.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::RUST;
+use super::expressions::expression;
+use crate::source::form::{Builder, Entry, Kind, NodeId, Op};
+use crate::source::lang::syntax::{children, first_child};
+
+/// The arguments are parsed as the elements of this array.
+const OPENING: &str = "const _: _ = [";
+
+pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
+    let name = builder
+        .source_of(node, "macro")
+        .rsplit(':')
+        .next()
+        .unwrap_or_default();
+    let Some(tokens) = children(node).pop() else {
+        return NodeId::UNSET;
+    };
+    let whole = builder.span_of(tokens);
+    let inside = whole.start + 1..whole.end.saturating_sub(1);
+    match name {
+        "format" | "format_args" | "formatdoc" | "formatcp" => parsed(builder, inside, format),
+        "write" | "writeln" | "writedoc" => parsed(builder, inside, |builder, arguments| {
+            let Some((target, rest)) = arguments.split_first() else {
+                return NodeId::UNSET;
+            };
+            let (target, text) = (expression(builder, *target), format(builder, rest));
+            builder.call_method(target, "push_str", vec![Entry::plain(text)])
+        }),
+        "vec" | "concat" | "concatcp" | "indoc" | "include_str" => {
+            parsed(builder, inside, |builder, arguments| {
+                let values = arguments
+                    .iter()
+                    .map(|argument| expression(builder, *argument))
+                    .collect::<Vec<_>>();
+                match name {
+                    "vec" => builder
+                        .collection(Kind::List, values.into_iter().map(Entry::plain).collect()),
+                    "include_str" => {
+                        builder.call_built_in(name, values.into_iter().map(Entry::plain).collect())
+                    }
+                    _ => builder.concat(values),
+                }
+            })
+        }
+        "json" => json(builder, &tokens_inside(tokens)),
+        "panic" | "bail" | "unreachable" | "todo" | "unimplemented" => builder.abandon(),
+        _ => builder.add(Op::Unknown),
+    }
+}
+
+/// Parses the file's text at `span` as a list of expressions.
+fn parsed(
+    builder: &mut Builder,
+    span: Range<usize>,
+    lower: impl FnOnce(&mut Builder, &[Node]) -> NodeId,
+) -> NodeId {
+    let wrapped = format!(
+        "{OPENING}{}\n];",
+        builder.text.get(span.clone()).unwrap_or_default()
+    );
+    let Some(tree) = RUST.parse("".as_ref(), &wrapped, &[]) else {
+        return builder.add(Op::Unknown);
+    };
+    let array = first_child(tree.root_node()).and_then(|item| item.child_by_field_name("value"));
+    let outer = std::mem::replace(
+        &mut builder.shift,
+        span.start as isize - OPENING.len() as isize,
+    );
+    let value = lower(builder, &array.map(children).unwrap_or_default());
+    builder.shift = outer;
+    value
+}
+
+/// The bytes between a string's quotes.
+pub(super) fn inside(builder: &Builder, string: Node) -> Range<usize> {
+    let (written, start) = (builder.source(string), builder.span_of(string).start);
+    let opening = written.find('"').map_or(0, |quote| quote + 1);
+    start + opening..start + written.rfind('"').unwrap_or_default().max(opening)
+}
+
+pub(super) fn piece(builder: &mut Builder, string: Node, span: Range<usize>) -> NodeId {
+    if string.kind() == "raw_string_literal" {
+        builder.raw(span)
+    } else {
+        builder.escaped(span)
+    }
+}
+
+fn format(builder: &mut Builder, arguments: &[Node]) -> NodeId {
+    let Some((&template, rest)) = arguments.split_first() else {
+        return builder.literal("\n");
+    };
+    let mut argument = |node: &Node| match node
+        .child_by_field_name("right")
+        .filter(|_| node.kind() == "assignment_expression")
+    {
+        Some(value) => (builder.source_of(*node, "left"), expression(builder, value)),
+        None => ("", expression(builder, *node)),
+    };
+    let values: Vec<(&str, NodeId)> = rest.iter().map(&mut argument).collect();
+    if !template.kind().ends_with("string_literal") {
+        let template = expression(builder, template);
+        return builder.concat(
+            [template]
+                .into_iter()
+                .chain(values.iter().map(|(_, value)| *value))
+                .collect(),
+        );
+    }
+    let span = inside(builder, template);
+    let (mut parts, mut from, mut next) = (Vec::new(), span.start, 0..);
+    for hole in holes(builder.text, span.clone()) {
+        let text = piece(builder, template, from..hole.start);
+        parts.push(builder.with_single_braces(text));
+        from = hole.end;
+        let name = builder.text[hole.start + 1..hole.end - 1]
+            .split(':')
+            .next()
+            .unwrap_or_default();
+        let position = if name.is_empty() {
+            next.next()
+        } else {
+            name.parse().ok()
+        };
+        let given = position.map_or_else(
+            || values.iter().find(|(key, _)| *key == name),
+            |position| values.get(position),
+        );
+        parts.push(given.map_or_else(
+            || builder.spanning(hole, |builder| builder.read(name)),
+            |(_, value)| *value,
+        ));
+    }
+    let text = piece(builder, template, from..span.end);
+    parts.push(builder.with_single_braces(text));
+    builder.concat(parts)
+}
+
+/// Each `{…}` of a format string.
+fn holes(text: &str, span: Range<usize>) -> Vec<Range<usize>> {
+    let mut holes = Vec::new();
+    let mut at = span.start;
+    let find = |from: usize, brace: char| Some(from + text.get(from..span.end)?.find(brace)?);
+    while let Some(open) = find(at, '{') {
+        if text[open..].starts_with("{{") {
+            at = open + 2;
+            continue;
+        }
+        let Some(close) = find(open, '}') else { break };
+        at = close + 1;
+        holes.extend((!text[..open].ends_with("\\u")).then_some(open..at));
+    }
+    holes
+}
+
+fn tokens_inside(tree: Node) -> Vec<Node> {
+    let tokens: Vec<Node> = tree
+        .children(&mut tree.walk())
+        .filter(|token| !token.is_extra())
+        .collect();
+    tokens
+        .get(1..tokens.len().saturating_sub(1))
+        .unwrap_or_default()
+        .to_vec()
+}
+
+fn json(builder: &mut Builder, tokens: &[Node]) -> NodeId {
+    let (Some(&first), Some(&last)) = (tokens.first(), tokens.last()) else {
+        return builder.add(Op::Unknown);
+    };
+    let span = builder.span_of(first).start..builder.span_of(last).end;
+    builder.spanning(span.clone(), |builder| {
+        match (first == last, first.kind(), builder.source(first).get(..1)) {
+            (true, "token_tree", Some(bracket @ ("{" | "["))) => {
+                let inner = tokens_inside(first);
+                let members = inner
+                    .split(|token| token.kind() == ",")
+                    .filter(|member| !member.is_empty());
+                let entries = members
+                    .map(|member| json_member(builder, member, bracket == "{"))
+                    .collect();
+                builder.collection(
+                    if bracket == "{" {
+                        Kind::Map
+                    } else {
+                        Kind::List
+                    },
+                    entries,
+                )
+            }
+            (
+                true,
+                "string_literal" | "raw_string_literal" | "integer_literal" | "boolean_literal",
+                _,
+            ) => expression(builder, first),
+            _ if builder.source(first) == "null" => builder.add(Op::Nothing),
+            _ => parsed(builder, span, |builder, values| {
+                let values = values
+                    .iter()
+                    .map(|value| Entry::plain(expression(builder, *value)))
+                    .collect();
+                builder.call_built_in("serde_json.to_value", values)
+            }),
+        }
+    })
+}
+
+fn json_member(builder: &mut Builder, tokens: &[Node], is_keyed: bool) -> Entry {
+    match tokens
+        .iter()
+        .position(|token| token.kind() == ":")
+        .filter(|_| is_keyed)
+    {
+        Some(colon) => {
+            let (key, value) = (
+                json(builder, &tokens[..colon]),
+                json(builder, &tokens[colon + 1..]),
+            );
+            builder.keyed(key, value)
+        }
+        None => Entry::plain(json(builder, tokens)),
+    }
+}

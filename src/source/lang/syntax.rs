@@ -1,0 +1,168 @@
+//! What all the lowerings need from a syntax tree.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use crate::source::form::{Builder, NodeId, Op, Operator};
+
+impl<'a> Builder<'a> {
+    pub(super) fn span_of(&self, node: Node) -> Range<usize> {
+        let shifted = |offset: usize| offset.saturating_add_signed(self.shift);
+        shifted(node.start_byte())..shifted(node.end_byte())
+    }
+
+    pub(super) fn source(&self, node: Node) -> &'a str {
+        self.text.get(self.span_of(node)).unwrap_or_default()
+    }
+
+    /// The text of a node's field, or none.
+    pub(super) fn source_of(&self, node: Node, field: &str) -> &'a str {
+        node.child_by_field_name(field)
+            .map_or("", |child| self.source(child))
+    }
+
+    pub(super) fn at(&mut self, node: Node, lower: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+        self.spanning(self.span_of(node), lower)
+    }
+
+    pub(super) fn number(&mut self, node: Node) -> NodeId {
+        let number = self.source(node).replace('_', "").parse();
+        self.add(number.map_or(Op::Unknown, Op::Number))
+    }
+
+    /// A piece of a string as it is written at `span`, with its escapes decoded.
+    pub(super) fn escaped(&mut self, span: Range<usize>) -> NodeId {
+        let text = unescape(self.text.get(span.clone()).unwrap_or_default());
+        self.spanning(span, |builder| builder.literal(&text))
+    }
+
+    /// A piece of a raw string. Its line ends are the same however the file was saved.
+    pub(super) fn raw(&mut self, span: Range<usize>) -> NodeId {
+        let text = self
+            .text
+            .get(span.clone())
+            .unwrap_or_default()
+            .replace("\r\n", "\n");
+        self.spanning(span, |builder| builder.literal(&text))
+    }
+
+    pub(super) fn binary(&mut self, symbol: &str, left: NodeId, right: NodeId) -> NodeId {
+        let operator = match symbol {
+            "+" => Operator::Add,
+            "-" => Operator::Subtract,
+            "*" => Operator::Multiply,
+            "/" => Operator::Divide,
+            "//" => Operator::FloorDivide,
+            "%" => Operator::Percent,
+            "|" | "&" | "^" => Operator::Combine,
+            "==" | "===" | "is" => Operator::Equal,
+            "!=" | "!==" | "is not" => {
+                let equal = self.operation(Operator::Equal, [left, right]);
+                return self.operation(Operator::Not, [equal]);
+            }
+            "<" | "<=" | ">" | ">=" => Operator::Order,
+            "and" | "&&" => Operator::And,
+            "or" | "||" | "??" => Operator::Or,
+            _ => Operator::Test,
+        };
+        self.operation(operator, [left, right])
+    }
+
+    pub(super) fn unary(&mut self, symbol: &str, operand: NodeId) -> NodeId {
+        match (symbol, &self.graph()[operand].op) {
+            ("-", &Op::Number(number)) => self.add(Op::Number(-number)),
+            ("-", _) => self.operation(Operator::Negate, [operand]),
+            ("!" | "not", _) => self.operation(Operator::Not, [operand]),
+            ("+" | "*" | "&", _) => operand,
+            _ => self.operation(Operator::Test, [operand]),
+        }
+    }
+
+    /// `target += value`, where `symbol` is the whole operator.
+    pub(super) fn update(&mut self, symbol: &str, target: NodeId, value: NodeId) -> NodeId {
+        let value = self.binary(symbol.trim_end_matches('='), target, value);
+        self.assign(target, value);
+        value
+    }
+
+    /// `target++` or `target--`.
+    pub(super) fn count(&mut self, target: NodeId) -> NodeId {
+        let one = self.add(Op::Number(1.0));
+        self.update("+=", target, one)
+    }
+}
+
+/// A node's named children, without comments.
+pub(super) fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk())
+        .filter(|child| !child.is_extra() || child.is_error())
+        .collect()
+}
+
+pub(super) fn first_child(node: Node) -> Option<Node> {
+    children(node).into_iter().next()
+}
+
+/// The named children of a node's field.
+pub(super) fn children_of<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
+    node.child_by_field_name(field)
+        .map(children)
+        .unwrap_or_default()
+}
+
+/// Every child in a field that repeats.
+pub(super) fn fields<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(field, &mut node.walk())
+        .filter(Node::is_named)
+        .collect()
+}
+
+pub(super) fn has_token(node: Node, token: &str) -> bool {
+    node.children(&mut node.walk())
+        .any(|child| child.kind() == token)
+}
+
+/// Decodes the backslash escapes that the four languages share.
+fn unescape(written: &str) -> String {
+    let written = written.replace("\r\n", "\n");
+    let mut text = String::with_capacity(written.len());
+    let mut rest = written.as_str();
+    while let Some((before, after)) = rest.split_once('\\') {
+        text.push_str(before);
+        let mut characters = after.chars();
+        let escape = characters.next();
+        rest = characters.as_str();
+        match escape {
+            Some('n') => text.push('\n'),
+            Some('t') => text.push('\t'),
+            Some('r') => text.push('\r'),
+            Some('\n') | None => {}
+            Some(quoted @ ('\\' | '"' | '\'' | '`' | '$')) => text.push(quoted),
+            Some(other) => match code_point(other, rest) {
+                Some((character, length)) => {
+                    text.push(character);
+                    rest = &rest[length..];
+                }
+                None => text.extend(['\\', other]),
+            },
+        }
+    }
+    text + rest
+}
+
+/// The character that `\x41`, `\u0041` or `\u{41}` names, and the length of what follows the letter.
+fn code_point(letter: char, rest: &str) -> Option<(char, usize)> {
+    let length = match letter {
+        'u' if rest.starts_with('{') => rest.bytes().take(9).position(|byte| byte == b'}')? + 1,
+        'x' => 2,
+        'u' => 4,
+        'U' => 8,
+        _ => return None,
+    };
+    let digits = rest.get(..length)?.trim_matches(['{', '}']);
+    Some((
+        char::from_u32(u32::from_str_radix(digits, 16).ok()?)?,
+        length,
+    ))
+}

@@ -1,0 +1,207 @@
+//! Lowers the expressions of TypeScript and JavaScript.
+
+use tree_sitter::Node;
+
+use super::{bind, definitions, imports};
+use crate::source::form::{Builder, Entry, Kind, Label, NodeId, Op};
+use crate::source::lang::syntax::{children, children_of, first_child};
+
+pub(super) fn field(builder: &mut Builder, node: Node, name: &str) -> NodeId {
+    match node.child_by_field_name(name) {
+        Some(child) => expression(builder, child),
+        None => builder.add(Op::Unknown),
+    }
+}
+
+fn inner(builder: &mut Builder, node: Node) -> NodeId {
+    match first_child(node) {
+        Some(child) => expression(builder, child),
+        None => builder.add(Op::Nothing),
+    }
+}
+
+pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
+    builder.at(node, |builder| match node.kind() {
+        "identifier"
+        | "this"
+        | "type_identifier"
+        | "shorthand_property_identifier"
+        | "shorthand_property_identifier_pattern" => builder.read(builder.source(node)),
+        "super" => builder.add(Op::Super),
+        "member_expression" => {
+            let base = field(builder, node, "object");
+            builder.field(base, builder.source_of(node, "property"))
+        }
+        "subscript_expression" => {
+            let (base, key) = (
+                field(builder, node, "object"),
+                field(builder, node, "index"),
+            );
+            builder.index(base, key)
+        }
+        "call_expression" | "new_expression" => call(builder, node),
+        "string" | "template_string" => string(builder, node),
+        "number" => builder.number(node),
+        "true" | "false" => builder.add(Op::Flag(node.kind() == "true")),
+        "null" | "undefined" => builder.add(Op::Nothing),
+        "array" => {
+            let entries = entries(builder, children(node));
+            builder.collection(Kind::List, entries)
+        }
+        "object" => {
+            let entries = children(node)
+                .into_iter()
+                .map(|child| property(builder, child))
+                .collect();
+            builder.collection(Kind::Map, entries)
+        }
+        "arrow_function" | "function_expression" | "generator_function" => {
+            definitions::function(builder, node, None)
+        }
+        "class" => definitions::class(builder, node),
+        "await_expression"
+        | "parenthesized_expression"
+        | "as_expression"
+        | "satisfies_expression"
+        | "non_null_expression"
+        | "expression_statement" => inner(builder, node),
+        "binary_expression" => {
+            let (left, right) = (field(builder, node, "left"), field(builder, node, "right"));
+            builder.binary(builder.source_of(node, "operator"), left, right)
+        }
+        "unary_expression" => {
+            let (symbol, operand) = (
+                builder.source_of(node, "operator"),
+                field(builder, node, "argument"),
+            );
+            if symbol == "delete" {
+                builder.store(operand, None, None);
+            }
+            builder.unary(symbol, operand)
+        }
+        "update_expression" => {
+            let target = field(builder, node, "argument");
+            builder.count(target)
+        }
+        "ternary_expression" => builder.cases(
+            ["consequence", "alternative"],
+            |builder, part| (*part == "consequence").then(|| field(builder, node, "condition")),
+            |builder, part| field(builder, node, part),
+        ),
+        "assignment_expression" => {
+            let value = field(builder, node, "right");
+            imports::export_by_assignment(builder, builder.source_of(node, "left"), value);
+            node.child_by_field_name("left")
+                .map_or(value, |target| bind(builder, target, value, false))
+        }
+        "augmented_assignment_expression" => {
+            let (target, value) = (field(builder, node, "left"), field(builder, node, "right"));
+            builder.update(builder.source_of(node, "operator"), target, value)
+        }
+        "yield_expression" => {
+            let value = inner(builder, node);
+            builder.produce(value);
+            builder.add(Op::Unknown)
+        }
+        "regex" => builder.add(Op::Unknown),
+        kind => {
+            let last = children(node)
+                .into_iter()
+                .map(|child| expression(builder, child))
+                .last();
+            let value = last.filter(|_| matches!(kind, "sequence_expression" | "type_assertion"));
+            value.unwrap_or_else(|| builder.add(Op::Unknown))
+        }
+    })
+}
+
+fn entries(builder: &mut Builder, nodes: Vec<Node>) -> Vec<Entry> {
+    let entry = |node: Node| match node.kind() {
+        "spread_element" => Entry {
+            label: Label::Spread,
+            value: inner(builder, node),
+        },
+        _ => Entry::plain(expression(builder, node)),
+    };
+    nodes.into_iter().map(entry).collect()
+}
+
+fn property(builder: &mut Builder, node: Node) -> Entry {
+    match (node.kind(), node.child_by_field_name("key")) {
+        ("spread_element", _) => Entry {
+            label: Label::SpreadNamed,
+            value: inner(builder, node),
+        },
+        ("method_definition", _) => {
+            let method = builder.at(node, |builder| definitions::function(builder, node, None));
+            builder.named(builder.source_of(node, "name"), method)
+        }
+        (_, Some(key)) if key.kind() == "computed_property_name" => {
+            let (key, value) = (inner(builder, key), field(builder, node, "value"));
+            builder.keyed(key, value)
+        }
+        (_, Some(key)) => {
+            let value = field(builder, node, "value");
+            builder.named(builder.source(key).trim_matches(['"', '\'']), value)
+        }
+        (_, None) => {
+            let value = expression(builder, node);
+            builder.named(builder.source(node), value)
+        }
+    }
+}
+
+fn call(builder: &mut Builder, node: Node) -> NodeId {
+    let mut callee = node
+        .child_by_field_name("function")
+        .or(node.child_by_field_name("constructor"));
+    // The grammar reads `await f<T>(x)` as a call of `await f`.
+    if let Some(awaited) = callee.filter(|callee| callee.kind() == "await_expression") {
+        callee = first_child(awaited);
+    }
+    let (Some(callee), list) = (callee, node.child_by_field_name("arguments")) else {
+        return builder.add(Op::Unknown);
+    };
+    // A tagged template, such as dedent`…`, gives its text.
+    if let Some(template) = list.filter(|list| list.kind() == "template_string") {
+        let text = expression(builder, template);
+        return if builder.source(callee).contains("sql") {
+            builder.add(Op::Unknown)
+        } else {
+            text
+        };
+    }
+    let arguments = children_of(node, "arguments");
+    match (builder.source(callee), &arguments[..]) {
+        ("require" | "import", [module]) if module.kind() == "string" => {
+            imports::module(builder, *module, None)
+        }
+        _ if callee.kind() == "member_expression" => {
+            let (receiver, arguments) = (
+                field(builder, callee, "object"),
+                entries(builder, arguments),
+            );
+            builder.call_method(receiver, builder.source_of(callee, "property"), arguments)
+        }
+        _ => {
+            let (callee, arguments) = (expression(builder, callee), entries(builder, arguments));
+            builder.call(callee, arguments)
+        }
+    }
+}
+
+fn string(builder: &mut Builder, node: Node) -> NodeId {
+    let whole = builder.span_of(node);
+    let mut parts = Vec::new();
+    let mut from = whole.start + 1;
+    for hole in children(node)
+        .into_iter()
+        .filter(|child| child.kind() == "template_substitution")
+    {
+        let span = builder.span_of(hole);
+        parts.extend([builder.escaped(from..span.start), inner(builder, hole)]);
+        from = span.end;
+    }
+    parts.push(builder.escaped(from..whole.end.saturating_sub(1).max(from)));
+    builder.concat(parts)
+}

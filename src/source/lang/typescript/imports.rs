@@ -1,0 +1,214 @@
+//! Imports and exports, in both module systems, and the files that they name.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use tree_sitter::Node;
+
+use super::expressions::expression;
+use super::statement;
+use crate::source::form::{Builder, NodeId};
+use crate::source::lang::Files;
+use crate::source::lang::syntax::{children, first_child, has_token};
+
+/// How many `extends` of a tsconfig are followed.
+const LONGEST_INHERITANCE: usize = 4;
+
+pub(super) fn module(builder: &mut Builder, specifier: Node, member: Option<&str>) -> NodeId {
+    builder.import(builder.source(specifier).trim_matches(['"', '\'']), member)
+}
+
+pub(super) fn import(builder: &mut Builder, node: Node) -> NodeId {
+    let Some(from) = node.child_by_field_name("source") else {
+        return NodeId::UNSET;
+    };
+    for clause in children(node)
+        .into_iter()
+        .filter(|child| child.kind() == "import_clause")
+        .flat_map(children)
+    {
+        match clause.kind() {
+            "named_imports" => specifiers(builder, clause, Some(from)),
+            "identifier" => {
+                let import = module(builder, from, Some("default"));
+                builder.declare(builder.source(clause), import);
+            }
+            _ => namespace(builder, clause, from),
+        }
+    }
+    NodeId::UNSET
+}
+
+pub(super) fn export(builder: &mut Builder, node: Node) -> NodeId {
+    let from = node.child_by_field_name("source");
+    let declared = node
+        .child_by_field_name("declaration")
+        .map(|declaration| statement(builder, declaration));
+    let value = node
+        .child_by_field_name("value")
+        .map(|value| expression(builder, value));
+    if let Some(default) = value.or(declared).filter(|_| has_token(node, "default")) {
+        builder.declare("default", default);
+    }
+    for clause in children(node) {
+        match (clause.kind(), from) {
+            ("export_clause", _) => specifiers(builder, clause, from),
+            ("namespace_export", Some(from)) => namespace(builder, clause, from),
+            _ => {}
+        }
+    }
+    if let Some(from) = from.filter(|_| has_token(node, "*")) {
+        builder.import_all(builder.source(from).trim_matches(['"', '\'']));
+    }
+    NodeId::UNSET
+}
+
+/// CommonJS: `module.exports = …` and `exports.name = …`.
+pub(super) fn export_by_assignment(builder: &mut Builder, target: &str, value: NodeId) {
+    match target
+        .strip_prefix("module.")
+        .unwrap_or(target)
+        .strip_prefix("exports")
+    {
+        Some("") => builder.declare("default", value),
+        Some(member) if member.starts_with('.') => builder.declare(&member[1..], value),
+        _ => {}
+    }
+}
+
+fn namespace(builder: &mut Builder, clause: Node, from: Node) {
+    let import = module(builder, from, None);
+    builder.declare(
+        first_child(clause).map_or("", |name| builder.source(name)),
+        import,
+    );
+}
+
+fn specifiers(builder: &mut Builder, clause: Node, from: Option<Node>) {
+    for specifier in children(clause) {
+        let name = builder.source_of(specifier, "name");
+        let alias = specifier
+            .child_by_field_name("alias")
+            .map(|alias| builder.source(alias));
+        let value = match from {
+            Some(from) => module(builder, from, Some(name)),
+            None if alias.is_some() => builder.read(name),
+            None => continue,
+        };
+        builder.declare(alias.unwrap_or(name), value);
+    }
+}
+
+pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
+    let folders = files.folders_above(from);
+    let bases =
+        if module.starts_with('.') {
+            vec![from.join("..").join(module)]
+        } else {
+            let configs = folders.iter().flat_map(|folder| {
+                ["tsconfig.json", "jsconfig.json"].map(|name| folder.join(name))
+            });
+            let mut bases = configs
+                .filter_map(|config| files.existing(&config))
+                .take(1)
+                .flat_map(|config| aliased(files, config, module))
+                .collect::<Vec<_>>();
+            // Bundlers give these two prefixes the same meaning, from configs that are programs.
+            if let Some(below_root) = module.strip_prefix("@/").or(module.strip_prefix("~/")) {
+                bases.extend(folders.iter().flat_map(|folder| {
+                    [folder.join(below_root), folder.join("src").join(below_root)]
+                }));
+            }
+            bases.extend(in_workspace(files, module));
+            bases
+        };
+    bases
+        .iter()
+        .find_map(|base| file_at(files, base))
+        .into_iter()
+        .collect()
+}
+
+fn file_at(files: &Files, base: &Path) -> Option<PathBuf> {
+    let written = crate::paths::tidy(base).to_string_lossy().into_owned();
+    let compiled = [".js", ".jsx", ".mjs", ".cjs"]
+        .iter()
+        .find_map(|extension| written.strip_suffix(extension));
+    let stem = compiled.unwrap_or(&written);
+    let endings = [
+        ".ts",
+        ".tsx",
+        ".js",
+        ".jsx",
+        ".mts",
+        ".mjs",
+        ".cts",
+        ".cjs",
+        "/index.ts",
+        "/index.tsx",
+        "/index.js",
+        "",
+    ];
+    endings
+        .iter()
+        .find_map(|ending| files.existing(Path::new(&format!("{stem}{ending}"))))
+}
+
+/// Where `paths` and `baseUrl` send a module's name.
+fn aliased(files: &Files, config: PathBuf, module: &str) -> Vec<PathBuf> {
+    let parent = |(path, config): &(PathBuf, std::sync::Arc<Value>)| {
+        let name = config["extends"].as_str()?;
+        let path = path
+            .join("..")
+            .join(format!("{}.json", name.trim_end_matches(".json")));
+        Some((crate::paths::tidy(&path), files.json(&path)))
+    };
+    let first = (config.clone(), files.json(&config));
+    let chain: Vec<_> = std::iter::successors(Some(first), parent)
+        .take(LONGEST_INHERITANCE)
+        .collect();
+    let option = |name: &str| {
+        let mut options = chain
+            .iter()
+            .map(|(path, config)| (path.join(".."), &config["compilerOptions"][name]));
+        options.find(|(_, value)| !value.is_null())
+    };
+    let base_url = option("baseUrl").and_then(|(folder, url)| Some(folder.join(url.as_str()?)));
+    let mut found = Vec::new();
+    if let Some((folder, Value::Object(paths))) = option("paths") {
+        for (pattern, targets) in paths.iter().rev() {
+            let matched = match pattern.split_once('*') {
+                Some((start, end)) => module
+                    .strip_prefix(start)
+                    .and_then(|rest| rest.strip_suffix(end)),
+                None => (pattern == module).then_some(""),
+            };
+            let targets = targets
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Value::as_str);
+            let targets = targets.filter_map(|target| Some(target.replace('*', matched?)));
+            found.extend(targets.map(|target| base_url.as_ref().unwrap_or(&folder).join(target)));
+        }
+    }
+    found.extend(base_url.map(|folder| folder.join(module)));
+    found
+}
+
+/// The source of a package of the same monorepo.
+fn in_workspace(files: &Files, module: &str) -> Vec<PathBuf> {
+    let segments: Vec<&str> = module.split('/').collect();
+    let Some((package, inside)) =
+        segments.split_at_checked(1 + usize::from(module.starts_with('@')))
+    else {
+        return Vec::new();
+    };
+    let (name, inside) = (package.join("/"), inside.join("/"));
+    let folders = files.folders_named(package.last().copied().unwrap_or_default());
+    let folders =
+        folders.filter(|folder| files.json(&folder.join("package.json"))["name"] == name.as_str());
+    folders
+        .flat_map(|folder| [folder.join("src").join(&inside), folder.join(&inside)])
+        .collect()
+}
