@@ -172,7 +172,7 @@ fn replay_stream(project: &Project, stream: &Stream, config: &Config) -> Replay 
 }
 
 /// Until the stream ends, a miss holds the number of its cause rather than of its finding.
-fn row(step: &Step, symptoms: &[Symptom], causes: &[usize]) -> Row {
+fn row(step: &Step, symptoms: &[Symptom], causes: &[Option<usize>]) -> Row {
     let billed = step.billed(Precision::Counted);
     let explains_miss =
         |symptom: &Symptom| symptom.earlier.is_some() || symptom.severity == Severity::Error;
@@ -180,7 +180,7 @@ fn row(step: &Step, symptoms: &[Symptom], causes: &[usize]) -> Row {
         .iter()
         .zip(causes)
         .filter(|(symptom, _)| explains_miss(symptom))
-        .map(|(symptom, cause)| miss(symptom, *cause))
+        .filter_map(|(symptom, cause)| Some(miss(symptom, (*cause)?)))
         .collect();
     misses.sort_by_key(|miss| miss.loss.map_or(u64::MAX, |loss| loss.floor));
     let position = step.origin.position;

@@ -100,7 +100,7 @@ pub(super) struct Run {
 }
 
 /// Is shown each request, with its symptoms and the numbers of their causes.
-pub(super) type Watcher<'a> = dyn FnMut(&Step, &[Symptom], &[usize]) + 'a;
+pub(super) type Watcher<'a> = dyn FnMut(&Step, &[Symptom], &[Option<usize>]) + 'a;
 
 #[derive(Default)]
 struct FileCounts {

@@ -59,6 +59,9 @@ impl Comparison {
             position: 0,
         };
         walk.parameters();
+        // Another provider's dialect spells everything differently, and that is no further fault.
+        let is_translated = earlier.request.dialect != later.request.dialect;
+        let parameters = walk.differences.len();
         walk.tools();
         walk.align(Layer::System);
         let bytes = if relation == Relation::Sibling {
@@ -67,6 +70,9 @@ impl Comparison {
             walk.align(Layer::Messages);
             0
         };
+        if is_translated {
+            walk.differences.truncate(parameters);
+        }
         Self {
             shared: Reach {
                 blocks: walk.position,

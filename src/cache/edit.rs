@@ -1,6 +1,7 @@
 //! Says how two versions of one block differ: by a clock, an id, an order, or something else.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -11,6 +12,8 @@ use crate::wire::{Kind, Part, pointer};
 
 /// Enough to name every independent cause in a block.
 const MOST_EDITS: usize = 8;
+/// Clocks and ids are cheap to step over, and there may be one on every line.
+const MOST_VALUES: usize = 256;
 /// Texts are back in step where this many bytes agree.
 const IN_STEP_BYTES: usize = 6;
 
@@ -31,7 +34,7 @@ pub(crate) struct Edit {
     /// A JSON pointer from the part to the value that differs.
     pub field: String,
     /// That value in each version, as text; `None` for a text part, which is its own value.
-    pub values: Option<[String; 2]>,
+    pub values: Option<Rc<[String; 2]>>,
     /// What differs in each.
     pub spans: [Range<usize>; 2],
 }
@@ -68,7 +71,7 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
             nature,
             field: field.to_owned(),
             spans: differing_words(&old, &new, [prefix; 2]),
-            values: Some([old, new]),
+            values: Some(Rc::new([old, new])),
         }
     };
     match (old, new) {
@@ -108,12 +111,14 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
         }
         _ if old == new => {}
         (Value::String(old), Value::String(new)) => {
-            edits.extend(in_text(old, new).into_iter().map(|(nature, spans)| Edit {
+            let values = Some(Rc::new([old.clone(), new.clone()]));
+            let edit = |(nature, spans)| Edit {
                 nature,
                 field: field.to_owned(),
-                values: Some([old.clone(), new.clone()]),
+                values: values.clone(),
                 spans,
-            }))
+            };
+            edits.extend(in_text(old, new).into_iter().map(edit));
         }
         (Value::Number(_), Value::Number(_)) => in_json(
             &old.to_string().into(),
@@ -128,10 +133,18 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
 fn in_text(old: &str, new: &str) -> Vec<(Nature, [Range<usize>; 2])> {
     let mut found = Vec::new();
     let mut at = [0, 0];
-    while found.len() < MOST_EDITS && old[at[0]..] != new[at[1]..] {
+    let mut stretches = 0;
+    while found.len() < MOST_VALUES && old[at[0]..] != new[at[1]..] {
         let equal = common_prefix(&old[at[0]..], &new[at[1]..]);
         at = at.map(|offset| offset + equal);
-        let (nature, spans) = volatile_at(old, new, at).unwrap_or_else(|| stretch_at(old, new, at));
+        let (nature, spans) = volatile_at(old, new, at).unwrap_or_else(|| {
+            stretches += 1;
+            if stretches < MOST_EDITS {
+                stretch_at(old, new, at)
+            } else {
+                (Nature::Other, differing_words(old, new, at))
+            }
+        });
         at = [spans[0].end.max(at[0]), spans[1].end.max(at[1])];
         found.push((nature, spans));
     }

@@ -4,6 +4,7 @@
 mod blame;
 mod compare;
 mod edit;
+mod kin;
 mod ledger;
 mod likeness;
 mod prompt;
@@ -18,9 +19,10 @@ mod store;
 mod threads;
 mod usage_only;
 
-pub(crate) use blame::{Break, Kin, TRIFLE, WORTHWHILE};
+pub(crate) use blame::{Break, TRIFLE, WORTHWHILE};
 pub(crate) use compare::Change;
 pub(crate) use edit::{Edit, Nature};
+pub(crate) use kin::Kin;
 pub(crate) use ledger::{Ledger, Loss};
 pub(crate) use prompt::{Breakpoint, PlacedBy, Prompt, Reach};
 pub(crate) use rejection::{Reason, Rejection};

@@ -32,7 +32,7 @@ pub(crate) struct Rejection {
     pub pointer: String,
 }
 
-pub(super) fn find(prompt: &Prompt) -> Vec<Rejection> {
+pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
     let (provider, request) = (prompt.route.provider, &prompt.request);
     let Some(allowed) = provider.max_breakpoints else {
         return Vec::new();
@@ -82,7 +82,10 @@ pub(super) fn find(prompt: &Prompt) -> Vec<Rejection> {
     {
         reject(Reason::TopLevelUnsupported, &top.pointer);
     }
-    if let Some(pointer) = request.prewarm_conflict {
+    if let Some(pointer) = request
+        .prewarm_conflict
+        .or((request.prewarms && is_batched).then_some("/max_tokens"))
+    {
         reject(Reason::PrewarmConflict, pointer);
     }
     if let Some(first) = prompt

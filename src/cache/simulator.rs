@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::blame::Kin;
 use super::compare::{Change, Comparison};
+use super::kin::Kin;
 use super::prompt::Prompt;
 use super::rejection;
 use super::relation::{self, Relation};
@@ -141,7 +141,7 @@ impl<'a> Simulator<'a> {
         let rejections = if succeeded {
             Vec::new()
         } else {
-            rejection::find(&prompt)
+            rejection::find(&prompt, exchange.lost.order)
         };
         let is_rejected = rejections
             .iter()

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::blame::Kin;
+use super::kin::Kin;
 use super::ledger::Loss;
 use super::prompt::{Prompt, Reach};
 use super::rejection::Rejection;

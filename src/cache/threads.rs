@@ -13,6 +13,7 @@ use super::prompt::{Prompt, mix};
 use super::relation::{self, Kinship, Relation};
 use super::sent::Sent;
 use crate::prompt::Layer;
+use crate::wire::Block;
 
 /// The least recently used conversations are forgotten once those kept hold this many bytes.
 const MEMORY_BYTES: usize = 256 << 20;
@@ -52,7 +53,12 @@ impl Threads {
         };
         let latest = |thread: &usize| self.threads.get(thread).map(|thread| &thread.latest);
         let by_key = |key: u64| self.index.get(&key).and_then(latest);
-        let history = prompt.layer(Layer::Messages);
+        // A pre-warming request's message is a placeholder: what matters is who last used its head.
+        let history = if prompt.request.prewarms {
+            &[]
+        } else {
+            prompt.layer(Layer::Messages)
+        };
 
         let newest_first = history
             .iter()
@@ -63,7 +69,7 @@ impl Threads {
             .into_iter()
             .chain(newest_first)
             .filter_map(by_key);
-        let by_opening = opening_keys(prompt)
+        let by_opening = opening_keys(history)
             .chain([prompt.head()])
             .filter_map(by_key);
         search.consider(
@@ -105,7 +111,7 @@ impl Threads {
             .collect_vec();
         keys.extend(sent.conversation.as_ref().map(|id| mix(0, id.as_str())));
         if replaced.is_none() {
-            keys.extend(opening_keys(prompt));
+            keys.extend(opening_keys(history));
             if is_new_head {
                 keys.extend(system_keys(prompt));
             }
@@ -195,9 +201,8 @@ impl<'a> Search<'a> {
 }
 
 /// Keys to a conversation whose first message is stamped afresh, and so matches no block.
-fn opening_keys(prompt: &Prompt) -> impl Iterator<Item = u64> {
-    prompt
-        .layer(Layer::Messages)
+fn opening_keys(history: &[Block]) -> impl Iterator<Item = u64> {
+    history
         .iter()
         .take(2)
         .flat_map(|block| likeness::end_keys(&block.part.content))

@@ -68,11 +68,7 @@ impl Conversations {
             .time_ms
             .zip(earlier.sent_ms)
             .map(|(now, then)| now.saturating_sub(then));
-        let outlived = gap.filter(|gap| {
-            provider
-                .lifetime(earlier.long_lived)
-                .is_some_and(|lifetime| *gap > lifetime.seconds * 1000)
-        });
+        let outlived = gap.filter(|gap| provider.expires_within(*gap, earlier.long_lived));
         let reason = match outlived {
             _ if exchange.after_compaction => RebuildReason::Compaction,
             Some(gap_ms) => RebuildReason::Expired { gap_ms },

@@ -90,12 +90,15 @@ pub(crate) struct Causes {
 
 impl Causes {
     /// Counts a request's symptoms, and gives the number of each one's cause.
-    pub(crate) fn note(&mut self, step: &Step, symptoms: &[Symptom]) -> Vec<usize> {
+    pub(crate) fn note(&mut self, step: &Step, symptoms: &[Symptom]) -> Vec<Option<usize>> {
         self.serial += 1;
         self.record.note(step);
         symptoms
             .iter()
-            .map(|symptom| self.note_symptom(step, symptom))
+            .map(|symptom| {
+                let counts = !symptom.only_adds_cost || self.causes.contains_key(&Key::of(symptom));
+                counts.then(|| self.note_symptom(step, symptom))
+            })
             .collect()
     }
 
@@ -248,9 +251,14 @@ fn describe(step: &Step, symptom: &Symptom) -> Finding {
             Earlier::Request(sent, sight) => (&sent.origin, sent.body.as_ref(), sight),
             Earlier::Record(origin) => (*origin, None, &Sight::default()),
         };
+        let name = origin.name_from(&step.origin);
         Related {
             location: locate(origin, body, sight),
-            message: origin.name_from(&step.origin),
+            message: if sight.text.is_some() {
+                name
+            } else {
+                format!("compared with {name}")
+            },
             excerpt: excerpt(sight),
         }
     });

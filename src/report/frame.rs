@@ -15,6 +15,9 @@ use crate::rules::Severity;
 /// Brackets a panel's number in ariadne's output. Escaping keeps it out of the user's text.
 const PLACEHOLDER: char = '\u{1}';
 
+/// Ariadne paints unlabelled text in this, which a light terminal all but hides.
+const PALE_GREY: &str = "\u{1b}[38;5;249m";
+
 /// Excerpts on different lines of one file, drawn under one heading.
 struct Panel<'a> {
     place: &'a Location,
@@ -111,6 +114,10 @@ fn panels(finding: &Finding) -> Vec<Panel<'_>> {
     let mut panels: Vec<Panel> = Vec::new();
     for (place, excerpt, label, colour) in std::iter::once(primary).chain(related) {
         let Some(excerpt) = excerpt else { continue };
+        // "differs from request 1" has already said what the other line is.
+        let is_named =
+            !std::ptr::eq(label, &finding.label) && finding.label.ends_with(label.as_str());
+        let label = if is_named { "" } else { label };
         let row = Row {
             line: place.line.max(1),
             excerpt,
@@ -206,5 +213,5 @@ fn draw(panels: &[Panel]) -> io::Result<String> {
         .with_labels(labels)
         .finish()
         .write(ariadne::sources(sources), &mut drawn)?;
-    Ok(String::from_utf8_lossy(&drawn).into_owned())
+    Ok(String::from_utf8_lossy(&drawn).replace(PALE_GREY, ""))
 }

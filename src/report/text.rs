@@ -44,7 +44,12 @@ fn footer(finding: &Finding) -> Vec<String> {
             .layer
             .map(|first_lost| ("Cache:", layers(first_lost))),
     );
-    rows.extend(cost(finding).map(|cost| ("Cost:", cost)));
+    let heading = if finding.cost.is_some_and(|cost| cost.tokens > 0) {
+        "Cost:"
+    } else {
+        "Seen:"
+    };
+    rows.extend(cost(finding).map(|cost| (heading, cost)));
     rows.extend(
         finding
             .details
@@ -97,7 +102,7 @@ pub(super) fn cost(finding: &Finding) -> Option<String> {
     if cost.tokens == 0 {
         return Some(share);
     }
-    let limit = if cost.upper_bound { "at most " } else { "" };
+    let limit = if cost.upper_bound { "up to " } else { "" };
     let price = cost.usd.map_or("price unknown".to_owned(), |usd| {
         format!("{} in this recording", words::dollars(usd))
     });

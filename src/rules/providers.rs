@@ -134,6 +134,12 @@ impl Provider {
         &GENERIC
     }
 
+    /// Whether an entry is gone after this long without a read.
+    pub(crate) fn expires_within(&self, gap_ms: i64, long: bool) -> bool {
+        self.lifetime(long)
+            .is_some_and(|lifetime| gap_ms > lifetime.seconds * 1000)
+    }
+
     pub(crate) fn lifetime(&self, long: bool) -> Option<&Lifetime> {
         self.long_lifetime
             .as_ref()

@@ -53,7 +53,8 @@ const EXCLUSIVE: [&str; 3] = ["/input_tokens", "/inputTokens", "/inputTokenCount
 /// No prompt is this long. Capping counts keeps their sums from overflowing.
 const LARGEST_COUNT: u64 = 1 << 32;
 
-pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {
+/// The provider's own usage object, with a stream's events merged.
+pub(crate) fn stated_usage(reply: &[Value]) -> Map<String, Value> {
     // Later events restate counts rather than add to them.
     let mut merged = Map::new();
     for event in events(reply) {
@@ -67,13 +68,24 @@ pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {
             }
         }
     }
-    let usage = Value::Object(merged);
+    merged
+}
+
+/// Data frames and Go maps write counts as `1500.0`, and some exporters as `"1500"`.
+fn number(written: &Value) -> Option<u64> {
+    let number = written
+        .as_f64()
+        .or_else(|| written.as_str()?.trim().parse().ok())?;
+    (number >= 0.0).then(|| (number as u64).min(LARGEST_COUNT))
+}
+
+pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {
+    let usage = Value::Object(stated_usage(reply));
     let count = |fields: &[&str]| {
         fields
             .iter()
-            .filter_map(|field| usage.pointer(field)?.as_u64())
+            .filter_map(|field| number(usage.pointer(field)?))
             .max()
-            .map(|count| count.min(LARGEST_COUNT))
     };
     let (read, write) = (count(&READ).unwrap_or(0), count(&WRITE).unwrap_or(0));
     let includes_cached = usage
@@ -88,7 +100,7 @@ pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {
         .flatten()
         .find(|detail| detail["ttl"] == "1h");
     let long_write = count(&LONG_WRITE)
-        .or_else(|| bedrock_long?["inputTokens"].as_u64())
+        .or_else(|| number(&bedrock_long?["inputTokens"]))
         .unwrap_or(0);
     let total = total.max(read + write);
     (total > 0).then_some(Usage {
@@ -133,7 +145,7 @@ mod tests {
         });
         for reply in [
             json!({"usage": {"input_tokens": 100, "cache_read_input_tokens": 900}}),
-            json!({"usage": {"inputTokens": 100, "cacheReadInputTokens": 900}}),
+            json!({"usage": {"inputTokens": 100.0, "cacheReadInputTokens": "900"}}),
             json!({"usage": {"prompt_tokens": 1000, "prompt_tokens_details": {"cached_tokens": 900}}}),
             json!({"response": {"usage": {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 900}}}}),
             json!([{"usageMetadata": {"promptTokenCount": 1000, "cachedContentTokenCount": 900}}]),

@@ -16,22 +16,17 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         .markers()
         .next_back()
         .filter(|_| step.route.provider.max_writes != Some(0))?;
-    let is_last = |marker: &Breakpoint| Some(marker.covers) == prompt.covered();
+    let covered = prompt.covered()?;
     let was_cached = step.observed.map(|usage| usage.read + usage.write > 0);
-
-    let may_be_short = is_last(last)
-        && was_cached != Some(true)
-        && !prompt.has_at_least(last.covers.into(), (minimum as f64 * margin) as u64);
-    if !may_be_short {
-        let is_short = |marker: &&Breakpoint| {
-            !is_last(marker)
-                && marker.covers > 0
-                && !prompt.has_at_least(marker.covers.into(), (minimum as f64 / margin) as u64)
-        };
-        let inner = prompt
+    if was_cached == Some(true)
+        || prompt.has_at_least(covered.into(), (minimum as f64 * margin) as u64)
+    {
+        let surely_too_few = (minimum as f64 / margin) as u64;
+        let mut inner = prompt
             .markers()
-            .rfind(is_short)
-            .filter(|marker| marker.covers < last.covers || !is_last(last))?;
+            .filter(|marker| (1..covered).contains(&marker.covers));
+        let short =
+            inner.rfind(|marker| !prompt.has_at_least(marker.covers.into(), surely_too_few))?;
         let message = format!(
             "an inner breakpoint covers too little for `{}` to cache",
             model.id
@@ -39,16 +34,16 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         return Some(
             Symptom {
                 place: format!("inner {}", model.id),
-                ..symptom(request, inner, minimum, message)
+                ..symptom(request, short, minimum, message)
             }
             .into_note(),
         );
     }
-    let estimate = prompt.tokens(last.covers.into(), Precision::Counted);
+    let estimate = prompt.tokens(covered.into(), Precision::Counted);
     let is_near = estimate as f64 * margin >= minimum as f64;
     let doubt = match was_cached {
         Some(_) => None,
-        None if prompt.is_unsized(last.covers) => {
+        None if prompt.is_unsized(covered) => {
             Some("the prefix holds media or built-in tools that cannot be sized")
         }
         None if is_near => Some("the estimate is too near the minimum to be sure"),

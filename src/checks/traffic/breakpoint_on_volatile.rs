@@ -1,9 +1,9 @@
 //! `breakpoint-on-volatile`
 
 use super::broken::Broken;
-use super::symptom::{Hindsight, Symptom};
+use super::symptom::{Hindsight, Sight, Symptom};
 use super::{history_rewritten, missing_breakpoint, system_changed};
-use crate::cache::{Change, PlacedBy, Reach, Step, TRIFLE, WORTHWHILE};
+use crate::cache::{Change, PlacedBy, Reach, Relation, Step, TRIFLE, WORTHWHILE};
 use crate::prompt::Layer;
 use crate::rules::Rule;
 use crate::wire::Kind;
@@ -32,7 +32,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         }
         _ => return None,
     };
-    if !is_marked || !is_text || broken.lost.markers {
+    if !is_marked || !is_text || broken.lost.markers || broken.kin.relation == Relation::Forks {
         return None;
     }
     let (unless, otherwise): (&[_], _) = match broken.layer() {
@@ -64,10 +64,15 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     };
     let otherwise = otherwise?;
     let in_conversation = broken.layer() == Layer::System && !broken.kin.is_sibling();
+    let mut sights = broken.sights();
+    // What stands where the block was says less than the block that this request marks instead.
+    if let (Change::Removed(_), Some(covered @ 1..)) = (broken.change(), later.covered()) {
+        sights[1] = Sight::of_place(later, covered - 1);
+    }
     let symptom = Symptom {
         family: Some(broken.request.sent.family),
         help: in_conversation.then(|| "end the marked block before the changing text, and send that text in the newest user message".to_owned()),
-        ..broken.fault(Rule::BreakpointOnVolatile, broken.sights(), MESSAGE.to_owned())
+        ..broken.fault(Rule::BreakpointOnVolatile, sights, MESSAGE.to_owned())
     };
     Some(symptom.unless(unless, Some(otherwise)))
 }

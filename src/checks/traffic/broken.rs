@@ -178,6 +178,7 @@ impl<'a> Broken<'a> {
             ),
             earlier: Some(Earlier::Request(&kin.earlier, earlier)),
             loss,
+            only_adds_cost: self.at.is_read_past,
             ..Symptom::new(rule, here, message)
         };
         symptom.note_when(is_doubtful)
@@ -201,7 +202,7 @@ impl<'a> Broken<'a> {
             return (much_follows || symptom.loss.is_some())
                 .then(|| symptom.note_when(!much_follows));
         }
-        let is_at_stake = prompt.markers().next().is_some()
+        let is_at_stake = kin.earlier.prompt.markers().next().is_some()
             || prompt.has_at_least(kin.comparison.shared, worthwhile);
         let symptom = symptom.note_when(!is_at_stake);
         // A call that borrows the history for a title or a verdict, and ends there, wants no cache.

@@ -31,8 +31,7 @@ pub(super) fn uncovered<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let (prompt, provider) = (request.prompt(), step.route.provider);
     let could_have_lived = kin
         .gap_ms
-        .zip(provider.lifetime(true))
-        .is_none_or(|(gap, lifetime)| gap <= lifetime.seconds * 1000);
+        .is_none_or(|gap| !provider.expires_within(gap, true));
     if prompt.is_automatic()
         || step.route.model.min_tokens.is_none()
         || kin.relation == Relation::Forks
@@ -111,7 +110,7 @@ pub(super) fn uncovered<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         loss,
         ..Symptom::new(
             Rule::MissingBreakpoint,
-            Sight::of_place(prompt, covered.blocks),
+            Sight::written(request, &prompt.blocks().get(covered.blocks)?.pointer()),
             message,
         )
     };

@@ -77,8 +77,8 @@ fn symptom<'a>(request: &'a Simulated, Rejection { reason, pointer }: &Rejection
         ),
         Reason::PrewarmConflict => (
             "prewarm",
-            "pre-warming with `max_tokens: 0` cannot be combined with this parameter",
-            "leave the parameter out of the pre-warming request, or ask for one token",
+            "pre-warming with `max_tokens: 0` cannot be streamed or batched, or have thinking, a forced tool or an output format",
+            "send the pre-warming request without that, or ask for one token",
         ),
         Reason::Flawed(flaw) => flawed(*flaw),
     };

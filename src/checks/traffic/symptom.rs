@@ -107,6 +107,8 @@ pub(crate) struct Symptom<'a> {
     pub label: String,
     pub earlier: Option<Earlier<'a>>,
     pub loss: Option<Loss>,
+    /// It counts only towards a cause that other requests have shown.
+    pub only_adds_cost: bool,
     /// If any of these turns out to hold, `instead` is reported, or nothing.
     pub unless: &'static [Hindsight],
     pub instead: Option<Box<Symptom<'a>>>,
@@ -128,6 +130,7 @@ impl<'a> Symptom<'a> {
             label: String::new(),
             earlier: None,
             loss: None,
+            only_adds_cost: false,
             unless: &[],
             instead: None,
         }

@@ -15,7 +15,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     };
     let longer = step.route.provider.long_lifetime.as_ref();
     let would_survive =
-        |gap_ms: i64| longer.is_some_and(|lifetime| gap_ms <= lifetime.seconds * 1000);
+        |gap_ms: i64| longer.is_some() && !step.route.provider.expires_within(gap_ms, true);
     let (symptom, gap_ms) = match &step.detail {
         Detail::UsageOnly(Some(Rebuild {
             reason: RebuildReason::Expired { gap_ms },

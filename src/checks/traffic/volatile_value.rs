@@ -24,10 +24,9 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         .map(|(text, span)| lead_in(text, span))
         .unwrap_or_default();
     let message = format!(
-        "{} in {} changes {}",
+        "{} in {} changes between requests",
         kind.noun(),
-        broken.holder(),
-        broken.between()
+        broken.holder()
     );
     let symptom = Symptom {
         place: format!("{} {lead_in}", broken.block_place()),
@@ -74,7 +73,7 @@ pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
             };
             let symptom = Symptom {
                 layer: Some(block.layer),
-                place: format!("{place} {}", lead_in(text, &span)),
+                place: format!("lone {place} {}", lead_in(text, &span)),
                 label: "probably differs in the next request".to_owned(),
                 details: vec![
                     "one request cannot show whether it varies; record two to be sure".to_owned(),
