@@ -1,0 +1,8 @@
+//! Recorded requests: faults, things that only look like faults, and `replay`.
+
+mod faults;
+mod log;
+mod properties;
+mod quiet;
+mod replay;
+mod usage;
