@@ -32,7 +32,9 @@ pub(super) fn examine(
     };
     let examine = |stream: &Stream| {
         let mut stable_content = Vec::new();
-        let run = run(project, stream, config, precision, &mut |step, _, _| {
+        let mut tools = super::catalog::Watcher::new(project, config);
+        let mut run = run(project, stream, config, precision, &mut |step, _, _| {
+            tools.observe(step);
             if let Some(first) = step
                 .simulated()
                 .filter(|request| options.changed.is_some() && request.kin.is_none())
@@ -40,6 +42,7 @@ pub(super) fn examine(
                 stable_content.extend(head_of(first));
             }
         });
+        tools.finish(&mut run.outcome);
         Outcome {
             stable_content,
             ..run.outcome

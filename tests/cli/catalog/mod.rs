@@ -5,6 +5,7 @@ mod http;
 mod list;
 mod lock;
 mod mock;
+mod recorded;
 mod schemas;
 mod serve;
 mod slim;
