@@ -9,7 +9,7 @@ use super::limits::{DECOMPRESSED_FILE_BYTES, Refusal};
 const MAGIC_BYTES: u64 = 4;
 
 /// The content of `input`, which need not be compressed.
-pub(super) fn decompress<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+pub(crate) fn decompress<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
     let mut magic = Vec::new();
     input.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;
     let whole = Cursor::new(magic.clone()).chain(input);

@@ -89,17 +89,22 @@ fn read_json(text: impl Read, sink: &mut Sink) -> Progress {
                 }
             }
             Piece::Record(record) => formats::read(&record.object(), sink)?,
-            Piece::Damage { record, cut_off } => {
+            Piece::Damage {
+                record,
+                cut_off,
+                error_at,
+            } => {
                 let tally = &mut sink.tally;
                 tally.records += 1;
                 tally.lost_a_call = tally.lost_a_call || formats::began_a_call(&record.object());
                 let first = record.text.locate(0).line;
                 let last = record.text.locate(record.text.text().trim_end().len()).line;
+                let error = error_at.map(|offset| record.text.locate(offset));
+                tally.first_error = tally.first_error.or(error);
                 if cut_off {
                     tally.cut_off_at = Some(last);
                 } else {
-                    tally.damaged.add(first..=last);
-                    tally.check_limit()?;
+                    sink.damaged(first..=last)?;
                 }
             }
         }

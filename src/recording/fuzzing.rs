@@ -111,6 +111,12 @@ mod tests {
         }
     }
 
+    #[test]
+    fn an_array_of_strings_is_told_whatever_the_read_size() {
+        split(b"\n[\n \"{#\n");
+        split(b"[\"{}\"]");
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             cases: 1000,

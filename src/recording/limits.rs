@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::words;
+
 const MIB: usize = 1 << 20;
 
 /// One JSON record, or a whole YAML file.
@@ -11,7 +13,7 @@ pub(super) const NESTING: usize = 120;
 pub(super) const ALIAS_BYTES: usize = 64 * MIB;
 pub(super) const DECOMPRESSED_FILE_BYTES: u64 = 32 << 30;
 pub(super) const DECOMPRESSED_BODY_BYTES: usize = 64 * MIB;
-pub(super) const UNREADABLE_LINES: usize = 1_000_000;
+pub(super) const UNREADABLE_LINES_IN_A_ROW: usize = 100_000;
 
 /// Why a file was not read to its end. It never quotes the file, which may hold keys.
 #[derive(Debug, thiserror::Error)]
@@ -29,7 +31,10 @@ pub(super) enum Refusal {
         mib = DECOMPRESSED_BODY_BYTES / MIB
     )]
     BodyExpandsTooFar(usize),
-    #[error("it is over the limit of {UNREADABLE_LINES} unreadable lines")]
+    #[error(
+        "it is over the limit of {lines} unreadable lines in a row",
+        lines = words::grouped(UNREADABLE_LINES_IN_A_ROW as u64)
+    )]
     TooMuchDamage,
     #[error("line {0} is in a newer recording format than this prefixlint reads; upgrade it")]
     NewerFormat(usize),

@@ -28,9 +28,12 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 pub(crate) use body::{Body, Position};
+pub(crate) use compression::decompress;
 pub(crate) use exchange::{Exchange, Lost};
+pub(crate) use formats::FORMAT_VERSION;
+pub(crate) use payload::events_in_text;
 use sniff::Kind;
-pub(crate) use stream::{Reading, Stream};
+pub(crate) use stream::Stream;
 
 use crate::input::{Entry, InputFile, Project};
 

@@ -68,7 +68,8 @@ fn events_of(response: Value) -> Vec<Value> {
     }
 }
 
-fn events_in_text(text: &str) -> Vec<Value> {
+/// The JSON of a response, or of each event in a stream.
+pub(crate) fn events_in_text(text: &str) -> Vec<Value> {
     if text.starts_with('\0') {
         return aws_events(text.as_bytes());
     }

@@ -1,11 +1,12 @@
 //! Takes what the readers find in one file.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::Exchange;
 use super::formats::{ClaudeCodeSession, CodexSession, is_surely_a_model_call};
 use super::json::Node;
-use super::limits::Refusal;
+use super::limits::{Refusal, UNREADABLE_LINES_IN_A_ROW};
 use super::tally::Tally;
 
 /// A reader's result. What it finds goes to the `Sink`.
@@ -25,6 +26,7 @@ const RECORDS_PROBED: usize = 2000;
 pub(super) struct Sink<'s> {
     /// `None` while probing.
     emit: Option<Emit<'s>>,
+    unreadable_in_a_row: usize,
     pub tally: Tally,
     pub claude_code: ClaudeCodeSession,
     pub codex: CodexSession,
@@ -42,6 +44,7 @@ impl<'s> Sink<'s> {
     pub(super) fn probe() -> Self {
         Self {
             emit: None,
+            unreadable_in_a_row: 0,
             tally: Tally::default(),
             claude_code: ClaudeCodeSession::default(),
             codex: CodexSession::default(),
@@ -57,6 +60,7 @@ impl<'s> Sink<'s> {
     }
 
     pub(super) fn call_with(&mut self, exchange: Exchange, files: Option<BodyFiles>) -> Progress {
+        self.unreadable_in_a_row = 0;
         let Some(emit) = &mut self.emit else {
             self.tally.calls += usize::from(is_surely_a_model_call(&exchange));
             return Ok(());
@@ -69,13 +73,26 @@ impl<'s> Sink<'s> {
     pub(super) fn damaged_call(&mut self, place: Node) -> Progress {
         self.tally.lost_a_call = true;
         let line = place.position().line;
-        self.tally.damaged.add(line..=line);
-        self.tally.check_limit()
+        self.damaged(line..=line)
     }
 
     pub(super) fn foreign(&mut self, record: Node) -> Progress {
         let line = record.position().line;
         self.tally.foreign.add(line..=line);
-        self.tally.check_limit()
+        self.count_unreadable()
+    }
+
+    pub(super) fn damaged(&mut self, lines: RangeInclusive<usize>) -> Progress {
+        self.tally.damaged.add(lines);
+        self.count_unreadable()
+    }
+
+    /// Gives up on endless noise, of which a small compressed file can hold gigabytes.
+    fn count_unreadable(&mut self) -> Progress {
+        self.unreadable_in_a_row += 1;
+        if self.unreadable_in_a_row > UNREADABLE_LINES_IN_A_ROW {
+            return Err(Refusal::TooMuchDamage);
+        }
+        Ok(())
     }
 }

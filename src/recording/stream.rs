@@ -10,7 +10,7 @@ use super::limits::Refusal;
 use super::order::{Plan, Sorter, Visit};
 use super::sink::{BodyFiles, Sink};
 use super::sniff::Kind;
-use super::tally::{Lines, Verdict};
+use super::tally::Verdict;
 use super::{Body, Exchange, Position, payload};
 use crate::input::{InputFile, Project};
 use crate::outcome::Skipped;
@@ -27,7 +27,7 @@ pub(crate) struct Stream {
 /// What came of reading a stream.
 #[derive(Default)]
 pub(crate) struct Reading {
-    /// The files that proved to be recordings.
+    /// The files in which the exchanges are written.
     pub recordings: Vec<PathBuf>,
     pub skipped: Vec<Skipped>,
 }
@@ -87,18 +87,22 @@ impl Reader<'_> {
             return;
         }
         let shared_path = Rc::from(path);
-        let mut bodiless = Lines::default();
+        let mut missing_at = Vec::new();
+        let mut has_own_calls = false;
         let mut emit = |mut exchange: Exchange, files: Option<BodyFiles>| {
             let mut written_in = Rc::clone(&shared_path);
             if let Some(files) = files {
                 match add_bodies(project, path, &files, &mut exchange) {
                     Some(request_path) => {
                         written_in = Rc::from(request_path.as_path());
-                        self.done.insert(request_path);
+                        if self.done.insert(request_path.clone()) {
+                            self.reading.recordings.push(request_path);
+                        }
                     }
-                    None => bodiless.add(exchange.position.line..=exchange.position.line),
+                    None => missing_at.push(exchange.position.line),
                 }
             }
+            has_own_calls |= Rc::ptr_eq(&written_in, &shared_path);
             exchange.lost.order |= has_random_name(path) && exchange.time_ms.is_none();
             (self.sorter.push(&written_in, exchange)).map_err(Refusal::Unsortable)
         };
@@ -107,9 +111,11 @@ impl Reader<'_> {
         let progress = open(project, path).and_then(|file| file.read_into(&mut sink));
         self.claude_code = sink.claude_code;
         let mut tally = sink.tally;
-        tally.bodiless = bodiless;
+        missing_at
+            .into_iter()
+            .for_each(|line| tally.bodiless.add(line..=line));
         tally.calls += self.claude_code.repeats();
-        if tally.calls > 0 {
+        if has_own_calls {
             self.reading.recordings.push(path.to_owned());
         }
         let verdict = match progress {
@@ -125,9 +131,9 @@ impl Reader<'_> {
             Verdict::Partial(reason) => Some(Skipped::warning(&file.path, reason)),
             Verdict::Unreadable(reason) => Some(Skipped::failure(&file.path, reason)),
             // Among the many cassettes of a shell's glob, some are bound to be for other services.
-            Verdict::NoModelCall => file.named.then(|| Skipped {
+            Verdict::NoRequest(reason) => file.named.then(|| Skipped {
                 fatal: self.is_alone,
-                ..Skipped::warning(&file.path, "it holds no model call")
+                ..Skipped::warning(&file.path, reason)
             }),
         }
     }

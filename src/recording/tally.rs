@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
-use super::limits::{Refusal, UNREADABLE_LINES};
+use super::Position;
 use crate::words;
 
 const UNKNOWN_KIND: &str = "not a kind of file that prefixlint reads. It takes source code, tool \
@@ -29,8 +29,9 @@ pub(super) struct Tally {
     pub foreign: Lines,
     /// Calls that were read, but whose time was not.
     pub untimed: Lines,
-    /// Calls whose body is in another file, which cannot be read.
+    /// Calls whose body was not recorded, or is in another file that cannot be read.
     pub bodiless: Lines,
+    pub first_error: Option<Position>,
     pub cut_off_at: Option<usize>,
 }
 
@@ -38,19 +39,12 @@ pub(super) struct Tally {
 pub(super) enum Verdict {
     Whole,
     Partial(String),
-    NoModelCall,
+    /// It is sound, but has nothing to check.
+    NoRequest(String),
     Unreadable(String),
 }
 
 impl Tally {
-    /// Gives up on endless noise, of which a small compressed file can hold gigabytes.
-    pub(super) fn check_limit(&self) -> Result<(), Refusal> {
-        if self.damaged.additions + self.foreign.additions > UNREADABLE_LINES {
-            return Err(Refusal::TooMuchDamage);
-        }
-        Ok(())
-    }
-
     pub(super) fn verdict(&self) -> Verdict {
         let faults = self.faults();
         let is_damaged = self.damaged.count > 0 || self.cut_off_at.is_some();
@@ -61,7 +55,8 @@ impl Tally {
             _ if is_damaged && (is_known || self.cut_off_at.is_some()) => {
                 Verdict::Unreadable(format!("no request in it can be read: {faults}"))
             }
-            _ if is_known => Verdict::NoModelCall,
+            _ if self.bodiless.count > 0 => Verdict::NoRequest(faults),
+            _ if is_known => Verdict::NoRequest("it holds no model call".to_owned()),
             _ if self.records == 0 => Verdict::Unreadable("it is empty".to_owned()),
             _ => Verdict::Unreadable(UNKNOWN_KIND.to_owned()),
         }
@@ -71,7 +66,7 @@ impl Tally {
         let kinds = [
             (&self.damaged, "skipped as damaged"),
             (&self.foreign, "skipped as no known kind of request"),
-            (&self.bodiless, "whose body file is missing or damaged"),
+            (&self.bodiless, "whose request body is missing"),
             (&self.untimed, "with a time that is not ISO 8601 or epoch"),
         ];
         let found = kinds.into_iter().filter(|(lines, _)| lines.count > 0);
@@ -82,7 +77,10 @@ impl Tally {
         let cut_off = self
             .cut_off_at
             .map(|line| format!("cut off at line {line}"));
-        faults.chain(cut_off).join("; ")
+        let error = self.first_error.map(|Position { line, column }| {
+            format!("invalid JSON at line {line}, column {column}")
+        });
+        faults.chain(error).chain(cut_off).join("; ")
     }
 }
 
@@ -93,14 +91,12 @@ pub(super) struct Lines {
     first: Vec<RangeInclusive<usize>>,
     has_more: bool,
     last: usize,
-    additions: usize,
 }
 
 impl Lines {
     const NAMED: usize = 5;
 
     pub(super) fn add(&mut self, lines: RangeInclusive<usize>) {
-        self.additions += 1;
         let (start, end) = (*lines.start().max(&(self.last + 1)), *lines.end());
         if start > end {
             return;

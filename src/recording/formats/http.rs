@@ -37,7 +37,10 @@ pub(super) fn exchange<'a>(
             }));
         }
         Stored::Damaged => sink.damaged_call(request.node)?,
-        Stored::Missing if is_to_model => sink.damaged_call(request.node)?,
+        Stored::Missing if is_to_model => {
+            let line = request.node.position().line;
+            sink.tally.bodiless.add(line..=line);
+        }
         Stored::Missing | Stored::Other => {}
     }
     Ok(None)

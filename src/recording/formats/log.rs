@@ -14,7 +14,7 @@ use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};
 
 /// The newest value of a line's optional `prefixlint` field that this release reads.
-const FORMAT_VERSION: u64 = 1;
+pub(crate) const FORMAT_VERSION: u64 = 1;
 
 const REQUEST: [&str; 8] = [
     "request",

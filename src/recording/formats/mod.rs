@@ -18,6 +18,7 @@ use std::path::PathBuf;
 
 pub(super) use claude_code::ClaudeCodeSession;
 pub(super) use codex::CodexSession;
+pub(crate) use log::FORMAT_VERSION;
 pub(super) use request::{is_surely_a_model_call, mentions_a_model_endpoint};
 
 use super::json::{Node, Object};

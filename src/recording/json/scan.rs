@@ -11,7 +11,8 @@ use crate::recording::limits::NESTING;
 pub(super) enum Fault {
     /// The text ends first.
     Incomplete,
-    Invalid,
+    /// At this offset.
+    Invalid(usize),
     TooDeep,
 }
 
@@ -42,7 +43,7 @@ impl<'a> Children<'a> {
             at: start + 1,
             closer: closer.unwrap_or_default(),
             started: false,
-            end: closer.is_none().then_some(Err(Fault::Invalid)),
+            end: closer.is_none().then_some(Err(Fault::Invalid(start))),
         }
     }
 
@@ -130,7 +131,7 @@ pub(super) fn value_end(bytes: &[u8], mut at: usize, levels: usize) -> Result<us
                 break;
             }
             if byte != closer {
-                return Err(Fault::Invalid);
+                return Err(Fault::Invalid(next));
             }
             depth -= 1;
             at = next + 1;
@@ -172,7 +173,7 @@ pub(super) fn token(bytes: &[u8], mut at: usize) -> Result<(usize, u8), Fault> {
 fn expect(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, Fault> {
     match token(bytes, at)? {
         (at, byte) if byte == wanted => Ok(at + 1),
-        _ => Err(Fault::Invalid),
+        (at, _) => Err(Fault::Invalid(at)),
     }
 }
 
@@ -189,9 +190,9 @@ fn string_end(bytes: &[u8], mut at: usize) -> Result<usize, Fault> {
                 ..,
             ] => 2,
             [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
-            [b'\\', b'u', _, _, _, _, ..] => return Err(Fault::Invalid),
+            [b'\\', b'u', _, _, _, _, ..] => return Err(Fault::Invalid(at)),
             [] | [b'\\'] | [b'\\', b'u', ..] => return Err(Fault::Incomplete),
-            _ => return Err(Fault::Invalid),
+            _ => return Err(Fault::Invalid(at)),
         };
     }
 }
@@ -222,7 +223,7 @@ fn scalar_end(bytes: &[u8], start: usize) -> Result<usize, Fault> {
     match &rest[..length] {
         b"true" | b"false" | b"null" | b"NaN" | b"Infinity" | b"-Infinity" => Ok(start + length),
         word if is_number(word) => Ok(start + length),
-        _ => Err(Fault::Invalid),
+        _ => Err(Fault::Invalid(start)),
     }
 }
 

@@ -18,6 +18,8 @@ pub(in crate::recording) enum Piece<'a> {
     Damage {
         record: Record<'a>,
         cut_off: bool,
+        /// The offset of the syntax error, unless the text just stops or is no JSON at all.
+        error_at: Option<usize>,
     },
 }
 
@@ -88,6 +90,10 @@ impl<R: Read> Splitter<R> {
                 let ran_out = fault == Fault::Incomplete || trimmed == Err(Fault::Incomplete);
                 Piece::Damage {
                     cut_off: is_last && ran_out,
+                    error_at: match trimmed {
+                        Err(Fault::Invalid(at @ 1..)) => Some(at),
+                        _ => None,
+                    },
                     record: self.take(length, members)?,
                 }
             }
@@ -100,7 +106,7 @@ impl<R: Read> Splitter<R> {
         loop {
             let rest = &self.buffer[self.next + gap..];
             let wants_more = match rest {
-                [b'[', inside @ ..] => inside.trim_ascii_start().is_empty(),
+                [b'[', inside @ ..] => matches!(inside.trim_ascii_start(), [] | [b'"']),
                 _ => rest.is_empty() || (rest[0] >= 0x80 && rest.len() < BYTE_ORDER_MARK.len()),
             };
             if wants_more && self.fill()? {
@@ -214,9 +220,9 @@ fn scan_record(bytes: &[u8]) -> (Vec<Child>, Result<usize, Fault>) {
         [b'{', ..] => {
             let mut children = Children::new(bytes, 0);
             let members = children.by_ref().collect();
-            (members, children.end.unwrap_or(Err(Fault::Invalid)))
+            (members, children.end.unwrap_or(Err(Fault::Incomplete)))
         }
         [b'"'] | [b'"', b'{', ..] => (Vec::new(), scan::value_end(bytes, 0, NESTING)),
-        _ => (Vec::new(), Err(Fault::Invalid)),
+        _ => (Vec::new(), Err(Fault::Invalid(0))),
     }
 }
