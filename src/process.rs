@@ -26,6 +26,9 @@ impl Child {
         let mut command = CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(process_wrap::tokio::ProcessGroup::leader());
+        // This reaches the child even if prefixlint is killed outright.
+        #[cfg(target_os = "linux")]
+        command.wrap(process_wrap::tokio::PropagateThreadDeath::default());
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let group = command
