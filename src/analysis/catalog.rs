@@ -1,7 +1,6 @@
 //! The catalog branch of the pipeline. It reads files, and never starts a server.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -10,27 +9,18 @@ use itertools::Itertools;
 
 use super::Options;
 use crate::cache::Step;
-use crate::catalog::client_config::{self, ClientConfig, SERVER_KEYS};
+use crate::catalog::client_config::ClientConfig;
 use crate::catalog::lock::{self, Lock};
-use crate::catalog::saved::{self, LARGEST_FILE};
+use crate::catalog::sniff::{Kind, kind};
 use crate::catalog::table::TABLE;
-use crate::catalog::{Catalog, Part, Tool};
+use crate::catalog::{Catalog, Part, Tool, saved};
 use crate::checks::catalog::{self as checks, Seen, recorded};
 use crate::config::Config;
 use crate::finding::Finding;
-use crate::input::{Entry, InputFile, Project};
+use crate::input::{InputFile, Project};
 use crate::outcome::{Outcome, Skipped, StableContent};
+use crate::paths;
 use crate::prompt::Layer;
-use crate::{paths, text};
-
-/// A file that mentions neither tools nor servers this early is not read further.
-const HEAD: u64 = 64 << 10;
-
-enum Kind {
-    Catalog,
-    ClientConfig,
-    Lock,
-}
 
 /// Whether a walk should keep a file of this name.
 pub(super) fn is_candidate(path: &Path) -> bool {
@@ -45,53 +35,6 @@ pub(super) fn is_candidate(path: &Path) -> bool {
 /// not consume standard input.
 pub(super) fn claims(project: &Project, file: &InputFile) -> bool {
     !file.in_tests && kind(project, file).is_some()
-}
-
-fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
-    let path = &file.path;
-    if path.ends_with(lock::FILE_NAME) {
-        return Some(Kind::Lock);
-    }
-    // Standard input and pipes have no size, and can be read only once.
-    let has_size = matches!(
-        project.store.entry(path),
-        Ok(Entry::File {
-            bytes: 1..=LARGEST_FILE
-        })
-    );
-    let is_log = path
-        .extension()
-        .is_some_and(|extension| extension == "jsonl");
-    if !has_size || is_log {
-        return None;
-    }
-    let head = text::read(project.store.open(path).ok()?.take(HEAD)).ok()?;
-    let has_servers = SERVER_KEYS.iter().any(|key| head.contains(key));
-    let has_tools = match head.trim_start().as_bytes().first() {
-        Some(b'{') => head.contains("\"tools\""),
-        Some(b'[') => head.contains("\"name\""),
-        // A comment or a Markdown fence comes first, and the user should hear that.
-        _ => file.named && head.contains("\"inputSchema\""),
-    };
-    let known_client = || TABLE.client(path).is_some();
-    if !has_tools && !has_servers && !known_client() {
-        return None;
-    }
-    let Ok(document) = client_config::read_document(path, &project.read_text(path).ok()?) else {
-        // It is damaged. Claim it if it was plainly meant for us, so that the cause is told.
-        let is_log = head.contains("\"messages\"") || head.contains("\"model\"");
-        let is_catalog = has_tools && !is_log && head.contains("\"inputSchema\"");
-        let is_config = known_client() || (file.named && !is_log && head.contains(SERVER_KEYS[0]));
-        return is_config
-            .then_some(Kind::ClientConfig)
-            .or(is_catalog.then_some(Kind::Catalog));
-    };
-    if saved::is_catalog(&document, file.named) {
-        Some(Kind::Catalog)
-    } else {
-        (known_client() || client_config::is_client_config(path, &document))
-            .then_some(Kind::ClientConfig)
-    }
 }
 
 pub(super) fn examine(

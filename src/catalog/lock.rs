@@ -154,13 +154,24 @@ impl Lock {
         self.servers().find(from_its_file).or_else(closest)
     }
 
-    /// The name under which `catalog` is locked, or would be.
-    pub(crate) fn name_for<'a>(&'a self, catalog: &'a Catalog, scope: Scope) -> &'a str {
-        let known = || self.server_of(catalog);
-        let only = || self.servers().exactly_one().ok();
-        match scope {
-            Scope::Unnamed => known().or_else(only).unwrap_or(&catalog.server),
-            Scope::AllServers | Scope::NamedServers => &catalog.server,
+    /// The name under which `catalog` is locked, or would be. One that has nothing in common with
+    /// the lock joins it as another server.
+    pub(crate) fn name_for(&self, catalog: &Catalog, scope: Scope) -> String {
+        if scope != Scope::Unnamed {
+            return catalog.server.clone();
+        }
+        let overlaps = self
+            .tools
+            .iter()
+            .any(|entry| catalog.names().contains(entry.name.as_str()));
+        let only = || self.servers().exactly_one().ok().filter(|_| overlaps);
+        match (
+            self.server_of(catalog).or_else(only),
+            self.relative_source(catalog),
+        ) {
+            (Some(server), _) => server.to_owned(),
+            (None, Some(path)) if self.servers().contains(catalog.server.as_str()) => path,
+            (None, _) => catalog.server.clone(),
         }
     }
 
@@ -177,18 +188,18 @@ impl Lock {
             order,
             ..self.clone()
         };
-        let mut servers: IndexMap<&str, Vec<Entry>> = IndexMap::new();
+        let mut servers: IndexMap<String, Vec<Entry>> = IndexMap::new();
         for entry in &self.tools {
-            let kept = servers.entry(&entry.server).or_default();
+            let kept = servers.entry(entry.server.clone()).or_default();
             kept.extend((scope != Scope::AllServers).then(|| entry.clone()));
         }
         for catalog in catalogs {
             catalog.require_unique_names()?;
             let server = self.name_for(catalog, scope);
-            servers.insert(server, self.entries_for(server, catalog, order));
+            servers.insert(server.clone(), self.entries_for(&server, catalog, order));
             match self.relative_source(catalog) {
-                Some(source) => next.sources.insert(server.to_owned(), source),
-                None => next.sources.shift_remove(server),
+                Some(source) => next.sources.insert(server, source),
+                None => next.sources.shift_remove(&server),
             };
         }
         let has_tools = |server: &str| servers.get(server).is_some_and(|tools| !tools.is_empty());

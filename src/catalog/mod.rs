@@ -8,6 +8,7 @@ pub(crate) mod overlay;
 pub(crate) mod saved;
 pub(crate) mod schema;
 pub(crate) mod slim;
+pub(crate) mod sniff;
 pub(crate) mod table;
 mod tool;
 

@@ -4,22 +4,18 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use indexmap::IndexMap;
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::overlay::{self, Provenance};
-use super::{Catalog, GUIDES, Origin, Part, Tool};
+use super::{Catalog, GUIDES, Origin, Part, Tool, client_config};
 use crate::finding::Location;
+use crate::wire::pointer;
 
 /// No catalog, lock, overlay or client config comes near this size.
 pub(crate) const LARGEST_FILE: u64 = 64 << 20;
-
-/// Keys which show that an object with `tools` is a request to a model, or a log of one.
-const REQUEST_KEYS: [&str; 7] = [
-    "messages", "input", "contents", "prompt", "request", "body", "model",
-];
 
 #[derive(Clone, Copy, Default)]
 pub(crate) enum Layout {
@@ -69,63 +65,30 @@ impl Document {
     pub(super) fn locate(&self, part: Part) -> Location {
         let start = match part {
             Part::Tool(index, inside) => self.tools.get(index).map_or(0, |tool| {
-                span_in(&self.text, descend(&self.text[tool.clone()], inside)).start
+                tool.start + pointer::offset(&self.text[tool.clone()], inside, 0)
             }),
-            _ => span_in(&self.text, descend(&self.text, &self.layout.pointer(part))).start,
+            _ => pointer::offset(&self.text, &self.layout.pointer(part), 0),
         };
         Location::at_offset(&self.path, &self.text, start)
     }
 }
 
-/// The text of the value at `pointer`, or of the nearest value above it that exists.
-fn descend<'a>(mut json: &'a str, pointer: &str) -> &'a str {
-    for step in pointer.split('/').skip(1) {
-        let key = step.replace("~1", "/").replace("~0", "~");
-        let child = match serde_json::from_str::<IndexMap<String, &RawValue>>(json) {
-            Ok(fields) => fields.get(&key).map(|field| field.get()),
-            Err(_) => key.parse().ok().and_then(|index| items(json).nth(index)),
-        };
-        match child {
-            Some(child) => json = child,
-            None => break,
-        }
-    }
-    json
-}
-
-fn items(array: &str) -> impl Iterator<Item = &str> {
-    let items: Vec<&RawValue> = serde_json::from_str(array).unwrap_or_default();
-    items.into_iter().map(RawValue::get)
-}
-
-fn span_in(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
-}
-
-/// Where each item of the array at `pointer` lies in a JSON text.
-pub(super) fn item_spans(text: &str, pointer: &str) -> Vec<Range<usize>> {
-    let items = items(descend(text, pointer));
-    items.map(|item| span_in(text, item)).collect()
-}
-
-/// Whether `document` is laid out as a catalog. Other programs' files have a `tools` key too, so
-/// unless the user `named` the file, one of the tools must have a schema.
-pub(crate) fn is_catalog(document: &Value, named: bool) -> bool {
-    let is_request = |value: &Value| REQUEST_KEYS.iter().any(|key| value.get(key).is_some());
-    let tools = document.pointer(&Layout::of(document).pointer(Part::Tools));
-    let Some(tools) = tools.and_then(Value::as_array) else {
-        return false;
+/// Where each item of the array at `array` lies in a JSON text.
+pub(super) fn item_spans(text: &str, array: &str) -> Vec<Range<usize>> {
+    let mut rest = serde_json::Deserializer::from_str(&text[pointer::offset(text, array, 0)..]);
+    let span = |item: &RawValue| {
+        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
+        start..start + item.get().len()
     };
-    let has_schema = |json: &Value| {
-        Tool::new(json.clone()).is_ok_and(|tool| {
-            let schema = tool.schema();
-            schema.is_object() && (tool.is_mcp() || schema["type"].is_string())
-        })
-    };
-    !is_request(document)
-        && !tools.iter().any(is_request)
-        && (tools.iter().any(has_schema) || (named && document.is_object()))
+    let items = Vec::<&RawValue>::deserialize(&mut rest).unwrap_or_default();
+    items.into_iter().map(span).collect()
+}
+
+/// The array of tools in a document that is laid out as a catalog.
+pub(super) fn tools_in(document: &Value) -> Option<&Vec<Value>> {
+    document
+        .pointer(&Layout::of(document).pointer(Part::Tools))?
+        .as_array()
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
@@ -133,6 +96,10 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
     let layout = Layout::of(&document);
     let pointer = layout.pointer(Part::Tools);
     let Some(Value::Array(tools)) = document.pointer_mut(&pointer).map(Value::take) else {
+        ensure!(
+            !client_config::is_client_config(path, &document),
+            "it is an MCP client's config: give it with --config to start its servers"
+        );
         bail!("it is neither a `tools/list` result nor an array of tools");
     };
     let result = match layout {

@@ -85,7 +85,7 @@ pub(crate) fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
 
 /// The JSON pointer to `key` in the object at `pointer`.
 pub(crate) fn child(pointer: &str, key: &str) -> String {
-    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
+    format!("{pointer}{}", crate::wire::pointer::step(key))
 }
 
 /// The JSON pointer that a reference stands for, if it is to a place in the same schema.

@@ -99,7 +99,7 @@ impl Pages {
     /// Takes the tools out of a page, and returns the cursor of the next. An empty one is valid.
     pub(super) fn add(&mut self, page: &mut Value) -> Result<Option<String>> {
         let Some(Value::Array(listed)) = page.get_mut("tools").map(Value::take) else {
-            bail!("its answer to `tools/list` has no `tools` array");
+            bail!("its answer to `tools/list` has no readable `tools` array");
         };
         self.tools.extend(saved::tools_of(listed)?);
         let cursor = page

@@ -15,6 +15,8 @@ use crate::volatile::{self, Volatile};
 /// How far before a value the words that introduce it may start.
 const REACH: usize = 160;
 const CUE_REACH: usize = 40;
+/// Stamps that agree in this many characters came from one clock.
+const TO_THE_MINUTE: usize = "2026-03-10T09:14".len();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Seen {
@@ -52,7 +54,7 @@ pub(crate) fn volatile_text(catalog: &Catalog, seen: Seen) -> Vec<Finding> {
                 ..finding(catalog, kind, part, message)
             };
             causes
-                .entry(text[span.clone()].to_owned())
+                .entry(text[span.clone()].chars().take(TO_THE_MINUTE).collect())
                 .or_insert_with(first)
                 .occurrences += 1;
         }

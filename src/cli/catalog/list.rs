@@ -19,6 +19,9 @@ use crate::report::{Format, json};
 use crate::{gate, reconcile};
 
 #[derive(Args)]
+#[command(
+    override_usage = "prefixlint catalog list [OPTIONS] <FILE | --url URL | --config FILE | -- COMMAND...>"
+)]
 pub(super) struct Arguments {
     /// Save the catalog to this file; with several servers, a file for each in this folder
     #[arg(long, value_name = "PATH")]

@@ -20,6 +20,9 @@ use crate::report::Format;
 use crate::report::catalog::lock as report;
 
 #[derive(Args)]
+#[command(
+    override_usage = "prefixlint catalog lock [OPTIONS] <FILE | --url URL | --config FILE | -- COMMAND...>"
+)]
 pub(super) struct Arguments {
     /// Write nothing, and report how the tools differ from the lock
     #[arg(long, conflicts_with_all = ["bump", "sort"])]
@@ -101,7 +104,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 fn drift(lock: &Lock, catalogs: &[Catalog], scope: Scope) -> Vec<Finding> {
-    let of = |catalog| checks::drift(lock, lock.name_for(catalog, scope), catalog);
+    let of = |catalog| checks::drift(lock, &lock.name_for(catalog, scope), catalog);
     let is_gone = |server: &&str| {
         scope == Scope::AllServers && catalogs.iter().all(|catalog| catalog.server != *server)
     };

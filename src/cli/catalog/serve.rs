@@ -16,6 +16,9 @@ use crate::input::STANDARD_INPUT;
 use crate::process;
 
 #[derive(Args)]
+#[command(
+    override_usage = "prefixlint catalog serve [OPTIONS] FILE <--url URL | --config FILE | -- COMMAND...>"
+)]
 #[command(group = ArgGroup::new("source").required(true))]
 pub(super) struct Arguments {
     /// An overlay from `catalog slim`, or a catalog from `catalog list --out`

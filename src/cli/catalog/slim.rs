@@ -14,6 +14,9 @@ use crate::report::catalog::slim as report;
 use crate::report::json::write_document;
 
 #[derive(Args)]
+#[command(
+    override_usage = "prefixlint catalog slim [OPTIONS] <FILE | --url URL | --config FILE | -- COMMAND...>"
+)]
 pub(super) struct Arguments {
     /// Write the overlay here; without this, only report what it would save
     #[arg(long, value_name = "FILE")]

@@ -47,7 +47,7 @@ pub(super) struct ServerArguments {
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     pub timeout: Duration,
 
-    /// The command that starts a stdio server
+    /// After `--`: the command that starts a stdio server
     #[arg(last = true, value_name = "COMMAND", group = "source")]
     command: Vec<OsString>,
 }

@@ -75,6 +75,22 @@ fn other_json_is_not_taken_for_a_catalog() {
 }
 
 #[test]
+fn a_long_file_is_told_by_its_keys() {
+    let (scratch, long) = (Scratch::new(), described("a", &"tide ".repeat(20_000)));
+    scratch.save(
+        "array.json",
+        &json!([{"type": "web_search"}, tool("b"), long]),
+    );
+    scratch.save(
+        "result.json",
+        &json!({"instructions": "Ask.", "tools": [long]}),
+    );
+    scratch.save("request.json", &json!({"tools": [long], "messages": []}));
+    let report = scratch.run(&["check", "--format", "json"]).json();
+    assert_eq!(report["summary"]["catalogs"], 2);
+}
+
+#[test]
 fn a_damaged_file_gives_its_cause() {
     let scratch = Scratch::new();
     scratch.write("cut.json", &catalog("a b").to_string()[..90]);

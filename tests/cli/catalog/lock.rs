@@ -129,6 +129,15 @@ fn the_lock_covers_only_its_own_catalog() {
 }
 
 #[test]
+fn another_catalog_joins_the_lock_and_replaces_nothing() {
+    let scratch = locked("a b", "");
+    scratch.save("other/harbour.json", &catalog("x y"));
+    scratch.catalog("lock other/harbour.json --bump");
+    assert_eq!(names(&scratch.load(LOCK)), "a b x y");
+    assert!(scratch.tags(&[]).is_empty());
+}
+
+#[test]
 fn the_servers_of_a_config_are_locked_apart() {
     let (scratch, command) = (Scratch::new(), mock::command());
     let entry = |script: &str| json!({"command": command[0], "args": command[1..], "env": {"MOCK": script}});
