@@ -1,12 +1,12 @@
-//! Checks slimmed tools against their originals. It shares no judgement with the transforms: it
-//! walks both schemas as a validator would, and demands a reason for each difference.
+//! Checks slimmed tools against their originals. It walks both schemas as a validator would, and
+//! demands a reason for each difference.
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
-use super::Removal;
+use super::{Removal, keywords};
 use crate::catalog::Tool;
 use crate::catalog::schema::{self, DEFINITIONS, Holds};
 
@@ -113,10 +113,19 @@ impl Comparison<'_> {
         Ok(next)
     }
 
+    fn tracks_evaluation(&self) -> bool {
+        let mut subschemas = schema::subschemas(self.slimmed.schema()).into_iter();
+        subschemas.any(|each| each.keywords.contains_key("unevaluatedProperties"))
+    }
+
     /// Whether leaving the keyword out means the same as writing it with this value.
     fn can_go(&self, pointer: &str, keyword: &str, value: &Value) -> bool {
         let implied = match keyword {
-            "$schema" | "$id" => return pointer.is_empty(),
+            "$schema" => {
+                return pointer.is_empty() && keywords::reads_as_2020(self.slimmed.schema(), value);
+            }
+            "$id" => return pointer.is_empty(),
+            "additionalProperties" if self.tracks_evaluation() => return false,
             "$comment" | "title" => return true,
             "description" if pointer.is_empty() => json!(["", self.original.description()]),
             "description" => json!([""]),
@@ -154,6 +163,7 @@ mod tests {
         let schema = json!({
             "properties": {"boat": {"$ref": "#/$defs/boat"}, "title": {"default": 1, "description": "Owner"}},
             "additionalProperties": false,
+            "$schema": "http://json-schema.org/draft-07/schema#", "dependencies": {"boat": ["title"]},
             "$defs": {"boat": {"maxLength": 9, "title": "Boat"}, "spare": {"type": "null"}},
         });
         let json = json!({"name": "moor", "annotations": {}, "inputSchema": schema});
@@ -173,6 +183,7 @@ mod tests {
         assert!(accepts_loss_of("/inputSchema/$defs/boat/title"));
         for harmful in [
             "/annotations",
+            "/inputSchema/$schema",
             "/inputSchema/$defs/boat",
             "/inputSchema/$defs/boat/maxLength",
             "/inputSchema/additionalProperties",

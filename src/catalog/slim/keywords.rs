@@ -143,6 +143,13 @@ impl<'a> Understood<'a> {
     }
 }
 
+/// Whether `root` means the same with no `$schema` as with this one.
+pub(super) fn reads_as_2020(root: &Value, declared: &Value) -> bool {
+    let mut root = root.clone();
+    root["$schema"] = declared.clone();
+    Understood::new(&root).is_some_and(|schema| schema.reads_the_same_as_2020())
+}
+
 pub(super) fn drop_annotations(tool: &mut Tool) {
     let Some(schema) = Understood::new(tool.schema()) else {
         return;

@@ -96,9 +96,15 @@ fn whole_entity(tool: &Tool) -> Option<String> {
     let is_nested = |entity: &Value| {
         fields(entity).count() > 1 && fields(entity).any(|field| is_structured(root, field))
     };
+    // One optional object among several is a part that a call may leave alone.
+    let is_sole = tool
+        .parameters()
+        .filter(|(_, parameter)| has_fields(root, parameter))
+        .count()
+        == 1;
     let whole = candidates().find(|(name, parameter)| {
         let entity = resolve(root, parameter);
-        is_nested(entity) && (is_required(name) || !entity["required"][0].is_null())
+        is_nested(entity) && (is_required(name) || (is_sole && !entity["required"][0].is_null()))
     });
     if let Some((name, _)) = whole {
         return Some(format!("a whole nested `{name}`"));

@@ -194,6 +194,14 @@ fn an_entity_is_seen_through_references() {
 }
 
 #[test]
+fn a_choice_among_optional_parts_is_a_patch() {
+    let part =
+        json!({"properties": {"text": {}, "place": {"type": "object"}}, "required": ["text"]});
+    let schema = json!({"properties": {"insert": part, "prepend": part}});
+    assert!(tags_for(json!([with_schema("update_log", schema)])).is_empty());
+}
+
+#[test]
 fn keys_are_found_wherever_they_are_written_and_never_printed() {
     let key = "q7Lm2Zt9Vx4Rb8Nc";
     let keyed = json!({
