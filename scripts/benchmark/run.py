@@ -1,0 +1,186 @@
+#!/usr/bin/env python3
+"""Measures prefixlint beside md5sum, git grep and two other linters, and prints a Markdown table.
+
+It needs Linux, git and 2 GB of temporary space, and installs the other linters from PyPI.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import logs
+from measure import Command, median, once
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+RIVALS = ["pcdlint==0.3.0", "promptcachelint==0.1.0"]
+PACKAGE = "pydantic-ai-slim==2.85.0"
+APPLICATION_LINES = 500_000
+
+Row = tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Bench:
+    binary: Path
+    work: Path
+
+    def run(self, *command: str | Path, folder: Path | None = None) -> None:
+        subprocess.run(command, cwd=folder or self.work, check=True, stdout=subprocess.DEVNULL)
+
+    def installed(self, program: str) -> Path:
+        environment = self.work / "rivals"
+        if not environment.exists():
+            self.run(sys.executable, "-m", "venv", environment)
+            self.run(
+                environment / "bin/pip",
+                "install",
+                "--quiet",
+                "--disable-pip-version-check",
+                *RIVALS,
+            )
+        return environment / "bin" / program
+
+    def log(self, traffic: logs.Traffic, *, for_rival: bool = False) -> Path:
+        # A child starts with its parent's peak memory, so the writing is kept out of this process.
+        with ProcessPoolExecutor(1) as pool:
+            return pool.submit(
+                logs.write, self.work / "log.jsonl", traffic, for_rival=for_rival
+            ).result()
+
+    def package(self) -> Path:
+        target = self.work / "package"
+        if not target.exists():
+            options = ["--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile"]
+            self.run(self.installed("pip"), "install", *options, "--target", target, PACKAGE)
+        return target / "pydantic_ai"
+
+    def check(self, *arguments: str | Path) -> Command:
+        return [self.binary, "check", *arguments]
+
+
+def lines_of(folder: Path) -> int:
+    return sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
+
+
+def agent_logs(bench: Bench) -> Iterator[Row]:
+    for name, traffic in [
+        ("healthy", logs.Traffic(40)),
+        ("a clock in the system prompt", logs.Traffic(40, has_clock=True)),
+        ("healthy", logs.Traffic(400)),
+    ]:
+        log = bench.log(traffic)
+        size = log.stat().st_size / 1e6
+        ours, md5 = median(bench.check(log), bench.work), median(["md5sum", log], bench.work)
+        others = f"{ours.cpu / md5.cpu:.1f}× the CPU time of `md5sum`"
+        if traffic.conversations < 100:
+            theirs: Command = [
+                bench.installed("promptcachelint"),
+                "report",
+                bench.log(traffic, for_rival=True),
+                "--json",
+            ]
+            others += f"; promptcachelint takes {once(theirs, bench.work).cpu / md5.cpu:.0f}×"
+        yield (
+            f"{size:,.0f} MB agent log, {name}",
+            f"{ours.cpu:.2f} s CPU, {ours.megabytes:.0f} MB",
+            others,
+        )
+
+
+def short_conversations(bench: Bench) -> Iterator[Row]:
+    tenth, whole = (
+        median(
+            bench.check(
+                bench.log(logs.Traffic(count, turns=2, tools=0, system_bytes=6000, seconds_apart=1))
+            ),
+            bench.work,
+            runs=3,
+        )
+        for count in (10_000, 100_000)
+    )
+    yield (
+        "100,000 two-turn conversations with one system prompt",
+        f"{whole.cpu:.2f} s CPU, {whole.megabytes:.0f} MB",
+        f"{whole.cpu / tenth.cpu:.1f}× the time and "
+        f"{whole.megabytes / tenth.megabytes:.1f}× the memory of 10,000",
+    )
+
+
+def source(bench: Bench) -> Iterator[Row]:
+    package = bench.package()
+    ours = median(bench.check(), package)
+    theirs = once([bench.installed("pcdlint"), "check", ".", "--format", "json"], package)
+    yield (
+        f"Source of `pydantic-ai-slim`, {lines_of(package):,} lines",
+        f"{ours.cpu:.2f} s CPU, {ours.megabytes:.0f} MB",
+        f"pcdlint takes {theirs.cpu / ours.cpu:.0f}× the CPU time",
+    )
+
+
+def staged(bench: Bench) -> Iterator[Row]:
+    """The application is the demo beside renamed copies of the package."""
+    application = bench.work / "application"
+    shutil.copytree(CHECKOUT / "fixtures/demo/harbour_desk", application / "harbour_desk")
+    for number in range(-(-APPLICATION_LINES // lines_of(bench.package()))):
+        copy = Path(shutil.copytree(bench.package(), application / f"service_{number}"))
+        for path in copy.rglob("*.py"):
+            path.write_bytes(path.read_bytes().replace(b"pydantic_ai", copy.name.encode()))
+    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "--message", "Start"]):
+        bench.run(*git, "-c", "init.defaultBranch=main", *step, folder=application)
+    for name, changed in [
+        ("a prompt file", "harbour_desk/desk.py"),
+        ("a module that most others import", "service_0/messages.py"),
+    ]:
+        bench.run(*git, "reset", "--hard", folder=application)
+        with (application / changed).open("a") as file:
+            file.write("\nLIMIT = 3\n")
+        bench.run(*git, "add", ".", folder=application)
+        ours = median(bench.check("--staged"), application)
+        grep = median(["git", "grep", "-c", "system"], application)
+        yield (
+            f"`--staged` in {lines_of(application):,} lines, {name} changed",
+            f"{ours.wall * 1000:.0f} ms",
+            f"{ours.wall / grep.wall:.1f}× the wall time of `git grep -c system`",
+        )
+
+
+def small_project(bench: Bench) -> Iterator[Row]:
+    ours = median(bench.check(), CHECKOUT / "fixtures/demo/harbour_desk", runs=21)
+    yield "The demo's source", f"{ours.wall * 1000:.0f} ms, {ours.megabytes:.0f} MB", ""
+
+
+SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    "logs": agent_logs,
+    "conversations": short_conversations,
+    "source": source,
+    "staged": staged,
+    "small": small_project,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=SUITES, action="append", help="run only these suites")
+    parser.add_argument("--binary", type=Path, help="the default is a fresh release build")
+    arguments = parser.parse_args()
+    if not arguments.binary:
+        subprocess.run(
+            ["cargo", "build", "--release", "--target-dir", "target"], cwd=CHECKOUT, check=True
+        )
+    binary = (arguments.binary or CHECKOUT / "target/release/prefixlint").resolve()
+    print("| `prefixlint check` on | Takes | Compared |\n|---|---|---|")
+    with tempfile.TemporaryDirectory() as work:
+        for name in arguments.only or SUITES:
+            for row in SUITES[name](Bench(binary, Path(work))):
+                print("|", " | ".join(row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
