@@ -1,6 +1,7 @@
 //! The pipeline: sorts a project's files by kind, runs each kind's checks, and reconciles the findings.
 
 mod catalog;
+mod progress;
 mod replay;
 mod savings;
 mod source;
@@ -62,6 +63,12 @@ fn sort(project: &Project) -> Sorted {
 }
 
 pub(crate) fn examine(project: &Project, config: &Config, options: Options) -> Outcome {
+    progress::showing(project, |project| {
+        examine_each_kind(project, config, options)
+    })
+}
+
+fn examine_each_kind(project: &Project, config: &Config, options: Options) -> Outcome {
     let files = sort(project);
     let mut outcome = source::examine(project, &files.code, config, options);
     outcome.absorb(catalog::examine(project, &files.catalogs, config, options));
@@ -78,7 +85,9 @@ pub(crate) fn examine(project: &Project, config: &Config, options: Options) -> O
 
 pub(crate) fn replay(project: &Project, config: &Config, options: Options) -> Replay {
     let files = sort(project);
-    let mut replay = replay::replay(project, &files.recordings, config, options);
+    let mut replay = progress::showing(project, |project| {
+        replay::replay(project, &files.recordings, config, options)
+    });
     let misnamed = files
         .code
         .iter()
