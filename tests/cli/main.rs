@@ -10,6 +10,7 @@ mod capture;
 mod catalog;
 mod formats;
 mod gate;
+mod layers;
 mod reports;
 mod rules;
 mod settings;
