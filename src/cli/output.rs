@@ -9,6 +9,7 @@ use clap::Args;
 
 use super::Status;
 use crate::config::{Config, FailOn};
+use crate::finding::Finding;
 use crate::input;
 use crate::outcome::{Outcome, Skipped};
 use crate::report::printable::printable;
@@ -55,11 +56,8 @@ impl ReportArguments {
 
     /// Under `--redact`, drops every excerpt. Nothing else in a finding holds prompt text.
     pub(super) fn redact(&self, outcome: &mut Outcome) {
-        for finding in outcome.findings.iter_mut().filter(|_| self.redact) {
-            finding.excerpt = None;
-            for step in &mut finding.related {
-                step.excerpt = None;
-            }
+        if self.redact {
+            outcome.findings.iter_mut().for_each(Finding::redact);
         }
     }
 

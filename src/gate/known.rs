@@ -1,0 +1,187 @@
+//! Tells new findings from known ones. A fingerprint holds no path, so each known finding excuses
+//! one finding only, and the closest pairs are made first: the one left over is the one that is new.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use crate::finding::Finding;
+use crate::input::absolute;
+use crate::rules::Severity;
+use crate::words::count;
+
+/// A finding from the older side of a diff, or from a baseline.
+pub(super) struct Known {
+    pub fingerprint: String,
+    /// Its file's present name, as an absolute path.
+    pub path: PathBuf,
+    pub severity: Severity,
+    pub reach: usize,
+    /// The line that it is on, where that is known.
+    pub wording: Option<String>,
+    /// Its own file was seen to lack it, so it may have gone to another.
+    pub may_have_moved: bool,
+}
+
+impl Known {
+    pub(super) fn of(finding: &Finding, path: &Path, may_have_moved: bool) -> Self {
+        Self {
+            fingerprint: finding.fingerprint(),
+            path: absolute(path),
+            severity: finding.severity,
+            reach: reach(finding),
+            wording: wording(finding),
+            may_have_moved,
+        }
+    }
+
+    fn excuses(&self, finding: &Finding) -> bool {
+        self.severity >= finding.severity && self.reach >= reach(finding)
+    }
+
+    fn how_it_grew(&self, finding: &Finding) -> String {
+        match finding.severity > self.severity {
+            true => format!("This was only a {} before.", self.severity),
+            false => format!(
+                "This had {} before, and has {} now.",
+                count(self.reach, "occurrence"),
+                reach(finding)
+            ),
+        }
+    }
+}
+
+/// How many model calls or tools a cause spoils. A recording that merely grew is no worse.
+pub(super) fn reach(finding: &Finding) -> usize {
+    match finding.request.is_some() || finding.cost.is_some() {
+        true => 1,
+        false => finding.occurrences,
+    }
+}
+
+fn wording(finding: &Finding) -> Option<String> {
+    let excerpt = finding.excerpt.as_ref()?;
+    let parts = [&excerpt.before, &excerpt.focus, &excerpt.after];
+    Some(
+        parts
+            .iter()
+            .flat_map(|part| part.split_whitespace())
+            .collect(),
+    )
+}
+
+/// One attempt at pairing, among findings with one fingerprint.
+#[derive(Clone, Copy)]
+struct Pass {
+    same_file: bool,
+    same_wording: bool,
+    /// Pair a finding with the milder one that it grew from, which then excuses no other.
+    even_if_worse: bool,
+}
+
+impl Pass {
+    /// The closest likeness first.
+    fn all() -> impl Iterator<Item = Self> {
+        let likenesses = [(true, false), (false, false), (false, true)];
+        itertools::iproduct!([true, false], likenesses).map(
+            |(same_file, (same_wording, even_if_worse))| Self {
+                same_file,
+                same_wording,
+                even_if_worse,
+            },
+        )
+    }
+
+    fn key(self, known: &Known) -> (&str, Option<&Path>, Option<&str>) {
+        (
+            &known.fingerprint,
+            self.same_file.then_some(&known.path),
+            known.wording.as_deref().filter(|_| self.same_wording),
+        )
+    }
+}
+
+/// Known findings that have not yet excused one.
+pub(super) struct Pool {
+    known: Vec<Known>,
+    spent: Vec<bool>,
+}
+
+impl Pool {
+    pub(super) fn new(known: Vec<Known>) -> Self {
+        let spent = vec![false; known.len()];
+        Self { known, spent }
+    }
+
+    /// Removes the findings that are known and no worse than they were, and gives them back.
+    pub(super) fn excuse(&mut self, findings: &mut Vec<Finding>) -> Vec<Finding> {
+        let mut partners = self.pair(findings).into_iter();
+        let excused = findings.extract_if(.., |finding| {
+            let Some(known) = partners.next().flatten().map(|index| &self.known[index]) else {
+                return false;
+            };
+            if !known.excuses(finding) {
+                finding.details.push(known.how_it_grew(finding));
+            }
+            known.excuses(finding)
+        });
+        excused.collect()
+    }
+
+    /// For each known finding, in order, whether it has met its match.
+    pub(super) fn spent(&self) -> &[bool] {
+        &self.spent
+    }
+
+    fn pair(&mut self, findings: &[Finding]) -> Vec<Option<usize>> {
+        let present = findings
+            .iter()
+            .map(|finding| Known::of(finding, &finding.location.path, true))
+            .collect_vec();
+        // The gravest choose first, and take the mildest that will do. Among equals, so does the
+        // one whose line was edited least.
+        let gravity = |known: &Known| (known.severity, known.reach);
+        let by_file = self
+            .known
+            .iter()
+            .into_group_map_by(|known| (&known.fingerprint, &known.path));
+        let edits = |finding: &Known| {
+            let twins = by_file.get(&(&finding.fingerprint, &finding.path))?;
+            let wording = finding.wording.as_ref()?;
+            let wordings = twins.iter().filter_map(|twin| twin.wording.as_ref());
+            wordings
+                .map(|other| strsim::levenshtein(wording, other))
+                .min()
+        };
+        let order = (0..present.len())
+            .sorted_by_cached_key(|&place| {
+                (Reverse(gravity(&present[place])), edits(&present[place]))
+            })
+            .collect_vec();
+        let mut partners = vec![None; findings.len()];
+        for pass in Pass::all() {
+            let mut alike = FxHashMap::<_, Vec<usize>>::default();
+            for (index, known) in self.known.iter().enumerate() {
+                if !self.spent[index] && (pass.same_file || known.may_have_moved) {
+                    alike.entry(pass.key(known)).or_default().push(index);
+                }
+            }
+            for &place in &order {
+                let candidates = alike.get(&pass.key(&present[place]));
+                let Some(candidates) = candidates.filter(|_| partners[place].is_none()) else {
+                    continue;
+                };
+                let partner = (candidates.iter().copied())
+                    .filter(|&index| !self.spent[index])
+                    .filter(|&index| {
+                        pass.even_if_worse || self.known[index].excuses(&findings[place])
+                    })
+                    .min_by_key(|&index| gravity(&self.known[index]));
+                partners[place] = partner.inspect(|&index| self.spent[index] = true);
+            }
+        }
+        partners
+    }
+}
