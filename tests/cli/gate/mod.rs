@@ -1,1 +1,145 @@
-//! Tests of gate.
+//! Diffs, baselines, suppressions, fixes and the formats for CI.
+
+mod baseline;
+mod diff;
+mod fix;
+mod formats;
+mod hit_rate;
+mod prefix_edited;
+mod repository;
+mod setup;
+mod suppression;
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::{Run, Scratch};
+
+const CLOCK: &str = r#"f"You run the harbour desk. It is {datetime.now()}.""#;
+const FIXED: &str = r#""You run the harbour desk.""#;
+const NOTHING: [&str; 0] = [];
+
+/// A Python function that sends `system`, which stands on its second line.
+fn function(name: &str, system: &str) -> String {
+    format!(
+        r#"def {name}(question, names: set[str], facts: dict[str, str]):
+    system = {system}
+    return anthropic.Anthropic().messages.create(
+        model="claude-sonnet-4-5",
+        max_tokens=500,
+        cache_control={{"type": "ephemeral"}},
+        system=system + RULES,
+        messages=[{{"role": "user", "content": question}}],
+    )
+"#
+    )
+}
+
+/// A module with one model call, long enough to be cached. `system` stands on line 8.
+fn agent(system: &str) -> String {
+    format!(
+        "import json\nimport os\nfrom datetime import date, datetime\nimport anthropic\n\n\n{}\nRULES = '''{}'''\n",
+        function("answer", system),
+        "Boats over twelve metres moor on the outer pontoon.\n".repeat(150),
+    )
+}
+
+/// A conversation with a system prompt that `opening` starts on each turn.
+fn recording(turns: usize, opening: impl Fn(usize) -> String) -> String {
+    let rules = "Boats over twelve metres moor on the outer pontoon. ".repeat(150);
+    let mut messages = Vec::new();
+    let mut lines = String::new();
+    for turn in 0..turns {
+        messages.push(json!({"role": "user", "content": format!("Is berth {turn} free?")}));
+        let request = json!({
+            "model": "claude-sonnet-4-5",
+            "cache_control": {"type": "ephemeral"},
+            "system": format!("{} {rules}", opening(turn)),
+            "messages": messages,
+        });
+        lines += &format!("{}\n", json!({"request": request}));
+        messages.push(json!({"role": "assistant", "content": "It is."}));
+    }
+    lines
+}
+
+fn clock_recording(turns: usize) -> String {
+    recording(turns, |turn| format!("It is 2026-03-10T09:14:{turn:02}Z."))
+}
+
+/// Runs git with none of the caller's settings.
+fn git(folder: &Path, arguments: &[&str]) -> String {
+    let mut command = Command::new("git");
+    command.current_dir(folder).env_clear();
+    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    command.args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+    ]);
+    let output = command.args(arguments).output().unwrap();
+    assert!(output.status.success(), "git {arguments:?}: {output:?}");
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+impl Scratch {
+    /// A repository whose branch `main` has one commit, of these files.
+    fn repository_of(files: &[(&str, &str)]) -> Self {
+        let scratch = Self::new();
+        scratch.git(&["init", "-qb", "main"]);
+        for (path, content) in files {
+            scratch.write(path, content);
+        }
+        scratch.commit();
+        scratch
+    }
+
+    fn git(&self, arguments: &[&str]) -> String {
+        git(self.path(), arguments)
+    }
+
+    fn stage(&self) -> &Self {
+        self.git(&["add", "--all"]);
+        self
+    }
+
+    fn commit(&self) {
+        self.stage()
+            .git(&["commit", "--allow-empty", "-qm", "Change"]);
+    }
+
+    fn run_in(&self, folder: &str, arguments: &[&str]) -> Run {
+        Run::of(
+            self.command(arguments)
+                .current_dir(self.path().join(folder)),
+        )
+    }
+
+    /// Where the warnings and errors are, as `path:line`.
+    fn faults(&self, arguments: &[&str]) -> Vec<String> {
+        let findings = self.findings(arguments);
+        let faults = findings
+            .iter()
+            .filter(|finding| finding["severity"] != "note");
+        faults.map(place).collect()
+    }
+
+    /// Stages everything, and gives the faults on which `--staged` and `--base` agree.
+    fn new_faults(&self) -> Vec<String> {
+        let staged = self.stage().faults(&["--staged"]);
+        assert_eq!(staged, self.faults(&["--base", "HEAD"]));
+        staged
+    }
+}
+
+fn place(finding: &Value) -> String {
+    format!("{}:{}", finding["path"].as_str().unwrap(), finding["line"])
+}
+
+#[track_caller]
+fn assert_refused(run: Run, reason: &str) {
+    assert!(run.status == 2 && run.stderr.contains(reason), "{run:?}");
+}

@@ -1,0 +1,111 @@
+//! `--fix`
+
+use std::fs;
+
+use super::{CLOCK, NOTHING, agent, assert_refused};
+use crate::support::Scratch;
+
+const UNORDERED: &str = r#"", ".join(os.listdir("skills"))"#;
+const ORDERED: &str = r#"", ".join(sorted(os.listdir("skills")))"#;
+
+fn fixed(content: impl AsRef<[u8]>) -> Vec<u8> {
+    let scratch = Scratch::new();
+    scratch.write("agent.py", content).run(&["check", "--fix"]);
+    fs::read(scratch.path().join("agent.py")).unwrap()
+}
+
+#[test]
+fn safe_fixes_are_made_once() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "agent.py",
+        agent(&format!("json.dumps(facts) + {UNORDERED} + ''.join(names)")),
+    );
+    let run = scratch.run(&["check", "--fix"]);
+    assert!(
+        run.status == 0 && run.stdout.contains("Fixed 3 findings."),
+        "{run:?}"
+    );
+    let wanted = agent(&format!(
+        "json.dumps(facts, sort_keys=True) + {ORDERED} + ''.join(sorted(names))"
+    ));
+    assert_eq!(scratch.read("agent.py"), wanted);
+    assert_eq!(scratch.tags(&[]), NOTHING);
+
+    assert!(!scratch.run(&["check", "--fix"]).stdout.contains("Fixed"));
+    assert_eq!(scratch.read("agent.py"), wanted);
+}
+
+#[test]
+fn a_fix_that_could_raise_is_only_offered() {
+    let code = agent("json.dumps(facts)").replace("dict[str, str]", "dict[int | str, str]");
+    let scratch = Scratch::new();
+    let run = scratch.write("agent.py", &code).run(&["check", "--fix"]);
+    assert!(
+        run.status == 1 && run.stdout.contains("sort_keys=True"),
+        "{run:?}"
+    );
+    assert_eq!(scratch.read("agent.py"), code);
+}
+
+#[test]
+fn prompt_text_and_waived_findings_are_left_alone() {
+    let waived = format!("{UNORDERED}  # prefixlint: ignore[unordered-in-prefix] one file");
+    for code in [agent(CLOCK), agent(&waived)] {
+        assert_eq!(fixed(&code), code.as_bytes());
+    }
+}
+
+#[test]
+fn line_ends_and_encodings_are_kept() {
+    let savers: [fn(String) -> Vec<u8>; 4] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| format!("\u{feff}{}", text.trim_end()).into(),
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+        |text| {
+            format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_be_bytes)
+                .collect()
+        },
+    ];
+    for save in savers {
+        let file = |system| save(format!("# 항구 ⚓\n{}", agent(system)));
+        assert!(fixed(file(UNORDERED)) == file(ORDERED));
+    }
+}
+
+#[test]
+fn a_file_that_would_be_damaged_is_refused() {
+    let latin = [b"# caf\xe9\n", agent(UNORDERED).as_bytes()].concat();
+    let scratch = Scratch::new();
+    assert_refused(
+        scratch.write("agent.py", &latin).run(&["check", "--fix"]),
+        "not valid UTF-8",
+    );
+    assert_eq!(fs::read(scratch.path().join("agent.py")).unwrap(), latin);
+}
+
+#[cfg(unix)]
+#[test]
+fn permissions_and_links_are_kept() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let scratch = Scratch::new();
+    let (file, link) = (
+        scratch.path().join("agent.py"),
+        scratch.path().join("link.py"),
+    );
+    scratch.write("agent.py", agent(UNORDERED));
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o750)).unwrap();
+    symlink("agent.py", &link).unwrap();
+    scratch.run(&["check", "--fix", "link.py"]);
+    assert_eq!(scratch.read("agent.py"), agent(ORDERED));
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+    assert!(link.is_symlink());
+    assert_eq!(scratch.path().read_dir().unwrap().count(), 2);
+}
