@@ -29,3 +29,5 @@ mod wire;
 mod words;
 
 pub use cli::run;
+#[cfg(fuzzing)]
+pub use recording::fuzzing;

@@ -85,7 +85,8 @@ pub(crate) fn nearest<'a>(
     typed: &str,
     known: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let likeness = |name: &&str| strsim::jaro_winkler(typed, name);
+    let typed = typed.to_lowercase();
+    let likeness = |name: &&str| strsim::jaro_winkler(&typed, name);
     known
         .into_iter()
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))

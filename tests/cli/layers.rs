@@ -10,7 +10,7 @@ use crate::support::repository;
 /// A module may import only those before it.
 const ORDER: &str = "words paths text stored prompt rules secrets volatile excerpt finding outcome config \
                      process http input recording wire cache source catalog capture checks reconcile analysis gate \
-                     report cli fuzzing lib main";
+                     report cli lib main";
 
 #[test]
 fn no_module_imports_one_to_its_right() {
