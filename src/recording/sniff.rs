@@ -30,7 +30,10 @@ pub(super) enum Kind {
 pub(super) fn kind(file: Opened) -> Option<Kind> {
     let head = file.head();
     if yaml::is_cassette(head) {
-        let may_call_a_model = file.has_more() || formats::mentions_a_model_endpoint(head);
+        // A cassette that is cut off may stop before the first URL.
+        let may_call_a_model = file.has_more()
+            || formats::mentions_a_model_endpoint(head)
+            || (head.contains("messages") && head.contains("role"));
         return may_call_a_model.then_some(Kind::Other);
     }
     let may_be_json = head.contains('{');

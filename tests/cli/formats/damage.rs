@@ -87,6 +87,14 @@ fn a_named_file_with_nothing_readable_fails() {
 }
 
 #[test]
+fn a_cassette_that_stops_before_its_first_url_fails_a_walk() {
+    let cut = "interactions:\n- request:\n    body: '{\"messages\": [{\"role\": \"us";
+    let run = check(&with_file("calls.yaml", cut), &[]);
+    let reason = "calls.yaml: it is damaged: line 3 is not valid YAML";
+    assert_eq!((run.status, skipped(&run)), (2, vec![reason.into()]));
+}
+
+#[test]
 fn a_damaged_recording_fails_a_walk() {
     for name in [
         "har/browser.har",
