@@ -64,6 +64,13 @@ pub(super) fn between(old: &Part, new: &Part) -> Vec<Edit> {
     edits
 }
 
+/// Whether clocks and ids are all that tells two texts apart.
+pub(super) fn differ_only_in_values(old: &str, new: &str) -> bool {
+    in_text(old, new)
+        .iter()
+        .all(|(nature, _)| matches!(nature, Nature::Volatile(_)))
+}
+
 fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
     let whole = |nature, [old, new]: [String; 2]| {
         let prefix = common_prefix(&old, &new);

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
-use super::likeness;
 use super::prompt::Prompt;
+use super::{edit, likeness};
 use crate::prompt::Layer;
 use crate::wire::{Block, Kind, Role};
 
@@ -207,9 +207,17 @@ impl Overlap {
             .map(|block| block.part.content.len())
             .sum();
         let (old, new) = (text_of(&old[equal..]), text_of(&new[equal..]));
+        let whole = old.len().max(new.len());
+        // In a short prompt, a clock or an id can be most of the text.
+        let is_same = whole < DISTINCTIVE_BYTES && edit::differ_only_in_values(&old, &new);
         Self {
-            shared: equal_bytes + likeness::shared_bytes(&old, &new),
-            whole: equal_bytes + old.len().max(new.len()),
+            shared: equal_bytes
+                + if is_same {
+                    whole
+                } else {
+                    likeness::shared_bytes(&old, &new)
+                },
+            whole: equal_bytes + whole,
         }
     }
 

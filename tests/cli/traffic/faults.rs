@@ -32,6 +32,19 @@ fn toy_input_is_enough() {
         verdicts(&[toy("At 09:14:05", &[], "hi"), toy("At 10:31:59", &[], "ho")]),
         ["warning[clock-in-prefix] system @2"]
     );
+    let nonces = [
+        "Nonce: q-V1StGXR8_Z5jdHi6BmyT",
+        "Nonce: Kk9Lm2QpXw7-aZ_3rTbVce",
+    ];
+    assert_eq!(
+        verdicts(&nonces.map(|nonce| toy(nonce, &[], "hi"))),
+        ["warning[random-in-prefix] system @2"]
+    );
+    let stamps = ["2026-03-10 09:14:05.123456", "2026-03-10 09:14:07.654321"];
+    assert_eq!(
+        verdicts(&stamps.map(|stamp| toy(stamp, &[], "hi"))),
+        ["warning[clock-in-prefix] system @2"]
+    );
     let constant = "Now: 2026-03-10T09:14:05Z";
     assert_eq!(
         verdicts(&[toy(constant, &[], "hi"), toy(constant, &[], "ho")]),
