@@ -28,13 +28,15 @@ pub(super) fn binary(node: Node) -> Option<Vec<u8>> {
 
 /// As much as can be had of a body that may be compressed. `place` is where it is stored.
 pub(super) fn expand(bytes: &[u8], place: Node) -> Result<Vec<u8>, Refusal> {
+    read_limited(decompress(bytes)?, place)
+}
+
+fn read_limited(content: impl Read, place: Node) -> Result<Vec<u8>, Refusal> {
+    let mut content = content.take(DECOMPRESSED_BODY_BYTES as u64 + 1);
     let mut expanded = Vec::new();
     // A stream that the client stopped reading has no proper end, but its start holds the usage.
-    let _partial = decompress(bytes).and_then(|content| {
-        let mut content = content.take(DECOMPRESSED_BODY_BYTES as u64 + 1);
-        content.read_to_end(&mut expanded)
-    });
-    if expanded.len() > DECOMPRESSED_BODY_BYTES.max(bytes.len()) {
+    let _partial = content.read_to_end(&mut expanded);
+    if content.limit() == 0 {
         return Err(Refusal::BodyExpandsTooFar(place.position().line));
     }
     Ok(expanded)
@@ -52,11 +54,21 @@ pub(super) fn reply(stored: Node) -> Result<Vec<Value>, Refusal> {
 }
 
 pub(super) fn reply_in_bytes(bytes: &[u8], place: Node) -> Result<Vec<Value>, Refusal> {
-    let bytes = expand(bytes, place)?;
+    const BROTLI_BUFFER_BYTES: usize = 4096;
+    let events = events_in_bytes(&expand(bytes, place)?)?;
+    if !events.is_empty() {
+        return Ok(events);
+    }
+    // Brotli has no signature, and recorders often scrub the header that would announce it.
+    let content = brotli_decompressor::Decompressor::new(bytes, BROTLI_BUFFER_BYTES);
+    events_in_bytes(&read_limited(content, place)?)
+}
+
+fn events_in_bytes(bytes: &[u8]) -> Result<Vec<Value>, Refusal> {
     // An AWS event stream starts with the high byte of a length.
     Ok(match bytes.first() {
-        Some(0) => aws_events(&bytes),
-        _ => events_in_text(&text::read(&bytes[..])?),
+        Some(0) => aws_events(bytes),
+        _ => events_in_text(&text::read(bytes)?),
     })
 }
 
