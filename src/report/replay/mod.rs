@@ -1,6 +1,7 @@
 //! Reports of `replay`, a module for each format.
 
 mod accuracy;
+mod html;
 mod json;
 mod table;
 mod totals;
@@ -18,6 +19,8 @@ pub(crate) enum Format {
     Text,
     /// Versioned JSON, for programs
     Json,
+    /// One self-contained page, to attach to a pull request
+    Html,
 }
 
 /// `all_rows` lists every request of a long recording, rather than its worst conversations.
@@ -34,6 +37,7 @@ pub(crate) fn write(
             totals::write(out, replay)
         }
         Format::Json => json::write(out, replay),
+        Format::Html => html::write(out, replay),
     }
 }
 
