@@ -1,11 +1,138 @@
-//! Points a recorded break at the source line that produced it.
+//! Points a recorded break at the source line that produced it, and merges the findings on both.
 
-use crate::finding::Finding;
+mod holes;
+mod merge;
+mod suspects;
+mod texts;
+mod tool_list;
+
+use std::ops::Range;
+
+use crate::excerpt::Excerpt;
+use crate::finding::{Finding, Location, Related};
 use crate::input::{InputFile, Project};
+use crate::rules::Rule;
+use crate::source;
+use holes::Search;
+use texts::{Text, Texts};
 
-pub(crate) fn trace_to_source(
-    _findings: &mut Vec<Finding>,
-    _project: &Project,
-    _code: &[InputFile],
-) {
+/// The rules whose break is a piece of text that came out differently.
+const TEXT_RULES: [Rule; 7] = [
+    Rule::ClockInPrefix,
+    Rule::RandomInPrefix,
+    Rule::UnsortedJson,
+    Rule::UnorderedInPrefix,
+    Rule::SystemChanged,
+    Rule::ToolDefinitionChanged,
+    Rule::BreakpointOnVolatile,
+];
+
+/// Some bytes of a source file or template.
+#[derive(Clone)]
+struct Spot<'a> {
+    file: &'a Text,
+    span: Range<usize>,
+}
+
+impl Spot<'_> {
+    fn location(&self) -> Location {
+        Location::at_offset(&self.file.path, &self.file.content, self.span.start)
+    }
+
+    fn written(&self) -> &str {
+        self.file.content.get(self.span.clone()).unwrap_or_default()
+    }
+
+    fn labelled(&self, message: &str) -> Related {
+        Related {
+            location: self.location(),
+            message: message.to_owned(),
+            excerpt: Some(Excerpt::of_line(&self.file.content, self.span.clone())),
+        }
+    }
+}
+
+pub(crate) fn trace_to_source(findings: &mut Vec<Finding>, project: &Project, code: &[InputFile]) {
+    if code.is_empty() || !findings.iter().any(is_traceable) {
+        return;
+    }
+    let texts = Texts::read(project, code);
+    let traces: Vec<_> = findings
+        .iter()
+        .map(|finding| trace(finding, findings, &texts))
+        .collect();
+    let mut is_merged = vec![false; findings.len()];
+    for (index, trace) in traces.into_iter().enumerate() {
+        match trace.cause {
+            Some(cause) => {
+                let recorded = findings[index].clone();
+                merge::confirm(&mut findings[cause], recorded, trace.line);
+                is_merged[index] = true;
+            }
+            None => findings[index].related.extend(trace.line),
+        }
+    }
+    let mut is_merged = is_merged.into_iter();
+    findings.retain(|_| is_merged.next() == Some(false));
+}
+
+#[derive(Default)]
+struct Trace {
+    /// The line that put the differing text into the prompt.
+    line: Option<Related>,
+    /// The source finding that it confirms, by its place among the findings.
+    cause: Option<usize>,
+}
+
+fn is_traceable(finding: &Finding) -> bool {
+    let has_text = TEXT_RULES.contains(&finding.rule) || finding.rule == Rule::ToolOrderChanged;
+    has_text && finding.request.is_some() && finding.excerpt.is_some()
+}
+
+fn trace(recorded: &Finding, findings: &[Finding], texts: &Texts) -> Trace {
+    let Some(excerpt) = recorded.excerpt.as_ref().filter(|_| is_traceable(recorded)) else {
+        return Trace::default();
+    };
+    let suspects = findings.iter().enumerate().filter(|(_, finding)| {
+        finding.request.is_none()
+            && finding.layer == recorded.layer
+            && source::is_source(&finding.location.path)
+    });
+    let suspects: Vec<_> = suspects.collect();
+    if recorded.rule == Rule::ToolOrderChanged {
+        let names = tool_list::names(excerpt);
+        let cause = suspects::near_names(recorded, &names, &suspects, texts);
+        let list = tool_list::find(&names, texts).filter(|_| cause.is_none());
+        return Trace {
+            line: list.map(|list| list.labelled("these tools are listed here")),
+            cause,
+        };
+    }
+    let is_one_value = matches!(recorded.rule, Rule::ClockInPrefix | Rule::RandomInPrefix);
+    let search = Search::new(excerpt, is_one_value);
+    match search.best_holes(texts).as_slice() {
+        [] => Trace {
+            line: None,
+            cause: suspects::near_text(recorded, &search, &suspects, texts),
+        },
+        [hole] => Trace {
+            line: Some(hole.labelled("the text that differs is put in here")),
+            cause: suspects::filling(hole, recorded, &suspects, texts),
+        },
+        // No location is better than a wrong one.
+        _ => Trace::default(),
+    }
+}
+
+/// The finding's own place, and those on its path.
+fn places(finding: &Finding) -> impl Iterator<Item = &Location> {
+    finding
+        .related
+        .iter()
+        .map(|step| &step.location)
+        .chain([&finding.location])
+}
+
+fn is_same_line(one: &Location, other: &Location) -> bool {
+    one.line == other.line && one.path == other.path
 }
