@@ -1,1 +1,12 @@
-//! Runs a program against a local endpoint, and captures what it sends.
+//! Catches a running program's model calls on loopback: `probe` answers them, `record` forwards them.
+
+mod api;
+mod credentials;
+mod environment;
+mod line;
+mod loopback;
+pub(crate) mod probe;
+pub(crate) mod record;
+mod stand_in;
+mod table;
+mod upstream;

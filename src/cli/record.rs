@@ -1,8 +1,66 @@
 //! `prefixlint record`
 
-#[derive(clap::Args)]
-pub(super) struct Arguments {}
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
-pub(super) fn run(_arguments: Arguments) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("not built yet")
+use anyhow::{Context, Result};
+use clap::Args;
+
+use super::Status;
+use super::output::print_error;
+use super::probe::print_progress;
+use crate::capture::record::Recorder;
+use crate::http;
+use crate::words::{count, list};
+
+#[derive(Args)]
+pub(super) struct Arguments {
+    /// The JSON Lines file to append each model call to
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+
+    /// Forward to this base URL [default: the one in the SDK's variable, or the provider's own]
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+
+    /// The program to run, and its arguments
+    #[arg(value_name = "COMMAND", last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
+    let upstream = arguments
+        .upstream
+        .as_deref()
+        .map(http::parse_url)
+        .transpose();
+    let upstream = upstream.context("cannot use --upstream")?;
+    let recorder = Recorder::new(&arguments.out, upstream.as_ref())?;
+    let out = arguments.out.display();
+    print_progress(format!(
+        "recording to {out}, and forwarding to {}",
+        list(&recorder.origins())
+    ));
+    let recorded = recorder.run(&arguments.command)?;
+    if recorded.calls > 0 {
+        let calls = count(recorded.calls, "model call");
+        print_progress(format!(
+            "recorded {calls}; next, run `prefixlint check . {out}`"
+        ));
+    }
+    match recorded.failure {
+        Some(failure) => {
+            print_error(format!("a model call is missing from {out}: {failure}"));
+            if recorded.status == 0 {
+                return Ok(Status::Failed.into());
+            }
+        }
+        None if recorded.calls == 0 => print_progress(
+            "recorded no model calls; only a client that reads ANTHROPIC_BASE_URL or \
+             OPENAI_BASE_URL comes through the proxy",
+        ),
+        None => {}
+    }
+    Ok(recorded.status.into())
 }

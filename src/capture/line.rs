@@ -1,0 +1,91 @@
+//! A model call as a line of prefixlint's own JSON Lines.
+
+use std::io::Read;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
+
+use super::credentials;
+use super::loopback::Incoming;
+use crate::{recording, text};
+
+/// The most that a compressed body is expanded to.
+const EXPANDED_BYTES: u64 = 256 << 20;
+
+#[derive(Serialize)]
+pub(super) struct Line {
+    prefixlint: u64,
+    #[serde(flatten)]
+    pub timing: Option<Timing>,
+    url: String,
+    headers: Map<String, Value>,
+    request: Box<RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub usage: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagnostics: Option<Value>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Timing {
+    pub time: String,
+    pub duration_ms: u128,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_byte_ms: Option<u128>,
+}
+
+impl Line {
+    /// The line for a call, and its body. `None` if that is not a JSON object.
+    pub(super) fn of(call: &Incoming) -> Option<(Self, Value)> {
+        let text = text_of(&call.body);
+        let whole: &RawValue = serde_json::from_str(&text).ok()?;
+        let body = fields_of(whole)?;
+        let text = credentials::public_body(whole.get().to_owned(), &body, &call.headers);
+        // Stored as a string, a body with line breaks stays exact and on one line.
+        let request = if text.contains(['\n', '\r']) {
+            to_raw_value(&text)
+        } else {
+            RawValue::from_string(text)
+        };
+        let line = Self {
+            prefixlint: recording::FORMAT_VERSION,
+            timing: None,
+            url: credentials::public_url(&call.url),
+            headers: credentials::public_headers(&call.headers),
+            request: request.ok()?,
+            status: None,
+            usage: Map::new(),
+            diagnostics: None,
+        };
+        Some((line, body))
+    }
+
+    pub(super) fn to_bytes(&self) -> serde_json::Result<Vec<u8>> {
+        let mut bytes = serde_json::to_vec(self)?;
+        bytes.push(b'\n');
+        Ok(bytes)
+    }
+}
+
+/// Each field is parsed alone, so that half an emoji in a message does not hide the others.
+fn fields_of(body: &RawValue) -> Option<Value> {
+    let fields: indexmap::IndexMap<String, &RawValue> = serde_json::from_str(body.get()).ok()?;
+    let parsed = |value: &RawValue| serde_json::from_str::<Value>(value.get()).unwrap_or_default();
+    Some(
+        fields
+            .into_iter()
+            .map(|(name, value)| (name, parsed(value)))
+            .collect(),
+    )
+}
+
+/// The text of an HTTP body that may be compressed, or as much as came of it.
+pub(super) fn text_of(body: &[u8]) -> String {
+    let mut bytes = Vec::new();
+    let content = recording::decompress(body);
+    let _partial = content.and_then(|content| content.take(EXPANDED_BYTES).read_to_end(&mut bytes));
+    text::read(&bytes[..]).unwrap_or_default()
+}

@@ -1,0 +1,34 @@
+//! A typed view of `rules/capture/clients.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::rules;
+
+pub(super) static CLIENTS: LazyLock<Clients> =
+    LazyLock::new(|| rules::load("capture/clients.toml"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Clients {
+    pub proxy_variables: Vec<String>,
+    pub hash_seed_variables: Vec<String>,
+    pub key_names: Vec<String>,
+    pub key_values: Vec<String>,
+    pub header_variables: Vec<String>,
+    pub kept_headers: Vec<String>,
+    pub credential_headers: Vec<String>,
+    pub credential_fields: Vec<String>,
+    pub address_fields: Vec<String>,
+    pub providers: Vec<Provider>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Provider {
+    pub url: Option<String>,
+    pub url_variables: Vec<String>,
+    pub key_variable: String,
+    pub adds_version: bool,
+}

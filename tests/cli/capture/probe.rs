@@ -1,0 +1,268 @@
+//! `prefixlint probe`
+
+use std::fs::{self, File};
+
+use serde_json::{Value, json};
+
+use super::{Bench, KEY, call, request, run};
+use crate::support::tag;
+
+fn one_call(body: Value) -> Bench {
+    Bench::new(json!({"calls": [call(body)]}))
+}
+
+fn with_tools(names: &[&str], choice: Value) -> Value {
+    let schema = json!({"required": ["nights"], "properties": {"nights": {"type": "integer", "minimum": 3}}});
+    let mut body = request("Be brief.", "Hello");
+    body["tools"] = names
+        .iter()
+        .map(|name| json!({"name": name, "input_schema": schema}))
+        .collect();
+    body["tool_choice"] = choice;
+    body
+}
+
+/// The first block of each reply.
+fn blocks(bench: &Bench) -> Vec<Value> {
+    let block = |reply: &Value| {
+        serde_json::from_str::<Value>(reply["body"].as_str().unwrap()).unwrap()["content"][0].take()
+    };
+    bench.replies().iter().map(block).collect()
+}
+
+#[test]
+fn a_clock_in_seconds_is_found_on_its_line_and_nothing_is_left_behind() {
+    let bench = one_call(request("You run the harbour. Time: $NOW", "Hello"));
+    bench.scratch.write(
+        "app.py",
+        "import agents\nagents.start(f'You run the harbour. Time: {agents.stamp()}')\n",
+    );
+    let run = bench.run("probe --format json");
+    let findings = run.json()["findings"].take();
+    assert_eq!(
+        (run.status, findings.as_array().unwrap().len()),
+        (1, 1),
+        "{run:?}"
+    );
+    assert_eq!(findings[0]["rule"], "clock-in-prefix");
+    assert_eq!(
+        (&findings[0]["path"], &findings[0]["line"]),
+        (&json!("app.py"), &json!(2))
+    );
+    assert_eq!(findings[0]["related"][0]["path"], "<probe>");
+    assert_eq!(bench.upstream.requests(), [""; 0]);
+    let names = fs::read_dir(bench.scratch.path())
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<_> = names.collect();
+    names.sort();
+    assert_eq!(
+        names,
+        ["app.py", "first-line", "program.script", "replies.log"]
+    );
+}
+
+#[test]
+fn a_cached_prompt_passes_with_the_time_in_its_newest_message() {
+    let mut body = request("", "It is $NOW. When is high water?");
+    let text = "Boats keep to starboard in the channel. ".repeat(300);
+    body["system"] =
+        json!([{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]);
+    let bench = one_call(body);
+    // An old recording says nothing about the program as it is now.
+    let old =
+        ["05", "25"].map(|second| request(&format!("Time: 2026-03-10T09:14:{second}Z"), "Hello"));
+    bench
+        .scratch
+        .write("old.jsonl", format!("{}\n{}\n", old[0], old[1]));
+    let run = bench.run("probe --format json --runs 3");
+    let report = run.json();
+    assert_eq!(
+        (run.status, &report["findings"]),
+        (0, &json!([])),
+        "{run:?}"
+    );
+    assert_eq!(report["summary"]["requests"], 3);
+    assert_eq!(bench.replies()[0], bench.replies()[2]);
+}
+
+#[test]
+fn each_run_has_its_own_seed_the_same_input_and_no_real_key() {
+    let print = "[$PYTHONHASHSEED $INPUT] $ANTHROPIC_API_KEY $GEMINI_API_KEY $MINE $GROQ_API_KEY $OPENAI_MAX_TOKENS $XAI_API_KEY $NO_PROXY";
+    let bench = Bench::new(json!({"print": print, "calls": [call(request("Be brief.", "Hello"))]}));
+    bench
+        .scratch
+        .write(".env", format!("\u{feff}export GROQ_API_KEY='{KEY}'\r\n"))
+        .write("input", "ahoy");
+    let mut command = bench.command("probe");
+    command.envs([
+        ("GEMINI_API_KEY", KEY),
+        ("MINE", "sk-ant-0123"),
+        ("OPENAI_MAX_TOKENS", "9"),
+        ("NO_PROXY", "intranet"),
+    ]);
+    let output = command
+        .stdin(File::open(bench.scratch.path().join("input")).unwrap())
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    let keys = "prefixlint-placeholder ".repeat(4);
+    for seed in [1, 2] {
+        assert!(
+            stderr.contains(&format!("[{seed} ahoy] {keys}9 unset intranet,127.0.0.1")),
+            "{stderr}"
+        );
+    }
+    assert!(
+        output
+            .stdout
+            .starts_with(b"Checked 1 recording (2 requests). No findings.")
+    );
+}
+
+#[test]
+fn tools_are_called_only_when_asked_and_only_so_often() {
+    let calls = [
+        json!({"type": "none"}),
+        json!({"type": "tool", "name": "tide"}),
+        Value::Null,
+        Value::Null,
+    ];
+    let calls = calls.map(|choice| call(with_tools(&["tide", "berth"], choice)));
+    let names = |words: &str| {
+        let bench = Bench::new(json!({"calls": calls}));
+        assert!(bench.run(words).status < 2);
+        let blocks = blocks(&bench);
+        assert_eq!(blocks[..4], blocks[4..]);
+        assert!(
+            blocks
+                .iter()
+                .all(|block| block["type"] == "text" || block["input"] == json!({"nights": 3}))
+        );
+        blocks[..4]
+            .iter()
+            .map(|block| block["name"].clone())
+            .collect::<Value>()
+    };
+    assert_eq!(names("probe"), json!([null, null, null, null]));
+    assert_eq!(
+        names("probe --tool-turns 2"),
+        json!([null, "tide", "berth", null])
+    );
+    assert_eq!(
+        names("probe --tool-turns 9 --tool berth"),
+        json!([null, null, "berth", "berth"])
+    );
+}
+
+#[test]
+fn a_run_that_proves_nothing_is_a_failure_with_its_reason() {
+    let plain = call(request("Be brief.", "Hello"));
+    let forced = call(with_tools(&["tide"], json!({"type": "any"})));
+    let upload = json!({"url": "$OPENAI_BASE_URL/files", "body": "data"});
+    for (words, script, reason) in [
+        ("probe", json!({}), "sent no model request"),
+        (
+            "probe",
+            json!({"calls": [plain], "then": 3}),
+            "3) after 1 model request",
+        ),
+        (
+            "probe",
+            json!({"calls": [forced], "then": 1}),
+            "allow it with --tool-turns",
+        ),
+        (
+            "probe",
+            json!({"calls": [upload], "then": 1}),
+            "could not answer POST /v1/files",
+        ),
+        (
+            "probe",
+            json!({"calls": [call(json!("{"))]}),
+            "its body is not a JSON object",
+        ),
+        (
+            "probe --timeout 1",
+            json!({"then": "wait"}),
+            "was stopped after 1 second",
+        ),
+        (
+            "probe --tool-turns 1 --tool tides",
+            json!({"calls": [forced]}),
+            "it offered `tide`",
+        ),
+        ("probe --source missing", json!({}), "cannot read missing"),
+        ("probe --runs 1", json!({}), "--runs"),
+    ] {
+        let run = Bench::new(script).run(words);
+        assert_eq!((run.status, run.stdout.as_str()), (2, ""), "{run:?}");
+        assert!(run.stderr.contains(reason), "{reason}: {run:?}");
+    }
+}
+
+#[test]
+fn every_api_streams_to_its_end() {
+    let body = json!({"model": "gpt-4.1", "stream": true, "input": "Hello", "messages": [{"role": "user", "content": "Hello"}]});
+    let calls = ["messages", "chat/completions", "responses"]
+        .map(|path| json!({"url": format!("$OPENAI_BASE_URL/{path}"), "body": body}));
+    let bench = Bench::new(json!({"calls": calls}));
+    assert_eq!(bench.run("probe").status, 0);
+    for (reply, ending) in bench.replies().iter().zip([
+        "event: message_stop",
+        "data: [DONE]",
+        "event: response.completed",
+    ]) {
+        let body = reply["body"].as_str().unwrap();
+        assert!(body.contains("the stand-in's reply"), "{body}");
+        assert!(
+            body.trim_end()
+                .rsplit("\n\n")
+                .next()
+                .unwrap()
+                .starts_with(ending),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn comments_and_the_baseline_apply_as_in_check() {
+    let bench = one_call(request("You run the harbour. Time: $NOW", "Hello"));
+    let code = "import datetime, openai\ndef ask():\n    openai.OpenAI().responses.create(model='gpt-4.1', input='Hello', \
+                instructions=f'You run the harbour. Time: {datetime.datetime.now()}')";
+    bench.scratch.write("app.py", code);
+    assert_eq!(bench.run("probe").status, 1);
+    bench
+        .scratch
+        .run(&["check", "--write-baseline", "known.json"]);
+    bench
+        .scratch
+        .write("prefixlint.toml", "baseline = 'known.json'");
+    assert!(
+        bench
+            .run("probe")
+            .stdout
+            .contains("No findings.\nLeft out 1 finding that the baseline lists.")
+    );
+    bench.scratch.write("prefixlint.toml", "");
+    bench.scratch.write(
+        "app.py",
+        format!("{code}  # prefixlint: ignore[clock-in-prefix] a demo"),
+    );
+    assert!(bench.run("probe").stdout.contains("No findings."));
+}
+
+#[test]
+fn config_and_redaction_apply_as_in_check() {
+    let bench = one_call(request("You run the harbour. Time: $NOW", "Hello"));
+    bench
+        .scratch
+        .write("prefixlint.toml", "[rules]\nclock-in-prefix = 'note'\n");
+    let run = run(bench.command("probe --redact --format json"));
+    assert_eq!(
+        (run.status, tag(&run.json()["findings"][0])),
+        (0, "note[clock-in-prefix]".to_owned())
+    );
+    assert!(!run.stdout.contains("harbour"), "{run:?}");
+}
