@@ -75,6 +75,7 @@ impl Diff<'_> {
             let before = self.examine_older(project, &outcome.findings)?;
             let known = before.findings.iter().map(|finding| self.known(finding));
             earlier = Pool::new(known.collect()).excuse(&mut outcome.findings);
+            self.recount(project, &mut outcome.findings);
             let edits = self.prefix_edits(project, &before, &outcome);
             outcome.findings.extend(edits);
             reconcile::sort(&mut outcome.findings);
@@ -90,6 +91,26 @@ impl Diff<'_> {
     fn examine(&self, project: &Project, changed: &BTreeSet<PathBuf>) -> Outcome {
         let changed = changed.iter().cloned().collect_vec();
         self.scope.examine(project, Some(&changed))
+    }
+
+    /// For a cause in an unchanged file, only the calls that the change affects have been counted.
+    /// The report and a baseline need them all.
+    fn recount(&self, project: &Project, findings: &mut [Finding]) {
+        let files = findings.iter().map(|finding| &finding.location.path);
+        let unchanged =
+            files.filter(|path| source::is_source(path) && !self.changed.contains(*path));
+        let unchanged: BTreeSet<PathBuf> = unchanged.cloned().collect();
+        if unchanged.is_empty() {
+            return;
+        }
+        for whole in self.examine(project, &unchanged).findings {
+            let is_same = |finding: &&mut Finding| {
+                finding.rule == whole.rule && finding.location == whole.location
+            };
+            if let Some(finding) = findings.iter_mut().find(is_same) {
+                finding.occurrences = finding.occurrences.max(whole.occurrences);
+            }
+        }
     }
 
     fn examine_older(&self, newer: &Project, findings: &[Finding]) -> Result<Outcome> {

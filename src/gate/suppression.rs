@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use strum::VariantArray;
 
 use super::Scope;
+use super::known::reach;
 use crate::config::{self, unknown_name};
 use crate::excerpt::Excerpt;
 use crate::finding::{Finding, Location};
@@ -35,7 +36,7 @@ impl Suppression {
 
     /// On the way to the model call it counts only if there is no other call to speak for.
     fn silences(&self, finding: &Finding) -> bool {
-        let steps = finding.related.iter().filter(|_| finding.occurrences == 1);
+        let steps = finding.related.iter().filter(|_| reach(finding) == 1);
         let mut places = std::iter::once(&finding.location).chain(steps.map(|step| &step.location));
         let is_covered = |place: &Location| {
             self.covers.contains(&(place.line, place.column))

@@ -1,6 +1,6 @@
 //! `--baseline` and `--write-baseline`
 
-use super::{CLOCK, FIXED, NOTHING, agent, assert_refused, clock_recording};
+use super::{CLOCK, FIXED, NOTHING, STAMP, agent, assert_refused, clock_recording, stamped_agent};
 use crate::support::{Scratch, fixture};
 
 /// A repository with two old faults, which the baseline in its config lists.
@@ -69,6 +69,19 @@ fn a_diff_and_a_baseline_do_not_each_excuse_one_twin() {
     let twice = format!("f\"Opened {{datetime.now()}}.\"\n    system += {CLOCK}");
     scratch.write("desk/agent.py", agent(&twice));
     assert_eq!(scratch.new_faults(), ["desk/agent.py:8"]);
+}
+
+#[test]
+fn an_entry_does_not_excuse_one_more_call() {
+    let scratch = adopted();
+    scratch
+        .write("clock.py", STAMP)
+        .write("first.py", stamped_agent());
+    scratch.run(&["check", "--write-baseline", "known.json"]);
+    scratch.commit();
+    scratch.write("second.py", stamped_agent());
+    assert_eq!(scratch.faults(&[]), ["clock.py:4"]);
+    assert_eq!(scratch.new_faults(), ["clock.py:4"]);
 }
 
 #[test]

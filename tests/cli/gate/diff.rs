@@ -1,14 +1,7 @@
 //! What `--base` and `--staged` count as new.
 
-use super::{CLOCK, FIXED, NOTHING, agent, clock_recording, function};
+use super::{CLOCK, FIXED, NOTHING, STAMP, agent, clock_recording, function, stamped_agent};
 use crate::support::Scratch;
-
-const STAMP: &str =
-    "from datetime import datetime\n\ndef stamp():\n    return str(datetime.now())\n";
-
-fn stamped_agent() -> String {
-    format!("from clock import stamp\n{}", agent("stamp()"))
-}
 
 #[test]
 fn a_new_clock_fails_and_an_old_one_does_not() {

@@ -19,6 +19,8 @@ use crate::support::{Run, Scratch};
 
 const CLOCK: &str = r#"f"You run the harbour desk. It is {datetime.now()}.""#;
 const FIXED: &str = r#""You run the harbour desk.""#;
+const STAMP: &str =
+    "from datetime import datetime\n\ndef stamp():\n    return str(datetime.now())\n";
 const NOTHING: [&str; 0] = [];
 
 /// A Python function that sends `system`, which stands on its second line.
@@ -44,6 +46,11 @@ fn agent(system: &str) -> String {
         function("answer", system),
         "Boats over twelve metres moor on the outer pontoon.\n".repeat(150),
     )
+}
+
+/// A module that sends the clock of `STAMP`, saved as `clock.py`.
+fn stamped_agent() -> String {
+    format!("from clock import stamp\n{}", agent("stamp()"))
 }
 
 /// A conversation with a system prompt that `opening` starts on each turn.
