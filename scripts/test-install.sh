@@ -136,7 +136,8 @@ step_sarif() {
   "$installed" check --format sarif empty >empty.sarif
   expect_text codeFlows all.sarif
   expect_text '"executionSuccessful": false' failed.sarif
-  check-jsonschema --schemafile "$schema" --default-filetype json ./*.sarif
+  # One of the schema's own patterns is not valid in the default, strict dialect.
+  check-jsonschema --regex-variant python --schemafile "$schema" --default-filetype json ./*.sarif
 }
 
 step_action() {
