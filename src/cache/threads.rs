@@ -74,7 +74,7 @@ impl Threads {
             .filter_map(by_key);
         search.consider(
             by_history
-                .dedup_by(|a, b| a.thread == b.thread)
+                .unique_by(|sent| sent.thread)
                 .take(CANDIDATES)
                 .chain(by_opening),
         );
