@@ -230,7 +230,9 @@ fn rearrangement(old: &str, new: &str, spans: &[Range<usize>; 2]) -> Option<Natu
         serde_json::from_str::<Value>(new),
     ) && old == new
     {
-        return Some(if old.to_string() == new.to_string() {
+        // Values are equal whatever their key order; their text is not.
+        let [old, new] = [old, new].map(|value| value.to_string());
+        return Some(if old == new {
             Nature::Spelling
         } else {
             Nature::KeyOrder

@@ -27,7 +27,6 @@ pub(crate) use ledger::{Ledger, Loss};
 pub(crate) use prompt::{Breakpoint, PlacedBy, Prompt, Reach};
 pub(crate) use rejection::{Reason, Rejection};
 pub(crate) use relation::Relation;
-pub(crate) use route::Route;
 pub(crate) use sent::{Origin, Sent};
 pub(crate) use simulator::Simulator;
 pub(crate) use size::Precision;

@@ -11,6 +11,7 @@ use super::style::{DIM, paint};
 use crate::excerpt::Excerpt;
 use crate::finding::{Finding, Location};
 use crate::rules::Severity;
+use crate::words::field_path;
 
 /// Brackets a panel's number in ariadne's output. Escaping keeps it out of the user's text.
 const PLACEHOLDER: char = '\u{1}';
@@ -40,16 +41,29 @@ pub(super) fn write(out: &mut dyn Write, finding: &Finding, footer: &[String]) -
         .pop()
         .map_or(3, |closing| closing.matches('─').count());
     let edge = |corner: &str| format!("{:margin$}{}", "", paint(DIM, corner));
-    let heading = |corner: &str, place: &Location| {
-        format!("{} {} {}", edge(corner), printable(place), paint(DIM, "]"))
+    // A finding that was traced to source lists its recorded request last, after the steps there.
+    let recorded = finding
+        .related
+        .iter()
+        .skip(1)
+        .next_back()
+        .map_or(&finding.location, |last| &last.location);
+    let mut subtitle = subtitle(finding);
+    let mut heading = |corner: &str, place: &Location| {
+        let subtitle = if place.path == recorded.path {
+            std::mem::take(&mut subtitle)
+        } else {
+            String::new()
+        };
+        format!(
+            "{} {} {}{subtitle}",
+            edge(corner),
+            printable(place),
+            paint(DIM, "]")
+        )
     };
 
-    writeln!(
-        out,
-        "{}{}",
-        heading("╭─[", &finding.location),
-        subtitle(finding)
-    )?;
+    writeln!(out, "{}", heading("╭─[", &finding.location))?;
     for line in lines {
         let panel = line
             .split(PLACEHOLDER)
@@ -57,7 +71,16 @@ pub(super) fn write(out: &mut dyn Write, finding: &Finding, footer: &[String]) -
             .and_then(|number| panels.get(number.parse::<usize>().ok()?));
         match panel {
             Some(panel) if std::ptr::eq(panel.place, &finding.location) => {}
-            Some(panel) => writeln!(out, "{}", heading("├─[", panel.place))?,
+            Some(panel) => {
+                let holds_request = panel.place.path == recorded.path
+                    && panel.rows.iter().any(|row| row.line == recorded.line);
+                let place = if holds_request && finding.request.is_some() {
+                    recorded
+                } else {
+                    panel.place
+                };
+                writeln!(out, "{}", heading("├─[", place))?;
+            }
             None if is_bare_margin(line) => {}
             None => writeln!(out, "{}", line.trim_end())?,
         }
@@ -91,7 +114,7 @@ fn subtitle(finding: &Finding) -> String {
         .pointer
         .as_deref()
         .filter(|pointer| !pointer.is_empty())
-        .map(crate::words::field_path);
+        .map(field_path);
     let parts: Vec<String> = request.into_iter().chain(field).collect();
     if parts.is_empty() {
         String::new()
@@ -111,12 +134,22 @@ fn panels(finding: &Finding) -> Vec<Panel<'_>> {
         .related
         .iter()
         .map(|step| (&step.location, &step.excerpt, &step.message, Color::Blue));
+    let labels = || {
+        finding
+            .related
+            .iter()
+            .map(|step| &step.message)
+            .chain([&finding.label])
+    };
     let mut panels: Vec<Panel> = Vec::new();
     for (place, excerpt, label, colour) in std::iter::once(primary).chain(related) {
         let Some(excerpt) = excerpt else { continue };
         // "differs from request 1" has already said what the other line is.
-        let is_named =
-            !std::ptr::eq(label, &finding.label) && finding.label.ends_with(label.as_str());
+        let is_named = labels().any(|other| {
+            other
+                .strip_suffix(label.as_str())
+                .is_some_and(|lead| lead.ends_with("from "))
+        });
         let label = if is_named { "" } else { label };
         let row = Row {
             line: place.line.max(1),

@@ -4,7 +4,7 @@ use super::symptom::{Sight, Symptom};
 use crate::cache::{Reason, Rejection, Simulated, Step};
 use crate::rules::{Rule, Severity};
 use crate::wire::Flaw;
-use crate::words::field_path;
+use crate::words::{field_path, quoted_list};
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
     let Some(request) = step.simulated() else {
@@ -50,7 +50,7 @@ fn symptom<'a>(request: &'a Simulated, Rejection { reason, pointer }: &Rejection
                 }
             });
             return Symptom {
-                details: vec![format!("they are on {}", crate::words::quoted_list(places))],
+                details: vec![format!("they are on {}", quoted_list(places))],
                 ..base(
                     Rule::TooManyBreakpoints,
                     &format!(

@@ -290,7 +290,8 @@ fn the_top_level_breakpoint_takes_one_of_the_four() {
 
 #[test]
 fn each_kind_of_invalid_breakpoint() {
-    let cases: [(&str, fn(&mut Value)); 6] = [
+    type Spoil = fn(&mut Value);
+    let cases: [(&str, Spoil); 6] = [
         ("/system/0/cache_control", |request| {
             request["system"][0]["cache_control"]["ttl"] = json!("2h")
         }),
