@@ -11,7 +11,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # What is tested is that each package is complete, so the builds are unoptimised and share their
-# dependencies. The crate itself is compiled anew from each package.
+# dependencies. Files are unpacked with new times, so that cargo takes no earlier build for theirs.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}/install
 export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off
 export PRE_COMMIT_HOME=$work/pre-commit PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -40,7 +40,7 @@ publish_source() {
   git init -q "$work/source"
   git -C "$checkout" ls-files -z --cached --others --exclude-standard |
     while IFS= read -r -d '' file; do [[ ! -e $checkout/$file ]] || printf '%s\0' "$file"; done |
-    tar -C "$checkout" --null -T - -cf - | tar -C "$work/source" -xf -
+    tar -C "$checkout" --null -T - -cf - | tar -C "$work/source" -xmf -
   git -C "$work/source" add --all --force
   git -C "$work/source" commit -qm "Snapshot"
 }
@@ -94,7 +94,7 @@ step_cargo_git() {
 
 step_crate() {
   (cd "$work/source" && cargo package -q --locked --no-verify --target-dir "$work/packaged")
-  tar -xzf "$work"/packaged/package/prefixlint-*.crate --strip-components=1
+  tar -xmzf "$work"/packaged/package/prefixlint-*.crate --strip-components=1
   cargo install -q --locked --path . --root "$work/from-crate"
   check_demo "$work/from-crate/bin/prefixlint" fixtures/demo
 }
