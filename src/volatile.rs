@@ -149,13 +149,27 @@ pub(crate) fn varying(old: &str, old_at: usize, new: &str, new_at: usize) -> Opt
             new: stamp,
         });
     }
-    let (old_word, new_word) = (word_at(old, old_at), word_at(new, new_at));
-    let announced = || PATTERNS.id_cue.is_match(lead_in(new, new_word.start));
-    look_random(&old[old_word.clone()], &new[new_word.clone()], announced).then_some(Varying {
-        kind: Volatile::Random,
-        old: old_word,
-        new: new_word,
-    })
+    // Base64 has signs that elsewhere part words, so it is tried where a plain word explains too little.
+    let agrees_after = |found: &Varying| {
+        old[found.old.end..]
+            .bytes()
+            .take(3)
+            .eq(new[found.new.end..].bytes().take(3))
+    };
+    let [word, base64] = ["_-", "+/="].map(|signs| {
+        let (old_word, new_word) = (word_at(old, old_at, signs), word_at(new, new_at, signs));
+        let announced = || PATTERNS.id_cue.is_match(lead_in(new, new_word.start));
+        look_random(&old[old_word.clone()], &new[new_word.clone()], announced).then_some(Varying {
+            kind: Volatile::Random,
+            old: old_word,
+            new: new_word,
+        })
+    });
+    if word.as_ref().is_some_and(agrees_after) {
+        word
+    } else {
+        base64.or(word)
+    }
 }
 
 fn covering(pattern: &Regex, text: &str, at: usize) -> Option<Range<usize>> {
@@ -176,9 +190,8 @@ fn lead_in(text: &str, at: usize) -> &str {
         .map_or(line, |(_, last)| last)
 }
 
-fn word_at(text: &str, at: usize) -> Range<usize> {
-    let in_word =
-        |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
+fn word_at(text: &str, at: usize, signs: &str) -> Range<usize> {
+    let in_word = |character: char| character.is_ascii_alphanumeric() || signs.contains(character);
     let (before, after) = text.split_at(text.floor_char_boundary(at));
     before.trim_end_matches(in_word).len()..text.len() - after.trim_start_matches(in_word).len()
 }
@@ -232,6 +245,8 @@ mod tests {
                 "Tuesday, March 10, 2026 at 11:59 PM",
                 "Wednesday, March 11, 2026 at 12:01 AM",
             ),
+            ("run_20260310_091405", "run_20260310_091425"),
+            ("il est 09h14", "il est 09h15"),
             ("t=1773134045.25", "t=1773134065.5"),
             ("지금은 9시 14분", "지금은 9시 15분"),
         ] {
@@ -249,6 +264,7 @@ mod tests {
             ("sig=3fa9c;", "sig=b71e0;"),
             ("req_V1StGXR8Z5", "req_k9Lm2QpXw7"),
             ("nonce 481516", "nonce 923342"),
+            ("n: a+Zk3/Q9xT7w== x", "n: R7b2Lp+0/mYc== x"),
         ] {
             assert_eq!(kind(old, new), Some(Volatile::Random), "{new}");
         }

@@ -36,12 +36,12 @@ pub(crate) fn dollars(amount: f64) -> String {
     }
 }
 
-/// `45 seconds`, `9 minutes`, `3 hours`.
+/// `45 seconds`, `12 minutes`, `3 hours`.
 pub(crate) fn duration(milliseconds: i64) -> String {
     let seconds = usize::try_from(milliseconds / 1000).unwrap_or(0);
     match seconds {
-        0..120 => count(seconds, "second"),
-        120..7200 => count(seconds / 60, "minute"),
+        0..600 => count(seconds, "second"),
+        600..7200 => count(seconds / 60, "minute"),
         7200..172_800 => count(seconds / 3600, "hour"),
         _ => count(seconds / 86_400, "day"),
     }

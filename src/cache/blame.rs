@@ -9,7 +9,7 @@ use super::likeness::common_prefix;
 use super::prompt::{Prompt, Reach};
 use super::sent::Sent;
 use crate::prompt::Layer;
-use crate::wire::Role;
+use crate::wire::{Kind, Role};
 
 /// Providers read in steps of about this many tokens, so a smaller loss is none.
 pub(crate) const TRIFLE: u64 = 128;
@@ -151,6 +151,10 @@ impl Suspect<'_> {
         self.difference.layer == Layer::Messages
             && !matches!(self.difference.change, Change::Setting(_))
             && old.breakpoints.is_empty()
+            && old
+                .blocks()
+                .get(self.difference.blocks[0])
+                .is_none_or(|block| block.part.kind != Kind::ToolResult)
             && self.stable_after < TRIFLE
             && old.blocks()[self.difference.blocks[0]..]
                 .iter()

@@ -44,6 +44,8 @@ impl Loss {
 pub(crate) struct Ledger {
     pub requests: usize,
     pub usage: Usage,
+    /// Requests with neither usage nor a prediction, which the other totals leave out.
+    pub unbilled: usize,
     pub priced: usize,
     pub unpriced: usize,
     pub cost: f64,
@@ -57,6 +59,7 @@ impl Ledger {
     pub(crate) fn enter(&mut self, step: &Step, precision: Precision) {
         self.requests += 1;
         let Some(billed) = step.billed(precision) else {
+            self.unbilled += usize::from(!step.failed());
             return;
         };
         let model = &step.route.model;
@@ -105,6 +108,7 @@ impl Ledger {
         self.name_lifetimes(other.lifetime_names);
         self.requests += other.requests;
         self.usage = self.usage + other.usage;
+        self.unbilled += other.unbilled;
         self.priced += other.priced;
         self.unpriced += other.unpriced;
         self.cost += other.cost;

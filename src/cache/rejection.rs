@@ -16,6 +16,9 @@ pub(crate) enum Reason {
     LifetimeClash,
     TopLevelUnsupported,
     PrewarmConflict,
+    BesideStoredPrompt,
+    /// The model is older than breakpoints.
+    MarkerUnsupported,
     AllToolsDeferred,
 }
 
@@ -34,9 +37,7 @@ pub(crate) struct Rejection {
 
 pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
     let (provider, request) = (prompt.route.provider, &prompt.request);
-    let Some(allowed) = provider.max_breakpoints else {
-        return Vec::new();
-    };
+
     let mut found = Vec::new();
     let mut reject = |reason, pointer: &str| {
         found.push(Rejection {
@@ -45,6 +46,24 @@ pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
         })
     };
 
+    if let Some(pointer) = request.stored_conflict {
+        reject(Reason::BesideStoredPrompt, pointer);
+    }
+    if provider.rejects_markers && prompt.route.is_home {
+        let mut markers = prompt.blocks().iter().flat_map(|block| {
+            block
+                .part
+                .markers
+                .iter()
+                .map(|marker| block.pointer_to(&marker.field))
+        });
+        if let Some(pointer) = markers.find(|pointer| pointer.ends_with("breakpoint")) {
+            reject(Reason::MarkerUnsupported, &pointer);
+        }
+    }
+    let Some(allowed) = provider.max_breakpoints else {
+        return found;
+    };
     let markers: Vec<_> = prompt.markers().collect();
     if let Some(excess) = markers.get(allowed) {
         reject(

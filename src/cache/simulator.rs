@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::compare::{Change, Comparison};
+use super::compare::Comparison;
 use super::kin::Kin;
 use super::prompt::Prompt;
 use super::rejection;
@@ -23,7 +23,8 @@ const BODIES_KEPT: usize = 64;
 /// When nothing says otherwise: how soon a stream starts, and any response at the very soonest.
 const STREAM_START_MS: u64 = 1500;
 const SOONEST_ANSWER_MS: u64 = 250;
-/// A history that shrinks to this share of its size was compacted, unless it did so only just before.
+/// A history that shrinks behind a summary, or to this share of its size without one, was compacted,
+/// unless it did so only just before.
 const COMPACTED_SHARE: f64 = 0.7;
 const REQUESTS_BETWEEN_COMPACTIONS: usize = 3;
 
@@ -171,7 +172,7 @@ impl<'a> Simulator<'a> {
                 .map(|store| store.serve(&prompt, moment))
         });
 
-        let mut compared = predecessor.map(|(earlier, relation)| {
+        let compared = predecessor.map(|(earlier, relation)| {
             (
                 Comparison::of(&earlier.prompt, &prompt, relation),
                 earlier,
@@ -188,12 +189,6 @@ impl<'a> Simulator<'a> {
         let is_compaction = exchange.after_compaction
             || shrank
                 && since_compaction.is_none_or(|requests| requests > REQUESTS_BETWEEN_COMPACTIONS);
-        if let Some((comparison, ..)) = compared.as_mut().filter(|_| is_compaction) {
-            comparison.differences.retain(|difference| {
-                difference.layer != Layer::Messages
-                    || matches!(difference.change, Change::Setting(_))
-            });
-        }
         let sent = Rc::new(Sent {
             prompt,
             origin: origin.clone(),
@@ -256,17 +251,24 @@ fn answered_ms(exchange: &Exchange, streams: bool) -> Option<i64> {
 }
 
 fn has_shrunk(earlier: &Prompt, later: &Prompt) -> bool {
-    let history = |prompt: &Prompt| {
+    let [old, new] = [earlier, later].map(|prompt| prompt.layer(Layer::Messages));
+    let edited = &old[relation::equal_blocks(old, new)..];
+    // A passing remark or a stripped attachment in the newest turn is no compaction.
+    if edited
+        .iter()
+        .all(|block| block.part.role != Role::Assistant)
+    {
+        return false;
+    }
+    let size = |prompt: &Prompt| {
         prompt.rough_tokens_between(
             prompt.span(Layer::Messages).start.into(),
             prompt.blocks().len().into(),
-        )
+        ) as f64
     };
-    // A passing remark or a stripped attachment in the newest turn is no compaction.
-    let old = earlier.layer(Layer::Messages);
-    let edited_at = relation::equal_blocks(old, later.layer(Layer::Messages));
-    let edits_old_turns = old[edited_at..]
-        .iter()
-        .any(|block| block.part.role == Role::Assistant);
-    edits_old_turns && (history(later) as f64) < history(earlier) as f64 * COMPACTED_SHARE
+    let is_summarised = new
+        .first()
+        .is_some_and(|first| old.iter().all(|block| block.part.hash != first.part.hash))
+        && new.len() <= old.len();
+    size(later) < size(earlier) * if is_summarised { 1.0 } else { COMPACTED_SHARE }
 }

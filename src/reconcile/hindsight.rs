@@ -72,6 +72,8 @@ impl Record {
             .family
             .and_then(|family| self.comparisons.get(&(family, seen.between_conversations)));
         match hindsight {
+            // A symptom beyond doubt would have cleared the cause of its conditions.
+            Hindsight::Unconfirmed => true,
             Hindsight::OtherRequests => self.served > 1,
             Hindsight::Once => seen.requests == 1,
             // A long log has a few retries and strays that cannot show the symptom.
@@ -84,7 +86,9 @@ impl Record {
             Hindsight::LongerLifetimeCostsMore => {
                 ledger.cost_by_lifetime[1] > ledger.cost_by_lifetime[0]
             }
-            Hindsight::WritesAccountedFor => any_loss || ledger.cost <= ledger.cost_without_caching,
+            Hindsight::WritesAccountedFor => {
+                any_loss || ledger.unbilled > 0 || ledger.cost <= ledger.cost_without_caching
+            }
         }
     }
 }

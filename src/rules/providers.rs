@@ -85,6 +85,9 @@ pub(crate) struct Provider {
     pub max_writes: Option<usize>,
     #[serde(default)]
     pub rejects_top_level_marker: bool,
+    /// At its home, a request with a breakpoint is rejected. Gateways remove them.
+    #[serde(default)]
+    pub rejects_markers: bool,
     pub lookback: Option<Lookback>,
     /// `None` where entries are evicted by no stated rule.
     pub lifetime: Option<Lifetime>,

@@ -43,15 +43,12 @@ pub(super) fn read(assembly: &mut Assembly) {
 /// Thinking and output settings, which gateways and Bedrock pass on below `parent`.
 pub(super) fn note_reasoning(assembly: &mut Assembly, parent: &str) {
     let pointer = format!("{parent}/thinking");
-    let thinking = assembly.fields.at(&pointer);
-    if let Some(mode) = thinking["type"].as_str() {
-        let budget = thinking["budget_tokens"]
-            .as_u64()
-            .map(|tokens| format!(", {tokens} tokens"));
+    let written = assembly.fields.at(&pointer);
+    if let Some(mode) = written["type"].as_str() {
         assembly.request.choose(
             Setting::Thinking,
             pointer,
-            format!("{mode}{}", budget.unwrap_or_default()),
+            thinking(mode, &written["budget_tokens"]),
         );
     }
     assembly.note_setting(
@@ -69,6 +66,13 @@ pub(super) fn note_reasoning(assembly: &mut Assembly, parent: &str) {
         &format!("{parent}/output_config/task_budget"),
         &[],
     );
+}
+
+/// The value of the thinking setting.
+pub(super) fn thinking(mode: &str, budget: &Value) -> String {
+    budget
+        .as_u64()
+        .map_or(mode.to_owned(), |tokens| format!("{mode}, {tokens} tokens"))
 }
 
 fn note_tool_choice(assembly: &mut Assembly) {

@@ -17,7 +17,26 @@ pub(super) fn read(assembly: &mut Assembly) {
         add_parts(parts, message);
     });
     if assembly.fields.has("cachedContent") || assembly.fields.has("cached_content") {
-        assembly.request.stored = Stored::Everything;
+        let excluded = [
+            "/systemInstruction",
+            "/system_instruction",
+            "/tools",
+            "/toolConfig",
+            "/tool_config",
+        ];
+        let is_sent = |pointer: &&str| {
+            assembly
+                .fields
+                .raw(&pointer[1..])
+                .is_some_and(|raw| raw.get() != "[]")
+        };
+        let conflict = excluded.into_iter().find(is_sent);
+        assembly.request.stored_conflict = conflict;
+        assembly.request.stored = if conflict.is_some() {
+            Stored::History
+        } else {
+            Stored::Everything
+        };
     }
 }
 

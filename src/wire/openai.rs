@@ -19,6 +19,16 @@ pub(super) fn note_options(assembly: &mut Assembly) {
     assembly.note_setting(Setting::ParallelTools, "/parallel_tool_calls", &["true"]);
     assembly.note_setting(Setting::Effort, "/reasoning/effort", &[]);
 
+    // OpenRouter's spelling of Claude's thinking.
+    let reasoning = assembly.fields.at("/reasoning");
+    if reasoning["enabled"] == true || reasoning["max_tokens"].is_number() {
+        assembly.request.choose(
+            Setting::Thinking,
+            "/reasoning",
+            anthropic::thinking("enabled", &reasoning["max_tokens"]),
+        );
+    }
+
     let (fields, request) = (assembly.fields, &mut assembly.request);
     request.cache_key = fields.text("/prompt_cache_key");
     request.explicit_only = fields.at("/prompt_cache_options/mode") == "explicit";

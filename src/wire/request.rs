@@ -164,6 +164,8 @@ pub(crate) struct Request {
     pub prewarms: bool,
     /// A pointer to a parameter that cannot be combined with pre-warming.
     pub prewarm_conflict: Option<&'static str>,
+    /// A pointer to something that is sent again beside a stored prompt that must hold it.
+    pub stored_conflict: Option<&'static str>,
 }
 
 impl Request {
@@ -183,6 +185,7 @@ impl Request {
             streams: false,
             prewarms: false,
             prewarm_conflict: None,
+            stored_conflict: None,
         }
     }
 

@@ -32,7 +32,12 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         }
         _ => return None,
     };
-    if !is_marked || !is_text || broken.lost.markers || broken.kin.relation == Relation::Forks {
+    if !is_marked
+        || !is_text
+        || broken.lost.markers
+        || broken.request.is_compaction
+        || broken.kin.relation == Relation::Forks
+    {
         return None;
     }
     let (unless, otherwise): (&[_], _) = match broken.layer() {

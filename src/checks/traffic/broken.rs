@@ -181,7 +181,7 @@ impl<'a> Broken<'a> {
             only_adds_cost: self.at.is_read_past,
             ..Symptom::new(rule, here, message)
         };
-        symptom.note_when(is_doubtful)
+        self.excuse_compaction(symptom.note_when(is_doubtful), Layer::Messages)
     }
 
     /// A change that may be deliberate, and so is graded by what it puts at stake.
@@ -195,7 +195,8 @@ impl<'a> Broken<'a> {
         if kin.expired_after_ms.is_some() {
             return None;
         }
-        let symptom = self.fault(rule, sights, message);
+        // The summary may go into the system prompt.
+        let symptom = self.excuse_compaction(self.fault(rule, sights, message), Layer::System);
         let worthwhile = prompt.route.model.min_tokens.unwrap_or(WORTHWHILE);
         if kin.is_sibling() && prompt.is_whole() {
             let much_follows = self.at.stable_after >= worthwhile;
@@ -213,6 +214,18 @@ impl<'a> Broken<'a> {
                 symptom
             },
         )
+    }
+
+    /// One deliberate compaction is no fault, though it is the first of a run that follows at once.
+    fn excuse_compaction(self, symptom: Symptom<'a>, layer: Layer) -> Symptom<'a> {
+        let is_part_of_it = self.request.is_compaction
+            && self.layer() == layer
+            && !matches!(self.change(), Change::Setting(_));
+        if is_part_of_it {
+            symptom.unless(&[Hindsight::Unconfirmed], None)
+        } else {
+            symptom
+        }
     }
 
     /// Between conversations, a variant that is kept and reused costs only one more write.

@@ -18,5 +18,8 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         broken.between()
     );
     let symptom = broken.change_of(Rule::CacheKeyChanged, sights, message)?;
-    Some(broken.harmless_if_reused(symptom))
+    let shared =
+        "use one key for the conversations that share this prefix, unless they must be kept apart";
+    let help = broken.kin.is_sibling().then(|| shared.to_owned());
+    Some(broken.harmless_if_reused(Symptom { help, ..symptom }))
 }

@@ -64,8 +64,12 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             format!("the last cache entry is {distance} blocks behind the nearest breakpoint"),
         )
     };
+    if !is_beyond(true) {
+        let hosts = "the Claude API counts parallel tool calls as one position, and hits; Bedrock counts each block, and misses";
+        symptom.details.push(hosts.to_owned());
+    }
     if only_on_bedrock && (hit || step.observed.is_none()) {
-        symptom.details.push("the Claude API counts parallel tool calls as one position, and hits; Bedrock counts each block, and misses".to_owned());
+        symptom.message.push_str(", which would miss on Bedrock");
         return Some(symptom.note_when(step.route.is_home || step.observed.is_some()));
     }
     Some(symptom.note_when(

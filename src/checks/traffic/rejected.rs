@@ -80,6 +80,16 @@ fn symptom<'a>(request: &'a Simulated, Rejection { reason, pointer }: &Rejection
             "pre-warming with `max_tokens: 0` cannot be streamed or batched, or have thinking, a forced tool or an output format",
             "send the pre-warming request without that, or ask for one token",
         ),
+        Reason::BesideStoredPrompt => (
+            "stored",
+            "tools or a system instruction are sent beside `cachedContent`",
+            "put them in the cached content when it is created, and leave them out here",
+        ),
+        Reason::MarkerUnsupported => (
+            "unsupported",
+            "this model does not accept breakpoints",
+            "remove the breakpoint: this model caches unasked",
+        ),
         Reason::Flawed(flaw) => flawed(*flaw),
     };
     Symptom {

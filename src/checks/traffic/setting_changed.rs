@@ -22,7 +22,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         let value = choice
             .map(|choice| &choice.value)
             .or(default)
-            .map_or("(not set)", String::as_str);
+            .map_or("(default)", String::as_str);
         Sight::labelled(
             choice.map_or(pointer, |choice| &choice.pointer),
             &format!("{setting}: "),

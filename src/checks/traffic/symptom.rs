@@ -74,6 +74,8 @@ pub(crate) enum Earlier<'a> {
 /// Something that only the whole recording can show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hindsight {
+    /// No other request shows the same cause beyond doubt.
+    Unconfirmed,
     /// The recording has other requests.
     OtherRequests,
     /// The symptom appeared only once.

@@ -9,7 +9,7 @@ use crate::words::duration;
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let message = |gap_ms| {
         format!(
-            "the cache entry expired in the {} between two requests",
+            "the cache entry expired in the {} between the starts of two requests",
             duration(gap_ms)
         )
     };

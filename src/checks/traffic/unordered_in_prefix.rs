@@ -8,7 +8,10 @@ use crate::rules::Rule;
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let message = match (broken.change(), broken.nature()) {
         (Change::Reordered, _) => {
-            format!("the same {} blocks come in another order", broken.layer())
+            format!(
+                "the same blocks come in another order in the {} layer",
+                broken.layer()
+            )
         }
         (_, Some(Nature::ItemOrder)) => {
             format!("{} lists the same items in another order", broken.holder())

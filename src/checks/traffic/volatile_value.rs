@@ -112,6 +112,9 @@ fn advice(broken: Broken, kind: Volatile) -> Option<&'static str> {
         (Layer::System, Volatile::Time) if broken.can_use(Feature::SystemMessages) => {
             "move the time into the newest user message, or into a `role: \"system\"` message appended after it"
         }
+        (_, Volatile::Time) if broken.request.prompt().is_automatic() => {
+            "move the time to the end of the newest user message"
+        }
         _ => return None,
     })
 }

@@ -1,7 +1,7 @@
 //! `write-never-read`
 
 use super::symptom::{Hindsight, Sight, Symptom};
-use crate::cache::Step;
+use crate::cache::{PlacedBy, Step};
 use crate::rules::Rule;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
@@ -38,7 +38,13 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
                 here,
                 "cache writes cost more in this recording than their reads saved",
             );
-            Some(symptom.unless(&[Hindsight::Once, Hindsight::WritesAccountedFor], None))
+            let unasked =
+                "set `prompt_cache_options.mode` to `explicit` for prompts that are sent once";
+            let help = (last.placed_by == PlacedBy::Provider).then(|| unasked.to_owned());
+            Some(
+                Symptom { help, ..symptom }
+                    .unless(&[Hindsight::Once, Hindsight::WritesAccountedFor], None),
+            )
         }
     }
 }

@@ -126,6 +126,7 @@ pub(super) fn caveats(replay: &Replay) -> impl Iterator<Item = &'static str> {
         .iter()
         .any(|row| row.is_best_effort && row.predicted.is_some());
     [
+        (replay.ledger.unbilled > 0, "The totals leave out requests that were rejected, or that could not be simulated and have no usage."),
         (predicted().next().is_some(), "Where no usage was recorded, token counts are estimates."),
         (is_best_effort, "Some of these providers hit only when they can, so predicted reads and savings are upper bounds."),
     ]

@@ -405,3 +405,82 @@ fn a_fingerprint_holds_neither_the_time_nor_the_line() {
     };
     assert_eq!(fingerprint(0, 0), fingerprint(5, 1));
 }
+
+#[test]
+fn a_summary_made_afresh_on_every_turn_is_no_compaction() {
+    let summarised = |turn: usize| {
+        let mut request = claude("lock", turn);
+        let summary = message(
+            "user",
+            [text(prose(["gates", "ropes", "tides"][turn % 3], 60))],
+        );
+        request["messages"]
+            .as_array_mut()
+            .unwrap()
+            .splice(..2 * turn - 3, [summary]);
+        request
+    };
+    let log = Log::of([
+        claude("lock", 3),
+        summarised(4),
+        summarised(5),
+        summarised(6),
+    ]);
+    assert!(
+        log.verdicts()
+            .iter()
+            .any(|verdict| verdict == "error[history-rewritten] messages @2"),
+        "{:?}",
+        log.verdicts()
+    );
+}
+
+#[test]
+fn thinking_as_openrouter_spells_it() {
+    let log = Log::changed(
+        |turn| chat("anthropic/claude-sonnet-4.6", "lock", turn),
+        |turn, request| {
+            mark_newest(request);
+            request["reasoning"] = json!({"max_tokens": 2000 * (1 + turn / 3)});
+        },
+    );
+    assert_eq!(log.verdicts(), ["warning[setting-changed] messages @4"]);
+}
+
+#[test]
+fn the_newest_tool_result_reordered_on_an_automatic_cache() {
+    let request = |turn: usize, result: &str| {
+        let mut request = chat("gpt-4.1", "lock", turn);
+        request["messages"].as_array_mut().unwrap().insert(
+            2,
+            json!({"role": "tool", "tool_call_id": "call_1", "content": result}),
+        );
+        request
+    };
+    let log = Log::of([
+        request(0, r#"{"high": 4, "low": 1}"#),
+        request(1, r#"{"low": 1, "high": 4}"#),
+    ]);
+    assert_eq!(log.verdicts(), ["warning[unsorted-json] messages @2"]);
+}
+
+#[test]
+fn cache_fields_that_gemini_and_older_openai_models_reject() {
+    let gemini = json!({"model": "gemini-2.5-pro", "cachedContent": "cachedContents/a", "systemInstruction": {"parts": [{"text": "Help."}]}, "contents": "Hi"});
+    assert_eq!(
+        Log::of([gemini]).verdicts(),
+        ["error[invalid-breakpoint] - @1"]
+    );
+    let mut old = chat("gpt-5.2", "lock", 0);
+    newest_block(&mut old)["prompt_cache_breakpoint"] = json!({"mode": "explicit"});
+    let at = |url: &str| {
+        Log::of([old.clone()])
+            .with("url", |_| json!(url))
+            .verdicts()
+    };
+    assert_eq!(
+        at("https://api.openai.com/v1/chat/completions"),
+        ["error[invalid-breakpoint] - @1"]
+    );
+    assert_eq!(at("https://openrouter.ai/api/v1/chat/completions"), [""; 0]);
+}

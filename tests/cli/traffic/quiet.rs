@@ -173,6 +173,22 @@ fn a_compaction_that_keeps_the_newest_turns() {
 }
 
 #[test]
+fn a_compaction_into_the_system_prompt() {
+    let compacted = |turn| {
+        let mut request = claude("lock", turn);
+        request["messages"].as_array_mut().unwrap().drain(..8);
+        push(&mut request["system"], text("Summary: the lock is open."));
+        request
+    };
+    assert_quiet(Log::of([
+        claude("lock", 3),
+        claude("lock", 4),
+        compacted(5),
+        compacted(6),
+    ]));
+}
+
+#[test]
 fn a_time_at_the_end_of_the_newest_message_on_an_automatic_cache() {
     assert_quiet(Log::changed(
         |turn| chat("gpt-6-sol", "lock", turn),
