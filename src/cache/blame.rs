@@ -37,7 +37,13 @@ pub(super) fn breaks(kin: &Kin, later: &Sent) -> (Vec<Break>, Reach) {
         .map(|difference| extent(difference, &kin.earlier.prompt, &later.prompt))
         .collect();
     let (mut breaks, mut repeated) = (Vec::new(), kin.comparison.shared);
-    for (difference, extent) in differences.iter().zip(&extents) {
+    // Several values of one kind in one block have one cause, and one fix.
+    let mut seen = FxHashSet::default();
+    let is_first_of_kind = |(difference, _): &(&Difference, _)| match &difference.change {
+        Change::Edited(edit) => seen.insert((difference.blocks, edit.nature)),
+        _ => true,
+    };
+    for (difference, extent) in differences.iter().zip(&extents).filter(is_first_of_kind) {
         let suspect = Suspect {
             kin,
             later,
@@ -51,13 +57,6 @@ pub(super) fn breaks(kin: &Kin, later: &Sent) -> (Vec<Break>, Reach) {
             None => {}
         }
     }
-    // Several values of one kind in one block have one cause, and one fix.
-    let kind = |found: &Break| match &found.difference.change {
-        Change::Edited(edit) => Some((found.difference.blocks, edit.nature)),
-        _ => None,
-    };
-    let mut seen = FxHashSet::default();
-    breaks.retain(|found| kind(found).is_none_or(|kind| seen.insert(kind)));
     (breaks, repeated)
 }
 

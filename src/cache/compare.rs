@@ -1,7 +1,6 @@
 //! Lines a request up with its predecessor, and lists every difference in what they could share.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -228,10 +227,17 @@ impl Walk<'_> {
             if old.is_empty() && (new.is_empty() || layer == Layer::Messages) {
                 return;
             }
+            if examined == MOST_EDITED {
+                let counterparts = if layer == Layer::Messages {
+                    old.len().min(new.len())
+                } else {
+                    new.len()
+                };
+                return self.advance(old.len(), counterparts);
+            }
             let (change, passed) = mismatch(old, new);
             examined += 1;
             match change {
-                _ if examined > MOST_EDITED => {}
                 Some(change) => self.note(change, layer, self.at()),
                 None => self.note_edits(layer, self.at()),
             }
@@ -283,35 +289,36 @@ fn mismatch(old: &[Block], new: &[Block]) -> (Option<Change>, [usize; 2]) {
     if let Some(length) = shuffled_length(old, new) {
         return (Some(Change::Reordered), [length; 2]);
     }
-    let place_of = |wanted: &Block, blocks: &[Block]| {
-        blocks
-            .iter()
-            .position(|block| block.part.hash == wanted.part.hash)
-    };
-    let is_version = || relation::are_versions(first_old, first_new);
-    // A remark that each request repeats at its end is found again far on, beyond the model's answer.
-    let within_turn = |skipped: Range<usize>| {
-        new[skipped]
-            .iter()
-            .all(|block| block.part.role == first_old.part.role)
-            || old.len() > 1
-                && place_of(&old[1], new)
-                    .is_some_and(|next| next > 0 && new[next - 1].part.hash == first_old.part.hash)
-    };
-    match (
-        place_of(first_new, old),
-        place_of(first_old, new).filter(|&place| within_turn(0..place)),
-    ) {
-        (Some(removed), _) => (Some(Change::Removed(removed)), [removed, 0]),
-        (None, Some(inserted)) => (Some(Change::Inserted(inserted)), [0, inserted]),
-        (None, None)
-            if first_old.part.role == first_new.part.role
-                && (first_old.layer == Layer::System || is_version()) =>
-        {
-            (None, [1, 1])
-        }
-        (None, None) => replacement(old, new),
+    if let Some(removed) = place_of(first_new, old) {
+        return (Some(Change::Removed(removed)), [removed, 0]);
     }
+    if let Some(inserted) = inserted_length(old, new) {
+        return (Some(Change::Inserted(inserted)), [0, inserted]);
+    }
+    let is_edit = first_old.layer == Layer::System || relation::are_versions(first_old, first_new);
+    if is_edit {
+        (None, [1, 1])
+    } else {
+        replacement(old, new)
+    }
+}
+
+fn place_of(wanted: &Block, blocks: &[Block]) -> Option<usize> {
+    blocks
+        .iter()
+        .position(|block| block.part.hash == wanted.part.hash)
+}
+
+/// How many new blocks come before the old ones resume.
+fn inserted_length(old: &[Block], new: &[Block]) -> Option<usize> {
+    let first = old.first()?;
+    let place = place_of(first, new)?;
+    // A reminder that each request adds to its newest turn is found again too, but only that block,
+    // and beyond the model's answer.
+    let is_in_same_turn = new[..place]
+        .iter()
+        .all(|block| block.part.role == first.part.role);
+    (is_in_same_turn || relation::equal_blocks(old, &new[place..]) > 1).then_some(place)
 }
 
 /// The first block has no counterpart: it was dropped, or replaced along with those that follow it.
