@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::credentials;
 use super::loopback::Incoming;
-use crate::{recording, text};
+use crate::{recording, rules, text};
 
 /// The most that a compressed body is expanded to.
 const EXPANDED_BYTES: u64 = 256 << 20;
@@ -42,7 +42,7 @@ impl Line {
     pub(super) fn of(call: &Incoming) -> Option<(Self, Value)> {
         let text = text_of(&call.body);
         let whole: &RawValue = serde_json::from_str(&text).ok()?;
-        let body = fields_of(whole)?;
+        let body = parsed(whole.get()).filter(Value::is_object)?;
         let text = credentials::public_body(whole.get().to_owned(), &body, &call.headers);
         // Stored as a string, a body with line breaks stays exact and on one line.
         let request = if text.contains(['\n', '\r']) {
@@ -70,16 +70,13 @@ impl Line {
     }
 }
 
-/// Each field is parsed alone, so that half an emoji in a message does not hide the others.
-fn fields_of(body: &RawValue) -> Option<Value> {
-    let fields: indexmap::IndexMap<String, &RawValue> = serde_json::from_str(body.get()).ok()?;
-    let parsed = |value: &RawValue| serde_json::from_str::<Value>(value.get()).unwrap_or_default();
-    Some(
-        fields
-            .into_iter()
-            .map(|(name, value)| (name, parsed(value)))
-            .collect(),
-    )
+/// Text that was cut inside an emoji has half a surrogate pair, which no Rust string can hold.
+fn parsed(body: &str) -> Option<Value> {
+    let without_surrogates = || {
+        let surrogate = rules::any_of(&[r"(?i)\\ud[89a-f][0-9a-f]{2}"]);
+        serde_json::from_str(&surrogate.replace_all(body, r"\ufffd")).ok()
+    };
+    serde_json::from_str(body).ok().or_else(without_surrogates)
 }
 
 /// The text of an HTTP body that may be compressed, or as much as came of it.

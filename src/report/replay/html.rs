@@ -117,10 +117,7 @@ fn tiles(replay: &Replay) -> Value {
         ),
     };
     let (saving, saving_note) = match saved {
-        _ if tokens_saved == 0 => (
-            "nothing".to_owned(),
-            "no avoidable loss was found".to_owned(),
-        ),
+        _ if tokens_saved == 0 => ("nothing".to_owned(), "on these requests".to_owned()),
         Some(usd) => (
             dollars(usd),
             format!(
@@ -191,6 +188,7 @@ fn finding(finding: &Finding) -> Value {
         "message": printable(&finding.message),
         "help": printable(&finding.help),
         "place": printable(&finding.location),
+        "first": finding.request,
         "requests": finding.occurrences,
         "invalidates": finding.invalidates(),
     })

@@ -69,6 +69,8 @@ fn no_credential_is_stored_or_printed() {
         json!([{"url": "https://tools.test/mcp?k=hush1", "authorization_token": "hush2"}]);
     body["tools"] =
         json!([{"type": "mcp", "authorization": "hush3", "headers": {"X/Auth": "hush4"}}]);
+    // Half an emoji must not hide the fields beside it.
+    let body = body.to_string().replace("\"mcp\"", r#""mcp\ud83d""#);
     let bench = Bench::new(
         json!({"calls": [{"url": "$ANTHROPIC_BASE_URL/v1/messages?key=hush5", "body": body}]}),
     );
@@ -79,10 +81,7 @@ fn no_credential_is_stored_or_printed() {
         !written.contains("hush") && !written.contains(KEY),
         "{written}"
     );
-    assert_eq!(
-        lines(&bench)[0]["request"]["mcp_servers"][0]["url"],
-        "https://tools.test/mcp"
-    );
+    assert!(written.contains(r#""url":"https://tools.test/mcp""#));
     let forwarded = &bench.upstream.requests()[0];
     assert!(
         forwarded.starts_with("POST /v1/messages?code=hush7&key=hush5 "),

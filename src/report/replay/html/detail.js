@@ -12,7 +12,7 @@ function detailOf(request) {
     request.layout && [element("h4", "Layers and breakpoints"), ...layersOf(request)],
     element("h4", request.observed ? "Tokens, as billed" : "Tokens, as predicted"),
     usageStrip(request.usage),
-    request.misses.map(missOf),
+    request.misses.map((miss) => missOf(miss, request)),
     request.misses.length === 0 && element("p.miss", request.remark ? `${sentence(request.remark)}.` : "No break in this request."),
   ].flat().filter(Boolean);
 }
@@ -37,13 +37,14 @@ function layersOf({ layout, misses, usage }) {
   ];
 }
 
-function missOf(miss) {
+function missOf(miss, request) {
   const finding = data.findings[miss.finding];
   const text = (caption, tag, excerpt) =>
     excerpt && element("figure", element("figcaption", caption), element("pre", excerpt[0], element(tag, excerpt[1]), excerpt[2]));
   return element(
     "section.miss",
-    ruleTag(finding),
+    // The message's figures and names are those of the cause's first request.
+    element("p.meta", ruleTag(finding), finding.first && finding.first !== request.number && `as first seen in request ${grouped(finding.first)}`),
     element("p.message", prose(finding.message)),
     miss.after && element("div.texts", text("Earlier request", "del", miss.before), text("This request", "ins", miss.after)),
     element("p.muted", prose(finding.help)),
