@@ -120,7 +120,10 @@ class Sdks(unittest.TestCase):
         texts = [f"text This is the stand-in's reply number {number}." for number in (3, 4)]
         self.assertEqual(replies, (["tool book_berth example"] * 2 + texts) * 2, run.stderr)
         self.assertEqual(self.mock.calls, [])
-        return run.returncode, json.loads(run.stdout)["findings"]
+        # LangChain also marks the last tool, and these few are too short to cache alone.
+        advice = ("note", "below-minimum")
+        findings = json.loads(run.stdout)["findings"]
+        return run.returncode, [one for one in findings if (one["severity"], one["rule"]) != advice]
 
     def test_probe_finds_each_planted_fault_on_its_line(self):
         for command in AGENTS:
