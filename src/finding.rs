@@ -106,6 +106,8 @@ pub(crate) struct Finding {
     /// What tells this cause from others of its rule and layer. It holds no path, line number or
     /// volatile text, so that it outlives moves, renames and reformatting.
     pub identity: String,
+    /// When recordings confirm a source finding: that one and then theirs, each as it was alone.
+    pub merged_from: Vec<Finding>,
 }
 
 impl Finding {
@@ -128,6 +130,7 @@ impl Finding {
             cost: None,
             fix: None,
             identity: String::new(),
+            merged_from: Vec::new(),
         }
     }
 
@@ -136,9 +139,18 @@ impl Finding {
         self.layer.map_or(&[], Layer::and_later)
     }
 
+    /// What runs over the source alone and the recordings alone would find. The cause comes first.
+    pub(crate) fn parts(&self) -> &[Self] {
+        match self.merged_from.as_slice() {
+            [] => std::slice::from_ref(self),
+            parts => parts,
+        }
+    }
+
     /// Drops all prompt text.
     pub(crate) fn redact(&mut self) {
         self.excerpt = None;
+        self.merged_from.iter_mut().for_each(Self::redact);
         self.related
             .iter_mut()
             .for_each(|related| related.excerpt = None);

@@ -135,7 +135,8 @@ impl Baseline {
             .outcome
             .findings
             .iter()
-            .map(|finding| self.entry(finding));
+            .flat_map(Finding::parts)
+            .map(|part| self.entry(part));
         let uncovered = (self.written.paths.iter()).filter(|path| !self.is_covered(path, scope));
         let roots = scope.roots.iter().filter(|root| {
             let within = |path: &String| absolute(root).starts_with(self.locate(path));

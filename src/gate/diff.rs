@@ -73,7 +73,11 @@ impl Diff<'_> {
         let mut earlier = Vec::new();
         if !outcome.findings.is_empty() || !outcome.stable_content.is_empty() {
             let before = self.examine_older(project, &outcome.findings)?;
-            let known = before.findings.iter().map(|finding| self.known(finding));
+            let known = before
+                .findings
+                .iter()
+                .flat_map(Finding::parts)
+                .map(|part| self.known(part));
             earlier = Pool::new(known.collect()).excuse(&mut outcome.findings);
             self.recount(project, &mut outcome.findings);
             let edits = self.prefix_edits(project, &before, &outcome);
@@ -108,7 +112,11 @@ impl Diff<'_> {
                 finding.rule == whole.rule && finding.location == whole.location
             };
             if let Some(finding) = findings.iter_mut().find(is_same) {
-                finding.occurrences = finding.occurrences.max(whole.occurrences);
+                let cause = match finding.merged_from.first_mut() {
+                    Some(cause) => cause,
+                    None => finding,
+                };
+                cause.occurrences = cause.occurrences.max(whole.parts()[0].occurrences);
             }
         }
     }

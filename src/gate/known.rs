@@ -115,17 +115,24 @@ impl Pool {
         Self { known, spent }
     }
 
-    /// Removes the findings that are known and no worse than they were, and gives them back.
+    /// Removes the findings that are known and no worse than they were, and gives them back. One
+    /// that recordings confirm is judged by its cause in source, and uses up their entries too.
     pub(super) fn excuse(&mut self, findings: &mut Vec<Finding>) -> Vec<Finding> {
-        let mut partners = self.pair(findings).into_iter();
+        let parts = findings.iter().flat_map(Finding::parts).collect_vec();
+        let partners = self.pair(&parts);
+        let mut next = 0;
         let excused = findings.extract_if(.., |finding| {
-            let Some(known) = partners.next().flatten().map(|index| &self.known[index]) else {
-                return false;
-            };
-            if !known.excuses(finding) {
-                finding.details.push(known.how_it_grew(finding));
+            let (cause, partner) = (&finding.parts()[0], partners[next]);
+            next += finding.parts().len();
+            match partner.map(|index| &self.known[index]) {
+                Some(known) if known.excuses(cause) => return true,
+                Some(known) => {
+                    let growth = known.how_it_grew(cause);
+                    finding.details.push(growth);
+                }
+                None => {}
             }
-            known.excuses(finding)
+            false
         });
         excused.collect()
     }
@@ -135,7 +142,7 @@ impl Pool {
         &self.spent
     }
 
-    fn pair(&mut self, findings: &[Finding]) -> Vec<Option<usize>> {
+    fn pair(&mut self, findings: &[&Finding]) -> Vec<Option<usize>> {
         let present = findings
             .iter()
             .map(|finding| Known::of(finding, &finding.location.path, true))
@@ -176,7 +183,7 @@ impl Pool {
                 let partner = (candidates.iter().copied())
                     .filter(|&index| !self.spent[index])
                     .filter(|&index| {
-                        pass.even_if_worse || self.known[index].excuses(&findings[place])
+                        pass.even_if_worse || self.known[index].excuses(findings[place])
                     })
                     .min_by_key(|&index| gravity(&self.known[index]));
                 partners[place] = partner.inspect(|&index| self.spent[index] = true);

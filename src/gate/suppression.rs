@@ -36,7 +36,10 @@ impl Suppression {
 
     /// On the way to the model call it counts only if there is no other call to speak for.
     fn silences(&self, finding: &Finding) -> bool {
-        let steps = finding.related.iter().filter(|_| reach(finding) == 1);
+        let steps = finding
+            .related
+            .iter()
+            .filter(|_| reach(&finding.parts()[0]) == 1);
         let mut places = std::iter::once(&finding.location).chain(steps.map(|step| &step.location));
         let is_covered = |place: &Location| {
             self.covers.contains(&(place.line, place.column))

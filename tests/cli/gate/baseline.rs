@@ -1,6 +1,9 @@
 //! `--baseline` and `--write-baseline`
 
-use super::{CLOCK, FIXED, NOTHING, STAMP, agent, assert_refused, clock_recording, stamped_agent};
+use super::{
+    CLOCK, FIXED, NOTHING, STAMP, agent, assert_refused, clock_recording, function, recording,
+    stamped_agent,
+};
 use crate::support::{Scratch, fixture};
 
 /// A repository with two old faults, which the baseline in its config lists.
@@ -82,6 +85,32 @@ fn an_entry_does_not_excuse_one_more_call() {
     scratch.write("second.py", stamped_agent());
     assert_eq!(scratch.faults(&[]), ["clock.py:4"]);
     assert_eq!(scratch.new_faults(), ["clock.py:4"]);
+}
+
+#[test]
+fn a_finding_that_a_recording_confirms_is_known_by_each_part() {
+    let log = |turns| {
+        recording(turns, |turn| {
+            format!("You run the harbour desk. It is 2026-03-10T09:14:{turn:02}Z.")
+        })
+    };
+    let scratch =
+        Scratch::repository_of(&[("agent.py", &agent(CLOCK)), ("logs/day.jsonl", &log(3))]);
+    assert_eq!(scratch.faults(&[]), ["agent.py:8"]);
+    scratch.write("logs/day.jsonl", log(4));
+    assert_eq!(scratch.new_faults(), NOTHING);
+    scratch.write("agent.py", agent(CLOCK) + "# edited\n");
+    assert_eq!(scratch.new_faults(), NOTHING);
+
+    scratch.run(&["check", "--write-baseline", "known.json"]);
+    for path in [".", "logs", "agent.py"] {
+        assert!(!is_stale(&scratch, &[path, "--baseline", "known.json"]));
+    }
+    scratch.commit();
+    scratch.write("logs/day.jsonl", log(5));
+    scratch.write("agent.py", agent(FIXED) + &function("greet", FIXED));
+    assert_eq!(scratch.new_faults(), NOTHING);
+    assert_eq!(scratch.faults(&["--baseline", "known.json"]), NOTHING);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn redact_leaves_no_prompt_text() {
         agent("'You run the marina.'").replace("answer", "reply"),
     );
     let quotes = |report: String| {
-        ["desk. It is", "marina", "Boats", "09:14"]
+        ["desk. It is", "marina", "Boats", "Ferries", "09:14"]
             .iter()
             .any(|text| report.contains(text))
     };

@@ -55,7 +55,7 @@ fn stamped_agent() -> String {
 
 /// A conversation with a system prompt that `opening` starts on each turn.
 fn recording(turns: usize, opening: impl Fn(usize) -> String) -> String {
-    let rules = "Boats over twelve metres moor on the outer pontoon. ".repeat(150);
+    let rules = "Ferries sail from pier two whenever the tide allows. ".repeat(150);
     let mut messages = Vec::new();
     let mut lines = String::new();
     for turn in 0..turns {
@@ -73,7 +73,7 @@ fn recording(turns: usize, opening: impl Fn(usize) -> String) -> String {
 }
 
 fn clock_recording(turns: usize) -> String {
-    recording(turns, |turn| format!("It is 2026-03-10T09:14:{turn:02}Z."))
+    recording(turns, |turn| format!("Logged 2026-03-10T09:14:{turn:02}Z!"))
 }
 
 /// Runs git with none of the caller's settings.
