@@ -113,9 +113,9 @@ class Sdks(unittest.TestCase):
         with TemporaryDirectory(dir=".") as folder:
             shutil.copy(PROGRAMS / "agents" / command[1], folder)
             shutil.copy(prompt, folder)
-            run = self.prefixlint(
-                folder, "probe", "--format=json", "--tool-turns=2", "--", *command
-            )
+            # On a busy machine, importing LangChain can outlast the default timeout.
+            options = ["--format=json", "--tool-turns=2", "--timeout=900"]
+            run = self.prefixlint(folder, "probe", *options, "--", *command)
         replies = [line for line in run.stderr.splitlines() if line.startswith(("tool ", "text "))]
         texts = [f"text This is the stand-in's reply number {number}." for number in (3, 4)]
         self.assertEqual(replies, (["tool book_berth example"] * 2 + texts) * 2, run.stderr)
