@@ -40,18 +40,21 @@ pub(crate) struct Edit {
 }
 
 pub(super) fn between(old: &Part, new: &Part) -> Vec<Edit> {
-    let mut edits = Vec::new();
-    if (old.kind, new.kind) == (Kind::Text, Kind::Text) {
+    let mut edits = if (old.kind, new.kind) == (Kind::Text, Kind::Text) {
         let found = in_text(&old.content, &new.content).into_iter();
-        edits.extend(found.map(|(nature, spans)| Edit {
-            nature,
-            field: String::new(),
-            values: None,
-            spans,
-        }));
+        found
+            .map(|(nature, spans)| Edit {
+                nature,
+                field: String::new(),
+                values: None,
+                spans,
+            })
+            .collect()
     } else if old.kind == new.kind {
-        in_json(&old.json(), &new.json(), "", &mut edits);
-    }
+        edits_between(&old.json(), &new.json(), "")
+    } else {
+        Vec::new()
+    };
     if edits.is_empty() {
         let spans = [0..old.content.len(), 0..new.content.len()];
         edits.push(Edit {
@@ -61,6 +64,13 @@ pub(super) fn between(old: &Part, new: &Part) -> Vec<Edit> {
             spans,
         });
     }
+    edits
+}
+
+/// The edits between two JSON values that stand at `field`.
+pub(crate) fn edits_between(old: &Value, new: &Value, field: &str) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    in_json(old, new, field, &mut edits);
     edits
 }
 

@@ -21,7 +21,7 @@ mod usage_only;
 
 pub(crate) use blame::{Break, TRIFLE, WORTHWHILE};
 pub(crate) use compare::Change;
-pub(crate) use edit::{Edit, Nature};
+pub(crate) use edit::{Edit, Nature, edits_between};
 pub(crate) use kin::Kin;
 pub(crate) use ledger::{Ledger, Loss};
 pub(crate) use prompt::{Breakpoint, PlacedBy, Prompt, Reach};
