@@ -10,4 +10,4 @@ python3 -m venv "$tools"
 "$tools/bin/ruff" check --no-cache scripts
 "$tools/bin/ruff" format --no-cache --check scripts
 "$tools/bin/mypy" --strict --cache-dir "$tools/mypy" scripts/benchmark
-"$tools/bin/shellcheck" .ci/run scripts/*.sh
+"$tools/bin/shellcheck" .ci/run fuzz/run scripts/*.sh

@@ -62,6 +62,8 @@ pub(crate) enum Remark {
     TooShort,
     #[strum(to_string = "prompt stored by the provider")]
     Stored,
+    #[strum(to_string = "missed; hits here are best effort")]
+    Unlucky,
     Rejected,
     Failed,
 }
@@ -228,6 +230,9 @@ fn remark(step: &Step, billed: Option<Usage>) -> Option<Remark> {
             reason: RebuildReason::Compaction,
             ..
         })) => return Some(Remark::Compaction),
+        Detail::UsageOnly(Some(_)) if step.route.provider.best_effort => {
+            return Some(Remark::Unlucky);
+        }
         Detail::UsageOnly(_) if step.has_body => return Some(Remark::Stored),
         Detail::UsageOnly(rebuild) => {
             return (read_nothing && rebuild.is_none()).then_some(Remark::ColdStart);
@@ -240,6 +245,9 @@ fn remark(step: &Step, billed: Option<Usage>) -> Option<Remark> {
         _ if !prompt.is_whole() => Remark::Stored,
         _ if request.is_compaction => Remark::Compaction,
         _ if !read_nothing => return None,
+        _ if request.sent.served.read.blocks > 0 && step.route.provider.best_effort => {
+            Remark::Unlucky
+        }
         None if !prompt.is_automatic() => Remark::NoBreakpoint,
         covered if !prompt.is_cacheable(covered.unwrap_or(prompt.blocks().len()).into()) => {
             Remark::TooShort
