@@ -15,9 +15,12 @@ mod sinks;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use aho_corasick::AhoCorasick;
+use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
-pub(crate) use lang::comments::{Comment, comments, parses};
+pub(crate) use lang::comments::{comments, parses};
 pub(crate) use literals::{Literal, literals};
 
 use crate::input::{InputFile, Project};
@@ -26,14 +29,15 @@ use crate::rules::source::{Declarations, VOCABULARY};
 use facts::Call;
 use files::Files;
 use flow::Flow;
+use form::Op;
 use lang::Language;
-use program::{Module, Program, Unit};
+use program::{Module, Program, Site, Unit};
 use sinks::{Finder, Found};
 
 /// Values nest as deeply as the analysis lets them, which is more than a thread's usual stack holds.
 const STACK_BYTES: usize = 256 << 20;
-/// A file with lines this long on average, or this large, was not written by hand.
-const MINIFIED_LINE: usize = 500;
+/// A script with this many calls to a line, or a file this large, was not written by hand.
+const MINIFIED_CALLS: usize = 25;
 const LARGEST_FILE: usize = 4 << 20;
 
 #[derive(Default)]
@@ -56,18 +60,26 @@ fn is_skipped_by_name(path: &Path) -> bool {
     Language::of(path).is_some_and(|language| language.library().skips(name))
 }
 
-fn is_generated(text: &str) -> bool {
+/// Whether a walk leaves this file unread: it is a test, or nobody wrote it by hand.
+pub(crate) fn is_passed_over(path: &Path, text: &str) -> bool {
     let top = text[..text.floor_char_boundary(512)].lines().take(5);
     let mut comments = top.filter(|line| line.trim_start().starts_with(['#', '/', '*']));
-    let is_minified = text.len() > 16 * MINIFIED_LINE
-        && memchr::memchr_iter(b'\n', text.as_bytes()).count() < text.len() / MINIFIED_LINE;
-    is_minified
-        || comments.any(|line| {
-            VOCABULARY
-                .generated_notices
-                .iter()
-                .any(|notice| line.contains(notice))
-        })
+    let is_generated = comments.any(|line| {
+        VOCABULARY
+            .generated_notices
+            .iter()
+            .any(|notice| line.contains(notice))
+    });
+    is_skipped_by_name(path) || is_generated || is_minified(path, text)
+}
+
+/// A long line may be a prompt. Hundreds of statements to a line are not.
+fn is_minified(path: &Path, text: &str) -> bool {
+    let count = |byte| memchr::memchr_iter(byte, text.as_bytes()).count();
+    let is_script = path
+        .extension()
+        .is_some_and(|extension| extension.as_encoded_bytes().ends_with(b"js"));
+    is_script && count(b'(') > MINIFIED_CALLS * (count(b'\n') + 8)
 }
 
 /// The model calls in `files`, or with `changed`, those that a change in these paths can affect.
@@ -98,7 +110,7 @@ fn survey_on_this_thread(
     declarations: &Declarations,
     changed: Option<&[PathBuf]>,
 ) -> Survey {
-    let (modules, skipped) = read(project, selected);
+    let (modules, mut skipped) = read(project, selected);
     let (files, others) = (
         Files::new(project, selected.iter().map(|file| file.path.as_path())),
         OnceLock::new(),
@@ -123,7 +135,7 @@ fn survey_on_this_thread(
         .filter(|file| file.named)
         .map(|file| file.path.clone())
         .collect();
-    let reach = flow.reach(&parts_affected_by(&modules, changed.unwrap_or(&named)));
+    let reach = flow.reach(&code_of(&modules, changed.unwrap_or(&named)));
     let is_known = |unit: &&Unit| {
         changed.is_none()
             && modules
@@ -137,6 +149,17 @@ fn survey_on_this_thread(
         .flat_map(|&unit| finder.find(unit));
     found.extend(
         reached.filter(|found| reach.contains(found.whole()) || reach.contains(found.site)),
+    );
+    skipped.par_extend(
+        modules
+            .par_iter()
+            .filter(|module| has_unread_prompt(module, &finder))
+            .map(|module| {
+                Skipped::warning(
+                    &module.path,
+                    "it has syntax that could not be parsed, so it was checked only in part",
+                )
+            }),
     );
     // A call through an SDK tells where a message of the project's own making ends up, so it goes first.
     found.sort_by_key(|found| {
@@ -157,6 +180,13 @@ fn survey_on_this_thread(
     }
 }
 
+/// Whether a syntax error may have hidden a model call, or a part of its prompt.
+fn has_unread_prompt(module: &Module, finder: &Finder) -> bool {
+    module.has_met_error()
+        && !finder.parts(module).is_empty()
+        && !parses(&module.path, &module.text)
+}
+
 fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<Skipped>) {
     let wanted = files
         .par_iter()
@@ -169,7 +199,7 @@ fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<Skipped>) {
                 ..Skipped::warning(&file.path, reason)
             }))
         }
-        Ok(text) if !file.named && is_generated(&text) => None,
+        Ok(text) if !file.named && is_passed_over(&file.path, &text) => None,
         Ok(text) if text.bytes().take(64).any(|byte| byte == 0) => {
             let reason = "it is not UTF-8 text, and has no byte-order mark that says what it is";
             Some(Err(Skipped {
@@ -180,29 +210,41 @@ fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<Skipped>) {
         Ok(text) => Module::new(&file.path, text.into()).map(Ok),
         Err(error) => Some(Err(Skipped::failure(&file.path, error))),
     });
-    itertools::Itertools::partition_result(read.collect::<Vec<_>>().into_iter())
+    read.collect::<Vec<_>>().into_iter().partition_result()
 }
 
-/// All of each source file among `paths`, and the code that names any of the others, which may be templates.
-fn parts_affected_by<'p>(modules: &'p [Module], paths: &[PathBuf]) -> Vec<Unit<'p>> {
-    let paths: rustc_hash::FxHashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
-    let others = paths
+/// All of each source file among `paths`, and the strings that name any of the others, which may be templates.
+fn code_of<'p>(modules: &'p [Module], paths: &[PathBuf]) -> Vec<Site<'p>> {
+    let (sources, others): (FxHashSet<&Path>, FxHashSet<&Path>) = paths
         .iter()
-        .filter(|path| !is_source(path))
-        .filter_map(|path| path.file_name()?.to_str());
-    let names = aho_corasick::AhoCorasick::new(others)
-        .ok()
-        .filter(|names| names.patterns_len() > 0);
-    let parts = modules.iter().flat_map(|module| {
-        let parts: Vec<_> = match &names {
-            _ if paths.contains(module.path.as_path()) => module.parts().collect(),
-            Some(names) => names
-                .find_iter(&*module.text)
-                .filter_map(|name| module.part_at(name.start()))
-                .collect(),
-            None => Vec::new(),
-        };
-        parts.into_iter().map(move |part| (module, part))
-    });
-    program::units(parts.collect())
+        .map(PathBuf::as_path)
+        .partition(|path| is_source(path));
+    let whole = modules
+        .iter()
+        .filter(|module| sources.contains(module.path.as_path()));
+    let parts = whole.flat_map(|module| module.parts().map(move |part| (module, part)));
+    let mut sites: Vec<Site> = program::units(parts.collect())
+        .into_iter()
+        .flat_map(Unit::sites)
+        .collect();
+    let names: Vec<&str> = others
+        .iter()
+        .filter_map(|path| path.file_name()?.to_str())
+        .collect();
+    let Some(searcher) = AhoCorasick::new(&names).ok().filter(|_| !names.is_empty()) else {
+        return sites;
+    };
+    let is_path = |site: &Site| matches!(site.op(), Op::Text(text) if !text.contains(' ') && names.iter().any(|name| text.ends_with(name)));
+    for module in modules {
+        let parts = searcher
+            .find_iter(&*module.text)
+            .filter_map(|name| module.part_at(name.start()));
+        sites.extend(
+            parts
+                .dedup()
+                .flat_map(|part| module.unit(part).sites())
+                .filter(is_path),
+        );
+    }
+    sites
 }

@@ -40,6 +40,12 @@ pub(super) type Part = Option<usize>;
 impl Module {
     pub fn new(path: &Path, text: Arc<str>) -> Option<Self> {
         let language = Language::of(path)?;
+        // A carriage return alone ends a line too. This keeps every offset as it is.
+        let text = if text.contains('\n') {
+            text
+        } else {
+            text.replace('\r', "\n").into()
+        };
         Some(Self {
             path: path.to_owned(),
             text,
@@ -83,6 +89,19 @@ impl Module {
         }
     }
 
+    /// Whether any part that has been parsed so far has a syntax error.
+    pub fn has_met_error(&self) -> bool {
+        let pieces = self
+            .pieces
+            .get()
+            .into_iter()
+            .flat_map(|pieces| &pieces.graphs);
+        pieces
+            .chain([&self.rest])
+            .filter_map(OnceLock::get)
+            .any(|graph| graph.has_error)
+    }
+
     /// Every part but test code.
     pub fn parts(&self) -> impl Iterator<Item = Part> {
         let pieces = self
@@ -118,6 +137,15 @@ impl Module {
                 && !text[..span.start].ends_with(is_word)
                 && !text[span.end..].starts_with(is_word)
         })
+    }
+
+    pub fn holds(&self, text: &str) -> bool {
+        memchr::memmem::find(self.text.as_bytes(), text.as_bytes()).is_some()
+    }
+
+    /// Whether it is a CommonJS module that exports one value.
+    pub fn assigns_exports(&self) -> bool {
+        self.outline().is_empty() && self.holds("module.exports = ")
     }
 
     pub fn mentions(&self, word: &str) -> bool {

@@ -10,6 +10,7 @@ mod unordered;
 mod volatile;
 
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use itertools::Itertools;
 
 use crate::finding::{Finding, Related};
@@ -104,7 +105,34 @@ pub(crate) fn check(calls: &[Call], models: &Models) -> Vec<Finding> {
                 .push((call, Some(finding)));
         }
     }
-    causes.into_values().filter_map(gravest).collect()
+    one_for_each_function(causes.into_values().filter_map(gravest).collect())
+}
+
+/// A function that chooses tools by many conditions, or cuts a history in many steps, is one thing to mend.
+fn one_for_each_function(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let is_step = |finding: &mut Finding| {
+        matches!(finding.rule, Rule::ToolSetChanged | Rule::HistoryRewritten)
+    };
+    let steps = findings
+        .extract_if(.., is_step)
+        .sorted_by_key(|step| (std::cmp::Reverse(step.severity), step.location.clone()));
+    let mut functions = IndexMap::<_, Finding>::new();
+    for step in steps {
+        let symbol = step.identity.split(' ').next().map(str::to_owned);
+        match functions.entry((step.rule, step.location.path.clone(), symbol)) {
+            Entry::Vacant(first) => _ = first.insert(step),
+            Entry::Occupied(first) => {
+                let message = format!("also: {}", step.label);
+                first.into_mut().related.push(Related {
+                    location: step.location,
+                    message,
+                    excerpt: step.excerpt,
+                });
+            }
+        }
+    }
+    findings.extend(functions.into_values());
+    findings
 }
 
 fn judge(variation: &Variation, subject: &Subject) -> Verdict {

@@ -265,7 +265,12 @@ impl Library {
     }
 
     pub(crate) fn name_for(extension: &str) -> Option<&'static str> {
-        let has_it = |library: &Self| library.extensions.iter().any(|known| known == extension);
+        let has_it = |library: &Self| {
+            library
+                .extensions
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(extension))
+        };
         TABLE
             .iter()
             .find(|(_, library)| has_it(library))

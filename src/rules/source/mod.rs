@@ -7,7 +7,7 @@ mod vocabulary;
 use serde::Deserialize;
 
 pub(crate) use library::{Behaviour, Container, Layouts, Library, MapIteration};
-pub(crate) use sdks::{CallPattern, Sdk, Sink};
+pub(crate) use sdks::{CallPattern, GIVEN_ROLE, Sdk, Sink};
 pub(crate) use vocabulary::{VOCABULARY, Words, same_key, words_of};
 
 /// The user's `[source]` table.

@@ -7,6 +7,9 @@ use serde::Deserialize;
 
 use crate::prompt::Layer;
 
+/// In place of a role: the call's first argument says which it is.
+pub(crate) const GIVEN_ROLE: &str = "given";
+
 /// The end of a callee's dotted path. A part may begin or end with `*`.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -81,6 +84,8 @@ pub(crate) struct Sink {
     pub defines_tool: bool,
     /// Its receiver is a prompt template, which its arguments fill in.
     pub fills_receiver: bool,
+    /// It replaces parts of another request, so a condition around it decides what is sent.
+    pub overrides: bool,
 }
 
 impl Sink {

@@ -23,6 +23,8 @@ pub(crate) struct Vocabulary {
     pub inbound_ids: Words,
     pub user_details: Words,
     pub history: Words,
+    pub completions: Words,
+    pub prompt_parts: Words,
     pub steps: Words,
     pub state: Words,
     pub requests: Words,

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
+use super::budget::GLANCE;
 use super::calls::Target;
 use super::classes::ClassRef;
 use super::frames::{At, FrameId};
@@ -51,14 +52,30 @@ impl<'p> Flow<'p> {
         }
         self.callers.climb += 1;
         let mut value = Value::default();
-        for caller in self.callers_of_frame(at) {
+        let callers = self.callers_of_frame(at);
+        // A container that much of a program fills holds different things in each of its objects.
+        let modules = callers
+            .iter()
+            .map(|caller| caller.call.site.unit.module)
+            .unique();
+        let is_mixed = self.frames[at.frame].closure.receiver.is_some() && modules.count() > 3;
+        for (caller, left) in callers.iter().zip((1..=callers.len()).rev()) {
             let Some(frame) = self.enter(caller.call, &caller.closure) else {
                 continue;
             };
             let trail = Trail::default()
-                .guessing(caller.guessed)
+                .guessing(caller.guessed || is_mixed)
                 .lasting(Self::lifetime_at(caller.call.site));
-            value = value.or(self.value(At { frame, ..at }).along(&trail));
+            // However many callers a wrapper has, each is looked at, and none takes all the steps.
+            self.fuel += if self.callers.climb <= 2 && self.fuel > 0 {
+                GLANCE
+            } else {
+                0
+            };
+            let passed = self.within(self.fuel / left.min(2), |flow| {
+                flow.value(At { frame, ..at })
+            });
+            value = value.or(passed.along(&trail));
         }
         self.callers.climb -= 1;
         // With no caller in sight, its default is the one value that is known to arrive.
@@ -103,34 +120,46 @@ impl<'p> Flow<'p> {
 
     /// The callers of an open frame's function, apart from those on other objects than its own.
     pub(super) fn callers_of_frame(&mut self, at: At<'p>) -> Vec<Caller<'p>> {
-        let made = |closure: &Closure<'p>| {
-            closure
-                .instance()
-                .and_then(|instance| instance.made)
-                .map(|made| made.site)
-        };
         let own = self.frames[at.frame].closure.clone();
-        let is_own = |caller: &&Caller<'p>| {
-            made(&own)
-                .zip(made(&caller.closure))
-                .is_none_or(|(one, other)| one == other)
-        };
-        self.callers_of(own.routine)
-            .iter()
-            .filter(is_own)
-            .cloned()
-            .collect()
+        self.callers_on(own.routine, made_at(&own), 0)
+    }
+
+    fn callers_on(
+        &mut self,
+        routine: Routine<'p>,
+        object: Option<Site<'p>>,
+        depth: usize,
+    ) -> Vec<Caller<'p>> {
+        let mut callers = self.callers_of(routine).to_vec();
+        callers.retain(|caller| {
+            let sibling = caller.call.site.routine();
+            let is_own_method = sibling.owner().is_some()
+                && sibling.owner() == routine.owner()
+                && sibling.function().header.role == Role::Plain;
+            match (object, made_at(&caller.closure)) {
+                (Some(one), Some(other)) => one == other,
+                // Another method of the class calls it on this object only if that one is called on it.
+                (Some(_), None) if is_own_method && depth < 2 => {
+                    !self.callers_on(sibling, object, depth + 1).is_empty()
+                }
+                _ => true,
+            }
+        });
+        callers
     }
 
     pub(super) fn callers_of(&mut self, routine: Routine<'p>) -> Rc<[Caller<'p>]> {
         if let Some(known) = self.callers.of_routine.get(&routine) {
             return known.clone();
         }
+        if !self.affords_search() {
+            return Rc::default();
+        }
         self.callers.of_routine.insert(routine, Rc::default());
         let mut callers = Vec::new();
-        for site in self.possible_calls(routine) {
+        for site in self.apart(|flow| flow.possible_calls(routine)) {
             let call = self.frames.open(site);
-            for target in self.targets(call).iter() {
+            for target in self.apart(|flow| flow.targets(call)).iter() {
                 let (closure, guessed) = match target {
                     Target::Function { closure, guessed } => (Some(closure.clone()), *guessed),
                     Target::Class(class) => (self.constructor_call(*class, call), false),
@@ -145,11 +174,7 @@ impl<'p> Flow<'p> {
             }
         }
         let callers: Rc<[Caller]> = callers.into();
-        if self.fuel > 0 {
-            self.callers.of_routine.insert(routine, callers.clone());
-        } else {
-            self.callers.of_routine.remove(&routine);
-        }
+        self.callers.of_routine.insert(routine, callers.clone());
         callers
     }
 
@@ -196,7 +221,7 @@ impl<'p> Flow<'p> {
             let mut calls: Vec<Site> = heirs
                 .iter()
                 .chain([&class])
-                .flat_map(|&made| self.creations(made).to_vec())
+                .flat_map(|&made| self.apart(|flow| flow.creations(made)).to_vec())
                 .map(|at| at.site)
                 .collect();
             for constructor in heirs
@@ -227,6 +252,9 @@ impl<'p> Flow<'p> {
         if let Some(known) = self.callers.of_class.get(&class) {
             return known.clone();
         }
+        if !self.affords_search() {
+            return Rc::default();
+        }
         self.callers.of_class.insert(class, Rc::default());
         let mut sites = uses(
             &self.program.mentioning(class.unit.module, class.name()),
@@ -239,7 +267,7 @@ impl<'p> Flow<'p> {
         for site in sites {
             let at = self.frames.open(site);
             let named = named_by(site)
-                .map(|named| self.value(at.to(named.node)))
+                .map(|named| self.apart(|flow| flow.value(at.to(named.node))))
                 .unwrap_or_default();
             creations.extend(
                 named
@@ -253,6 +281,11 @@ impl<'p> Flow<'p> {
             .insert(class, creations.as_slice().into());
         creations.into()
     }
+}
+
+/// Where the object that a method is bound to was made.
+fn made_at<'p>(method: &Closure<'p>) -> Option<Site<'p>> {
+    Some(method.instance()?.made?.site)
 }
 
 fn used_name(site: Site<'_>) -> Option<&str> {

@@ -8,9 +8,9 @@ use super::Flow;
 use super::classes::ClassRef;
 use super::frames::At;
 use super::taint::Trail;
-use super::value::{Closure, Collection, Key, Shape, Text, Value};
-use crate::rules::source::{Behaviour, Sdk, VOCABULARY, words_of};
-use crate::source::form::{Entry, Kind, Op};
+use super::value::{Closure, Collection, Item, Key, Shape, Text, Value};
+use crate::rules::source::{Behaviour, GIVEN_ROLE, Sdk, VOCABULARY, words_of};
+use crate::source::form::{Entry, Kind, Label, Op};
 use crate::source::program::Site;
 use crate::source::sinks::dotted_path;
 
@@ -38,6 +38,9 @@ impl<'p> Flow<'p> {
         let callee = at.site.to(*callee);
         if let Some(role) = Self::role_made_by(callee) {
             return self.message(at, role, arguments);
+        }
+        if asks_model(at.site, callee, arguments) {
+            return Shape::Foreign.into();
         }
         let targets = self.targets(at);
         let results = targets.iter().map(|target| match target {
@@ -70,10 +73,14 @@ impl<'p> Flow<'p> {
             is_builder: true,
             ..self.arguments(at, arguments)
         };
-        let (content, mut items): (Vec<_>, Vec<_>) = message
+        let (mut content, mut items): (Vec<_>, Vec<_>) = message
             .items
             .drain(..)
             .partition(|item| matches!(item.key, Key::None));
+        let role = match role {
+            GIVEN_ROLE if !content.is_empty() => content.remove(0),
+            _ => self.item(Key::None, Text::literal(at.site, role).into(), at),
+        };
         if let Some(first) = content.first().map(|first| first.at) {
             let content = match &content[..] {
                 [only] => only.value.clone(),
@@ -81,11 +88,10 @@ impl<'p> Flow<'p> {
             };
             items.push(self.item(Key::Name("content".into()), content, first));
         }
-        items.push(self.item(
-            Key::Name("role".into()),
-            Text::literal(at.site, role).into(),
-            at,
-        ));
+        items.push(Item {
+            key: Key::Name("role".into()),
+            ..role
+        });
         Collection { items, ..message }.into()
     }
 
@@ -153,7 +159,18 @@ impl<'p> Flow<'p> {
     fn methods(&mut self, callee: At<'p>, receiver: At<'p>, name: &'p str) -> Vec<Target<'p>> {
         let behaviour = callee.site.library().method(name);
         let (mut targets, mut data) = (Vec::new(), Value::default());
-        for variant in self.value(receiver).0 {
+        // These give the same whatever they are called on, or need no more than a file's name.
+        let is_incidental = matches!(
+            behaviour,
+            Some(Behaviour::Read | Behaviour::Listing | Behaviour::Measure)
+        );
+        for variant in if is_incidental {
+            self.glance(receiver)
+        } else {
+            self.value(receiver)
+        }
+        .0
+        {
             let has_members = match &variant.shape {
                 Shape::Collection(object) => {
                     object.instance.is_some()
@@ -231,4 +248,20 @@ impl<'p> Flow<'p> {
             Shape::Foreign.into()
         }
     }
+}
+
+/// `provider.chat(messages)` gives a model's reply, which nothing in the project can tell more about.
+fn asks_model(call: Site, callee: Site, arguments: &[Entry]) -> bool {
+    let name = callee.last_name().unwrap_or_default();
+    let is_history = |entry: &Entry| {
+        let given = entry
+            .name()
+            .map(|key| &**key)
+            .or(call.to(entry.value).last_name());
+        matches!(entry.label, Label::SpreadNamed)
+            || given.is_some_and(|given| VOCABULARY.history.within(given))
+    };
+    VOCABULARY.completions.within(name)
+        && !VOCABULARY.prompt_parts.within(name)
+        && arguments.iter().any(is_history)
 }

@@ -6,10 +6,12 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
+use super::budget::GLANCE;
 use super::calls::Target;
 use super::frames::At;
-use super::value::{Closure, Collection, Key, Shape, Value};
-use crate::source::form::{Class, Entry, Kind, Op, Role};
+use super::value::{Closure, Collection, Shape, Value};
+use crate::rules::source::words_of;
+use crate::source::form::{Class, Op, Role};
 use crate::source::program::{Module, Routine, Site, Unit};
 
 const MOST_RELATIVES: usize = 40;
@@ -115,7 +117,7 @@ impl<'p> Flow<'p> {
     }
 
     fn class_named(&mut self, module: &'p Module, name: &'p str) -> Option<ClassRef<'p>> {
-        classes_in(&self.in_modules(&self.program.package(module), name)?).pop()
+        classes_in(&self.apart(|flow| flow.in_modules(&flow.program.package(module), name))?).pop()
     }
 
     /// A class's own methods, and the expressions that give its fields their first values.
@@ -171,9 +173,9 @@ impl<'p> Flow<'p> {
                 unit: class.unit,
                 node: base,
             });
-            for base in classes_in(&self.value(at)) {
+            for base in classes_in(&self.apart(|flow| flow.value(at))) {
                 lineage.extend(
-                    self.step(|flow| flow.lineage(base))
+                    self.apart(|flow| flow.step(|flow| flow.lineage(base)))
                         .unwrap_or_default()
                         .iter(),
                 );
@@ -222,7 +224,7 @@ impl<'p> Flow<'p> {
                 {
                     heirs.push(heir);
                     heirs.extend(
-                        self.step(|flow| flow.heirs(heir))
+                        self.apart(|flow| flow.step(|flow| flow.heirs(heir)))
                             .unwrap_or_default()
                             .iter(),
                     );
@@ -313,7 +315,7 @@ impl<'p> Flow<'p> {
             let is_definition = |before: &str, after: &str| {
                 before.ends_with([' ', '\t'])
                     && after.starts_with(['(', '<'])
-                    && module.text.contains("class ")
+                    && module.holds("class ")
             };
             let is_whole =
                 module.outline().is_empty() && !module.parts_with(name, is_definition).is_empty();
@@ -346,6 +348,10 @@ impl<'p> Flow<'p> {
 
     /// For a receiver that nothing is known of: the few methods that have this name.
     pub(super) fn by_method_name(&mut self, callee: At<'p>, name: &'p str) -> Vec<Target<'p>> {
+        // A name of one word is as likely to be a library's.
+        if words_of(name).nth(1).is_none() || self.fuel < GLANCE {
+            return Vec::new();
+        }
         let methods = self.methods_named(callee.site.unit.module, name);
         let routines = methods
             .iter()
@@ -357,97 +363,5 @@ impl<'p> Flow<'p> {
                 guessed: true,
             })
             .collect()
-    }
-
-    pub(super) fn any_instance(&self, class: ClassRef<'p>, at: At<'p>) -> Collection<'p> {
-        Collection {
-            instance: Some(Instance { class, made: None }),
-            ..Collection::new(Kind::Map, at, Vec::new())
-        }
-    }
-
-    pub(super) fn base_of_receiver(&mut self, at: At<'p>) -> Value<'p> {
-        let class = at
-            .site
-            .routine()
-            .outwards()
-            .find_map(|routine| self.owner_of(routine));
-        let base = class.and_then(|class| self.lineage(class).get(1).copied());
-        base.map_or(Shape::Foreign.into(), |class| {
-            Collection {
-                instance: Some(Instance {
-                    class,
-                    made: Some(at),
-                }),
-                ..self.any_instance(class, at)
-            }
-            .into()
-        })
-    }
-
-    pub(super) fn constructor(&mut self, class: ClassRef<'p>) -> Option<Routine<'p>> {
-        let found = ["__init__", "constructor"]
-            .into_iter()
-            .find_map(|name| self.inherited_method(class, name));
-        found.filter(|routine| routine.function().header.role == Role::Constructor)
-    }
-
-    /// The constructor that `call` runs, bound to the object that it makes.
-    pub(super) fn constructor_call(
-        &mut self,
-        class: ClassRef<'p>,
-        call: At<'p>,
-    ) -> Option<Closure<'p>> {
-        let object = Collection {
-            instance: Some(Instance {
-                class,
-                made: Some(call),
-            }),
-            ..self.any_instance(class, call)
-        };
-        Some(Closure {
-            receiver: Some(Rc::new(object)),
-            ..Closure::of(self.constructor(class)?)
-        })
-    }
-
-    pub(super) fn construct(
-        &mut self,
-        class: ClassRef<'p>,
-        at: At<'p>,
-        arguments: &'p [Entry],
-    ) -> Value<'p> {
-        if let (Some(_), Some(converted)) = (&class.class().alias_of, arguments.first()) {
-            return self.value(at.to(converted.value));
-        }
-        // With no constructor, the arguments are the fields.
-        let fields = if self.constructor(class).is_some() {
-            &[]
-        } else {
-            arguments
-        };
-        let mut object = Collection {
-            kind: Kind::Map,
-            ..self.arguments(at, fields)
-        };
-        self.make_instance(&mut object, class);
-        object.into()
-    }
-
-    pub(super) fn make_instance(&mut self, object: &mut Collection<'p>, class: ClassRef<'p>) {
-        let lineage = self.lineage(class);
-        let names = lineage.iter().rev().flat_map(|kin| &kin.class().fields);
-        for (item, (name, _)) in object
-            .items
-            .iter_mut()
-            .filter(|item| matches!(item.key, Key::None))
-            .zip(names)
-        {
-            item.key = Key::Name(name.clone());
-        }
-        object.instance = Some(Instance {
-            class,
-            made: Some(object.made),
-        });
     }
 }

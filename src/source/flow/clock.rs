@@ -229,13 +229,13 @@ impl<'p> Flow<'p> {
         end: Option<At<'p>>,
     ) -> Text<'p> {
         let is_from_start = start.is_none_or(|start| {
-            self.value(start)
+            self.glance(start)
                 .number()
                 .is_some_and(|start| (0.0..DATE_LENGTH).contains(&start))
         });
         let end = end
             .filter(|_| is_from_start && is_bare_time(&text))
-            .and_then(|end| self.value(end).number());
+            .and_then(|end| self.glance(end).number());
         let grain = match end {
             Some(1.0..=DATE_LENGTH) => Grain::Day,
             Some(DATE_LENGTH..=HOUR_LENGTH) => Grain::Window,
@@ -271,7 +271,7 @@ impl<'p> Flow<'p> {
         };
         // Seconds from milliseconds, or whole minutes, are as good as the time itself.
         let is_small = self
-            .value(right)
+            .glance(right)
             .number()
             .is_some_and(|unit| unit <= 60.0 || unit == 1000.0);
         let rounds = match operator {

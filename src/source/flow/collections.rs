@@ -1,13 +1,11 @@
-//! Lists, sets and records: making them, and taking things out.
+//! Lists, sets and records: making them, and putting them together.
 
 use super::Flow;
 use super::classes::classes_in;
 use super::frames::At;
-use super::taint::{Hop, Origin, Taint, Trail, Turn};
-use super::value::{Collection, Item, Key, Order, Presence, Shape, Text, Value};
-use crate::rules::source::{Container, MapIteration};
-use crate::source::facts::Disorder;
-use crate::source::form::{Entry, Kind, Label, NodeId, Op, Operator};
+use super::value::{Collection, Item, Key, Presence, Shape, Text, Value};
+use crate::rules::source::Container;
+use crate::source::form::{Entry, Kind, Label, NodeId, Operator};
 
 /// How many ways of building one list are kept apart, and how long it may grow.
 const MOST_WAYS: usize = 12;
@@ -80,7 +78,7 @@ impl<'p> Flow<'p> {
     }
 
     pub(super) fn key(&mut self, key: At<'p>) -> Key<'p> {
-        let value = self.value(key);
+        let value = self.glance(key);
         value
             .literal()
             .map_or(Key::Computed(value), |name| Key::Name(name.into()))
@@ -171,7 +169,7 @@ impl<'p> Flow<'p> {
                 if record.kind == Kind::Map {
                     record
                 } else {
-                    self.from_pairs(record)
+                    self.keyed_by_pairs(record)
                 }
             }
             None => Collection::new(
@@ -193,7 +191,7 @@ impl<'p> Flow<'p> {
             .collect()
     }
 
-    pub(super) fn from_pairs(&mut self, mut pairs: Collection<'p>) -> Collection<'p> {
+    pub(super) fn keyed_by_pairs(&mut self, mut pairs: Collection<'p>) -> Collection<'p> {
         for item in &mut pairs.items {
             let pair = self.force(&item.value);
             item.key = Key::Computed(self.position(&pair, 0.0, item.at));
@@ -202,214 +200,6 @@ impl<'p> Flow<'p> {
         Collection {
             kind: Kind::Map,
             ..pairs
-        }
-    }
-
-    /// The order that going through a hash table at `at` brings in.
-    pub(super) fn hash_order(table: &Collection<'p>, at: At<'p>) -> Option<Taint<'p>> {
-        let Order::Hashed(made) = table.order else {
-            return None;
-        };
-        let is_single = table.items.len() == 1 && table.items[0].presence != Presence::Repeated;
-        let written = |test: fn(&Op) -> bool| {
-            !table.items.is_empty() && table.items.iter().all(|item| test(item.at.site.op()))
-        };
-        let has_numbers =
-            at.site.library().numbers_hash_alike && written(|op| matches!(op, Op::Number(_)));
-        let can_sort = written(|op| matches!(op, Op::Text(_)))
-            || table.items.iter().all(|item| {
-                item.value
-                    .shapes()
-                    .all(|shape| matches!(shape, Shape::Text(_)))
-            });
-        let taint = Taint::disorder(Disorder::Hash, can_sort && !table.items.is_empty(), at.site);
-        (!is_single && !has_numbers).then(|| taint.along(&Trail::hop(made, Hop::Made)))
-    }
-
-    /// Each shape of a value as the list that a loop over it visits.
-    pub(super) fn listed(&mut self, value: &Value<'p>, at: At<'p>) -> Vec<Collection<'p>> {
-        self.viewed(value, at, at.site.library().map_iteration)
-    }
-
-    pub(super) fn viewed(
-        &mut self,
-        value: &Value<'p>,
-        at: At<'p>,
-        view: MapIteration,
-    ) -> Vec<Collection<'p>> {
-        let lists = value.0.iter().map(|variant| {
-            let Some(mut list) = variant
-                .collection()
-                .filter(|collection| collection.instance.is_none())
-            else {
-                let others = match (&variant.shape, variant.text()) {
-                    (Shape::Nothing | Shape::Flag(_), _) => None,
-                    (_, Some(text)) => Some(Item {
-                        is_settled: true,
-                        ..Item::others(Text::of_taints(text.taints).into(), at)
-                    }),
-                    (Shape::Collection(_), _) => Some(Item::unseen(&Shape::Unknown, at)),
-                    (shape, _) => Some(Item::unseen(shape, at)),
-                };
-                return Collection::new(Kind::List, at, others.into_iter().collect());
-            };
-            if matches!(list.order, Order::Hashed(_)) {
-                list.marks.retain(|mark| !mark.is_about_order());
-                list.mark(Self::hash_order(&list, at));
-            }
-            let (is_map, is_sorted) = (list.kind == Kind::Map, list.order == Order::Sorted);
-            for item in &mut list.items {
-                item.is_settled |= is_sorted;
-                if is_map {
-                    self.view_entry(item, view);
-                }
-            }
-            Collection {
-                kind: Kind::List,
-                order: Order::AsFilled,
-                is_builder: false,
-                ..list
-            }
-        });
-        lists.collect()
-    }
-
-    fn view_entry(&mut self, item: &mut Item<'p>, view: MapIteration) {
-        let key = match std::mem::replace(&mut item.key, Key::None) {
-            Key::None => return,
-            Key::Name(name) => Text::literal(item.at.site, name).into(),
-            Key::Computed(key) => key,
-            Key::Others { has_text_keys } => {
-                item.key = Key::Others { has_text_keys };
-                if has_text_keys {
-                    Text::hole().into()
-                } else {
-                    Value::unknown()
-                }
-            }
-        };
-        item.value = match view {
-            MapIteration::Keys => key,
-            MapIteration::Values => return,
-            MapIteration::Pairs => self.tuple([key, item.value.clone()], item.at),
-        };
-    }
-
-    pub(super) fn tuple(&mut self, parts: [Value<'p>; 2], at: At<'p>) -> Value<'p> {
-        let items = parts.map(|part| self.item(Key::None, part, at));
-        Collection::new(Kind::Tuple, at, items.into()).into()
-    }
-
-    /// An item's value. What a message holds was settled when it joined its list, and says so.
-    pub(super) fn taken(&mut self, item: &Item<'p>) -> Value<'p> {
-        let mut value = self.force(&item.value);
-        for variant in value.0.iter_mut().filter(|_| !item.is_replayed) {
-            let turn = self.turn_of(variant);
-            if turn != Turn::None {
-                variant.trail = variant.trail.then(&Trail::within(turn));
-            }
-        }
-        value
-    }
-
-    pub(super) fn any_item(&mut self, lists: &[Collection<'p>]) -> Value<'p> {
-        lists
-            .iter()
-            .flat_map(|list| &list.items)
-            .map(|item| self.taken(item))
-            .collect::<Value>()
-            .or_unknown()
-    }
-
-    pub(super) fn element_of(&mut self, over: At<'p>) -> Value<'p> {
-        let value = self.value(over);
-        let lists = self.listed(&value, over);
-        self.any_item(&lists)
-    }
-
-    pub(super) fn key_of(&mut self, over: At<'p>) -> Value<'p> {
-        let mut value = self.value(over);
-        value.0.retain(
-            |variant| matches!(&variant.shape, Shape::Collection(map) if map.kind == Kind::Map),
-        );
-        let lists = self.viewed(&value, over, MapIteration::Keys);
-        self.any_item(&lists)
-    }
-
-    pub(super) fn result(&mut self, call: At<'p>, position: usize) -> Value<'p> {
-        let results = self
-            .value(call)
-            .0
-            .into_iter()
-            .map(|variant| match &variant.shape {
-                Shape::Collection(tuple) if tuple.kind == Kind::Tuple => {
-                    self.position(&variant.into(), position as f64, call)
-                }
-                _ if position == 0 => variant.into(),
-                _ => Value::unknown(),
-            });
-        results.collect()
-    }
-
-    /// The index of the item that is at `position`, if all before it are certain.
-    pub(super) fn place_of(list: &Collection<'p>, position: f64) -> Option<usize> {
-        let are_certain =
-            |items: &[Item]| items.iter().all(|item| item.presence == Presence::Always);
-        let index = if position < 0.0 {
-            list.items.len().checked_sub(-position as usize)?
-        } else {
-            position as usize
-        };
-        let passed = if position < 0.0 {
-            list.items.get(index..)
-        } else {
-            list.items.get(..=index)
-        };
-        are_certain(passed?).then_some(index)
-    }
-
-    pub(super) fn position(&mut self, base: &Value<'p>, position: f64, at: At<'p>) -> Value<'p> {
-        let items = base.0.iter().map(|variant| {
-            match variant.collection().filter(|list| list.kind != Kind::Map) {
-                Some(list) => match Self::place_of(&list, position) {
-                    Some(index) => self.taken(&list.items[index]),
-                    None => self.any_item(&[list]),
-                },
-                None => {
-                    let lists = self.viewed(&variant.clone().into(), at, MapIteration::Values);
-                    self.any_item(&lists)
-                }
-            }
-        });
-        items.collect()
-    }
-
-    pub(super) fn index(&mut self, base: &Value<'p>, key: At<'p>) -> Value<'p> {
-        let is_table = |shape: &Shape| matches!(shape, Shape::Collection(table) if table.find(|_| true).is_some());
-        let wanted = match key.site.definition().op() {
-            Op::Number(position) => return self.position(base, *position, key),
-            Op::Text(name) => return self.field(base, name, key),
-            // Only a table of names is worth working the key out for.
-            _ if base.shapes().any(is_table) => self.value(key).literal(),
-            _ => None,
-        };
-        let mut tables = self.viewed(base, key, MapIteration::Values);
-        if let Some(wanted) = wanted {
-            let named: Vec<_> = base
-                .collections()
-                .iter()
-                .filter_map(|table| table.find(|name| name == wanted).cloned())
-                .collect();
-            if !named.is_empty() {
-                return named.iter().map(|item| self.force(&item.value)).collect();
-            }
-        }
-        tables.retain(|table| !table.items.is_empty());
-        let value = self.any_item(&tables);
-        if value.0.len() > 1 && base.shapes().any(is_table) {
-            self.gated(value, Taint::new(Origin::Gate(key.frame), key.site))
-        } else {
-            value
         }
     }
 

@@ -7,7 +7,7 @@ use super::taint::{Origin, Taint, Trail};
 use super::value::{Text, Value};
 use crate::rules::source::{Behaviour, VOCABULARY, words_of};
 use crate::source::facts::Certainty;
-use crate::source::form::{Guard, NodeId, Op, Operator, Role};
+use crate::source::form::{Guard, NodeId, Op, Operator, Role, TOP_LEVEL};
 use crate::source::program::Site;
 use crate::source::sinks::named_by;
 
@@ -165,6 +165,9 @@ impl<'p> Flow<'p> {
                 .is_some_and(|name| matches!(name, "range" | "count"))
         };
         match version.op() {
+            Op::Field(..) | Op::Parameter(_) if self.frames[at.frame].is_step && !*is_member => {
+                true
+            }
             Op::Element(over) => is_range(version.to(*over)),
             Op::Carried { after, .. } => ingredients(version.to(*after)).into_iter().any(adds_one),
             Op::Field(..) if *is_member => self
@@ -209,7 +212,7 @@ impl<'p> Flow<'p> {
     pub(super) fn gate_certainty(
         &mut self,
         condition: At<'p>,
-        has_own_tools: bool,
+        tools: Option<Site<'p>>,
     ) -> Option<Certainty> {
         let mut evidence = Evidence::default();
         self.weigh(condition, &mut evidence, 0);
@@ -224,12 +227,19 @@ impl<'p> Flow<'p> {
             says_tools,
             ..
         } = evidence;
+        // Code that only passes on other code's tools is no place to choose among them.
+        let is_near = tools.is_none_or(|tools| {
+            tools.unit.module == condition.site.unit.module || tools.routine().id == TOP_LEVEL
+        });
+        let has_own_tools = tools.is_some_and(|tools| {
+            tools.routine() == condition.site.routine() || tools.routine().id == TOP_LEVEL
+        });
         match () {
             () if step => Some(Certainty::Likely),
             () if !(state || input) || starts_at_setting || (says_setting && !starts_at_state) => {
                 None
             }
-            () if says_state => Some(Certainty::Likely),
+            () if says_state && is_near => Some(Certainty::Likely),
             () if says_tools || !has_own_tools => None,
             () if state => Some(Certainty::Likely),
             () => Some(Certainty::Possible),

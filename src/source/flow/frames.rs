@@ -52,7 +52,7 @@ pub(super) struct Frames<'p> {
     all: Vec<Frame<'p>>,
     open: FxHashMap<Routine<'p>, FrameId>,
     rehearsals: FxHashMap<(usize, FrameId), FrameId>,
-    entered: FxHashMap<(At<'p>, Routine<'p>, Option<Instance<'p>>), FrameId>,
+    entered: FxHashMap<(Option<At<'p>>, Routine<'p>, Option<Instance<'p>>), FrameId>,
 }
 
 impl<'p> std::ops::Index<FrameId> for Frames<'p> {
@@ -159,7 +159,19 @@ impl<'p> Flow<'p> {
 
     /// The frame in which `closure` runs for the call written at `call`.
     pub(super) fn enter(&mut self, call: At<'p>, closure: &Closure<'p>) -> Option<FrameId> {
-        let key = (call, closure.routine, closure.instance());
+        // With nothing passed to it, a top-level function or a method runs alike for every call.
+        let function = closure.routine.function();
+        let is_alike = function.parameters.is_empty()
+            && function.parent == TOP_LEVEL
+            && closure
+                .receiver
+                .as_ref()
+                .is_none_or(|object| object.items.is_empty());
+        let key = (
+            (!is_alike).then_some(call),
+            closure.routine,
+            closure.instance(),
+        );
         if let Some(&frame) = self.frames.entered.get(&key) {
             return Some(frame);
         }

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use super::Flow;
 use super::frames::At;
 use super::library::Operands;
-use super::taint::{Origin, Taint, Turn};
+use super::prompt::Turn;
+use super::taint::{Origin, Taint};
 use super::value::{Collection, Presence};
 use crate::rules::source::{Behaviour, VOCABULARY, words_of};
 use crate::source::facts::Certainty;
@@ -96,6 +97,21 @@ impl<'p> Flow<'p> {
                 }))
     }
 
+    /// Whether a node runs, or is called, in a loop over something that is named as a history.
+    pub(super) fn is_for_each_turn(&self, at: At<'p>) -> bool {
+        self.frames.calls_to(at).any(|At { site, .. }| {
+            let graph = site.unit.graph;
+            let mut loops = graph.guards(site.node).filter_map(|guard| {
+                if let Guard::Loop(within) = guard {
+                    graph.loops[within].over
+                } else {
+                    None
+                }
+            });
+            loops.any(|over| VOCABULARY.history.within(site.to(over).source()))
+        })
+    }
+
     /// The `k` of `-k` or `len(items) - k`, however it is clamped.
     pub(super) fn distance_from_end(&mut self, position: At<'p>) -> Option<At<'p>> {
         let mut pending = vec![position.site];
@@ -139,7 +155,7 @@ impl<'p> Flow<'p> {
         has_end: bool,
     ) -> Option<Taint<'p>> {
         let certainty = match self.distance_from_end(start) {
-            Some(kept) => match self.value(kept).number().map(f64::abs) {
+            Some(kept) => match self.glance(kept).number().map(f64::abs) {
                 Some(..=1.0) => None,
                 Some(..SMALLEST_WINDOW) => self
                     .trim_certainty(slice, Some(kept))
@@ -337,7 +353,7 @@ impl<'p> Flow<'p> {
                 Certainty::Possible
             });
         };
-        let count = self.value(kept).number().map(f64::abs);
+        let count = self.glance(kept).number().map(f64::abs);
         let names = |site: Site<'p>| {
             ingredients(site)
                 .into_iter()
@@ -353,7 +369,7 @@ impl<'p> Flow<'p> {
         });
         // A limit well above what is kept lets the history grow undisturbed between cuts.
         let is_tight =
-            |&limit: &Site<'p>| match count.zip(self.value(At { site: limit, ..at }).number()) {
+            |&limit: &Site<'p>| match count.zip(self.glance(At { site: limit, ..at }).number()) {
                 Some((count, limit)) => limit <= count + 2.0,
                 None => {
                     !is_fraction

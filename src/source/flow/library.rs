@@ -85,6 +85,9 @@ impl<'p> Flow<'p> {
             Behaviour::Fixed => Shape::Fixed.into(),
             Behaviour::Failure => Value::default(),
             Behaviour::Measure => Self::measure(at),
+            Behaviour::Read => self
+                .within(super::budget::GLANCE, |flow| flow.operands(at, receiver))
+                .map_or_else(Value::unknown, |operands| self.read(&operands)),
             Behaviour::Range => Value::unknown(),
             Behaviour::Listing => {
                 Self::in_any_order(Disorder::Listing, at, Text::hole().into()).into()
@@ -164,7 +167,6 @@ impl<'p> Flow<'p> {
                     .map_or_else(Value::unknown, |&function| self.produced(function, at))
             }
             Behaviour::Then => self.then(operands),
-            Behaviour::Read => self.read(operands),
             Behaviour::Text => {
                 let first = self.text(subject, operands.subject_at);
                 let taints = [first, self.concat(operands.positional())]

@@ -6,7 +6,7 @@ use super::Flow;
 use super::frames::At;
 use super::history::ingredients;
 use super::value::{Collection, Presence, Shape, Value};
-use crate::rules::source::{Behaviour, VOCABULARY};
+use crate::rules::source::{Behaviour, VOCABULARY, words_of};
 use crate::source::facts::{Flaw, Marker, Place};
 use crate::source::form::{Guard, NodeId, Op, Operator};
 use crate::source::lang::is_word;
@@ -23,6 +23,8 @@ pub(super) struct Marked<'p> {
     pub at: At<'p>,
     /// It is written right on the record, and not inside one of its options.
     pub is_direct: bool,
+    /// Its value may be nothing, as something out of sight decides.
+    pub is_optional: bool,
 }
 
 /// Whether a comparison picks by place or by count, rather than by kind.
@@ -59,9 +61,11 @@ fn picks_by_place(condition: Site) -> bool {
         let is_lookup = named_by(site)
             .and_then(Site::last_name)
             .is_some_and(|name| matches!(name, "has" | "includes" | "contains"));
+        // An item that asks for its own marker, and the one system message, are not every item.
         let is_copied = site
             .last_name()
-            .is_some_and(|name| VOCABULARY.marker_keys.has(name));
+            .is_some_and(|name| words_of(name).any(|word| word.eq_ignore_ascii_case("cache")))
+            || matches!(site.op(), Op::Text(role) if VOCABULARY.system_roles.has(role));
         compares_places(site) || is_lookup || is_copied || matches!(site.op(), Op::Carried { .. })
     })
 }
@@ -85,6 +89,7 @@ impl<'p> Flow<'p> {
                 marker,
                 at: item.at,
                 is_direct: depth == 0,
+                is_optional: item.presence == Presence::Always && !is_certain,
             });
         }
         let holders = block.items.iter().filter(|item| {
@@ -218,13 +223,13 @@ impl<'p> Flow<'p> {
         };
         let is_whole_range = counts_items(over.site);
         let value = self.value(over);
-        let mut items = self
-            .listed(&value, over)
-            .into_iter()
-            .flat_map(|list| list.items);
-        is_whole_range
-            || (!ingredients(over.site).into_iter().any(is_cut)
-                && items.any(|item| item.presence == Presence::Repeated))
+        let lists = self.listed(&value, over);
+        let is_open = lists
+            .iter()
+            .flat_map(|list| &list.items)
+            .any(|item| item.is_others())
+            || self.is_history(over, &lists);
+        is_whole_range || (is_open && !ingredients(over.site).into_iter().any(is_cut))
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::Flow;
 use super::classes::{ClassRef, Instance};
 use super::frames::{At, Frame};
-use super::merge::Growth;
+use super::loops::Growth;
 use super::taint::{Hop, Trail};
 use super::value::{Closure, Collection, Key, Presence, Shape, Value, Variant};
 use crate::source::facts::Lifetime;
@@ -206,13 +206,19 @@ impl<'p> Flow<'p> {
             .fields
             .iter()
             .any(|(field, _)| field.eq_ignore_ascii_case("role"));
-        if made.is_some() || is_message {
+        if made.is_some()
+            || is_message
+            || (self.constructor(class).is_some() && !self.is_set_from_outside(class, name))
+        {
             return value;
         }
         // Any object of the class may be meant, so each place that makes one may have set the member.
         let mut given = Vec::new();
         for &creation in self.creations(class).iter() {
             let completed = creation.site.unit.graph.completed.get(&creation.site.node);
+            if !crate::source::sinks::may_set(creation.site, name) {
+                continue;
+            }
             let objects = self
                 .value(completed.map_or(creation, |&node| creation.to(node)))
                 .collections();
@@ -231,6 +237,20 @@ impl<'p> Flow<'p> {
             value = value.or(self.force(&item.value).along(&kept));
         }
         value
+    }
+
+    /// Whether code that names a class assigns to a member of this name on anything but itself.
+    fn is_set_from_outside(&self, class: ClassRef<'p>, name: &str) -> bool {
+        let assigns = |before: &str, after: &str| {
+            before
+                .strip_suffix('.')
+                .is_some_and(|object| !object.ends_with("self") && !object.ends_with("this"))
+                && (after.starts_with(" = ") || after.starts_with(" += "))
+        };
+        let modules = self.program.mentioning(class.unit.module, class.name());
+        modules
+            .iter()
+            .any(|module| module.mentions(name) && !module.parts_with(name, assigns).is_empty())
     }
 
     /// The methods that change a member, with its last version in each.
@@ -306,7 +326,7 @@ impl<'p> Flow<'p> {
                 is_stored: true,
                 ..Growth::default()
             };
-            if after.is_collection() {
+            if after.is_collection() && !self.has_messages(&after) {
                 self.order_of_callers(at, &mut growth);
             }
             let after = self.grown(&first, after, &growth, 0);

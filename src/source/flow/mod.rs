@@ -3,20 +3,26 @@
 //! A call is followed with its own arguments, so one helper can serve the system prompt and the user's
 //! turn. A parameter of the function that the question starts in is whatever its callers pass.
 
+mod budget;
 mod callers;
 mod calls;
 mod classes;
 mod clock;
 mod collections;
 mod conditions;
+mod effects;
 mod frames;
 mod history;
+mod items;
 mod library;
+mod loops;
 mod markers;
 mod members;
 mod merge;
 mod mutation;
+mod mutators;
 mod names;
+mod objects;
 mod prompt;
 mod reach;
 mod rendering;
@@ -24,6 +30,7 @@ mod request;
 mod sequences;
 mod taint;
 mod templates;
+mod text;
 mod types;
 mod value;
 mod variations;
@@ -33,12 +40,9 @@ use rustc_hash::FxHashMap;
 use super::form::{NodeId, Op, Operator};
 use super::program::Program;
 use crate::rules::source::Declarations;
+use budget::FUEL;
 use frames::{At, Frames};
 use value::{Shape, Text, Value};
-
-/// The steps that one model call may take, and how deeply they may nest. What lies beyond is unknown.
-const FUEL: usize = 150_000;
-const DEEPEST: usize = 1_500;
 
 pub(super) struct Flow<'p> {
     program: &'p Program<'p>,
@@ -50,6 +54,7 @@ pub(super) struct Flow<'p> {
     callers: callers::Callers<'p>,
     classes: classes::Classes<'p>,
     cells: members::Cells<'p>,
+    effects: effects::Effects<'p>,
     seen: request::Seen<'p>,
     items_made: usize,
     fuel: usize,
@@ -67,23 +72,12 @@ impl<'p> Flow<'p> {
             callers: Default::default(),
             classes: Default::default(),
             cells: Default::default(),
+            effects: Default::default(),
             seen: Default::default(),
             items_made: 0,
             fuel: FUEL,
             depth: 0,
         }
-    }
-
-    /// Runs one step, unless the limits are reached.
-    fn step<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        if self.fuel == 0 || self.depth >= DEEPEST {
-            return None;
-        }
-        self.fuel -= 1;
-        self.depth += 1;
-        let result = run(self);
-        self.depth -= 1;
-        Some(result)
     }
 
     fn value(&mut self, at: At<'p>) -> Value<'p> {
@@ -96,6 +90,9 @@ impl<'p> Flow<'p> {
         }
         self.values.insert(at, Value::unknown());
         let value = self.step(|flow| flow.evaluate(at));
+        self.fuel = self
+            .fuel
+            .saturating_sub(value.as_ref().map_or(0, Value::weight));
         // What a spent budget cut short must not be taken for the answer by the next model call.
         match value.as_ref().filter(|_| self.fuel > 0) {
             Some(value) => self.values.insert(at, value.clone()),

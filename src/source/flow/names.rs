@@ -46,9 +46,7 @@ impl<'p> Flow<'p> {
             None => {
                 // What `require` gives is whatever was assigned to `module.exports`.
                 let modules = self.program.imported(from, path);
-                let whole = modules
-                    .iter()
-                    .find(|module| module.text.contains("module.exports = "));
+                let whole = modules.iter().find(|module| module.assigns_exports());
                 whole
                     .and_then(|module| self.global(module, "default"))
                     .unwrap_or_else(|| Shape::Named(Some(from), path.into()).into())
@@ -74,9 +72,7 @@ impl<'p> Flow<'p> {
         }
         .into();
         let found = self.in_modules(&modules, name).or_else(|| {
-            let whole = modules
-                .iter()
-                .find(|module| module.text.contains("module.exports = "))?;
+            let whole = modules.iter().find(|module| module.assigns_exports())?;
             let whole = self.global(whole, "default")?;
             Some(self.field(&whole, name, at))
         });

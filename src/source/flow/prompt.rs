@@ -1,14 +1,23 @@
 //! Lays the values of a call's arguments out as the blocks of a prompt.
 
 use super::Flow;
+use super::budget::{GLANCE, LOOK};
 use super::frames::At;
 use super::markers::Marked;
-use super::taint::{Taint, Turn};
+use super::taint::Taint;
 use super::value::{Collection, Item, Key, Presence, Shape, Text, Value, Variant};
 use crate::prompt::Layer;
 use crate::rules::source::{VOCABULARY, same_key, words_of};
 use crate::source::facts::{Lifetime, Unmarkable};
 use crate::source::form::Kind;
+
+/// The kind of message that a value is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Turn {
+    None,
+    System,
+    Other,
+}
 
 /// One way of building a layer.
 #[derive(Default)]
@@ -80,7 +89,7 @@ impl<'p> Flow<'p> {
         else {
             return Turn::None;
         };
-        let value = self.force(&role.value);
+        let value = self.within(GLANCE, |flow| flow.force(&role.value));
         let written = value.literal().unwrap_or_else(|| match role.at.site.op() {
             crate::source::form::Op::Field(..)
             | crate::source::form::Op::Name(_)
@@ -93,6 +102,21 @@ impl<'p> Flow<'p> {
             (_, true) if !VOCABULARY.other_roles.has(&written) => Turn::None,
             _ => Turn::Other,
         }
+    }
+
+    /// Whether it is a list that ends in a message.
+    pub(super) fn has_messages(&mut self, list: &Value<'p>) -> bool {
+        list.shapes().any(|shape| match shape {
+            Shape::Collection(list) => list.items.last().is_some_and(|last| {
+                self.within(GLANCE, |flow| {
+                    flow.force(&last.value)
+                        .0
+                        .iter()
+                        .any(|item| flow.turn_of(item) != Turn::None)
+                })
+            }),
+            _ => false,
+        })
     }
 
     /// Each shape of a value as a list: its own items, or itself alone.
@@ -162,14 +186,23 @@ impl<'p> Flow<'p> {
                 );
                 continue;
             };
-            if tool.instance.is_some() {
-                for key in ["description", "Description"]
-                    .into_iter()
-                    .filter(|key| tool.find(|name| name == *key).is_none())
-                {
-                    let description = self.field(&variant.clone().into(), key, at);
-                    text.push(self.text(&description, at));
-                }
+            // An object's own items are read below, and its other fields through its class.
+            let declared = tool
+                .instance
+                .into_iter()
+                .flat_map(|instance| &instance.class.class().fields)
+                .map(|(name, _)| &**name);
+            let schemas = declared
+                .filter(|_| at.site.library().detached_methods)
+                .filter(|key| VOCABULARY.definition_keys.has(key) && *key != "name");
+            for key in ["description", "Description"]
+                .into_iter()
+                .chain(schemas)
+                .filter(|key| tool.instance.is_some() && tool.find(|name| name == *key).is_none())
+            {
+                let part = self.within(LOOK, |flow| flow.field(&variant.clone().into(), key, at));
+                let part = Collection::new(Kind::List, at, vec![self.item(Key::None, part, at)]);
+                text.push(Text::of_taints(self.text(&part.into(), at).taints));
             }
             text.push(Text {
                 pieces: Vec::new(),
@@ -201,7 +234,7 @@ impl<'p> Flow<'p> {
         let lists = self.as_lists(value, at);
         let ways = lists.into_iter().map(|list| {
             let blocks = list.items.iter().flat_map(|item| {
-                let value = self.taken(item);
+                let value = self.force(&item.value);
                 let value = self.called_if_function(&value, item.at);
                 self.lay_block(Layer::System, &value, item, 0)
             });
@@ -219,7 +252,9 @@ impl<'p> Flow<'p> {
         let ways = lists.into_iter().map(|list| {
             let (mut blocks, mut is_leading) = (Vec::new(), true);
             for item in &list.items {
-                let value = self.force(&item.value);
+                let value = self.within(if is_leading { self.fuel } else { LOOK }, |flow| {
+                    flow.force(&item.value)
+                });
                 let turns: Vec<Turn> = value
                     .0
                     .iter()
@@ -247,11 +282,16 @@ impl<'p> Flow<'p> {
                     } else {
                         Presence::Always
                     });
-                    blocks.extend(
-                        self.lay_block(layer, &variant.clone().into(), &item, 0)
-                            .into_iter()
-                            .map(|laid| Laid { is_stored, ..laid }),
-                    );
+                    // Of a turn that is sent as it was stored, only the markers matter.
+                    let budget = match layer {
+                        Layer::System => self.fuel,
+                        _ if item.is_replayed => LOOK,
+                        _ => GLANCE,
+                    };
+                    let laid = self.within(budget, |flow| {
+                        flow.lay_block(layer, &variant.clone().into(), &item, 0)
+                    });
+                    blocks.extend(laid.into_iter().map(|laid| Laid { is_stored, ..laid }));
                 }
                 is_leading &= turns.contains(&Turn::System) || value.is_absent();
             }
@@ -261,6 +301,10 @@ impl<'p> Flow<'p> {
             }
         });
         ways.collect()
+    }
+
+    pub(super) fn lay_message(&mut self, message: &Variant<'p>, item: &Item<'p>) -> Vec<Laid<'p>> {
+        self.lay_block(Layer::Messages, &message.clone().into(), item, 0)
     }
 
     /// The blocks of a message, of a block, or of plain text.
@@ -277,7 +321,7 @@ impl<'p> Flow<'p> {
             .filter(|_| value.0.len() == 1 && depth < 4)
             .and_then(Variant::collection)
         else {
-            if value.0.len() > 1 && value.is_collection() {
+            if value.0.len() > 1 && value.is_collection() && depth < 2 {
                 let item = item.clone().at_most(Presence::Sometimes);
                 return value
                     .0

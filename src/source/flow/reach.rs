@@ -7,9 +7,11 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use super::Flow;
+use super::budget::LOOK;
 use super::calls::Target;
-use super::{FUEL, Flow};
-use crate::source::form::{NodeId, Op, TOP_LEVEL};
+use crate::rules::source::{VOCABULARY, same_key};
+use crate::source::form::{NodeId, Op, Operator, TOP_LEVEL};
 use crate::source::program::{Module, Routine, Site, Unit};
 use crate::source::sinks::named_by;
 
@@ -20,6 +22,7 @@ const COMMON_NAME: usize = 40;
 #[derive(Default)]
 pub(in crate::source) struct Reach<'p> {
     pub nodes: IndexMap<Unit<'p>, FxHashSet<NodeId>>,
+    starts: FxHashSet<Unit<'p>>,
     pending: VecDeque<Unit<'p>>,
     followed_calls: FxHashSet<Site<'p>>,
     followed_names: FxHashSet<(&'p Module, Option<&'p str>, &'p str)>,
@@ -46,11 +49,13 @@ impl<'p> Reach<'p> {
 
     /// Adds every node of a unit that is made from one that is already there.
     fn spread(&mut self, unit: Unit<'p>) {
+        let is_start = self.starts.contains(&unit);
         let nodes = self.nodes.entry(unit).or_default();
         loop {
             let known = (nodes.len(), self.outgoing.len());
             for site in unit.sites() {
-                let operands = unit.graph.operands(site.node);
+                let mut operands = unit.graph.operands(site.node);
+                operands.retain(|&operand| is_start || passes_on(site, site.to(operand)));
                 if operands.iter().any(|operand| nodes.contains(operand)) {
                     nodes.insert(site.node);
                     if operands
@@ -70,13 +75,10 @@ impl<'p> Reach<'p> {
 
 impl<'p> Flow<'p> {
     /// What depends on `starts`. A function that they call is from then on seen with those callers alone.
-    pub fn reach(&mut self, starts: &[Unit<'p>]) -> Reach<'p> {
+    pub fn reach(&mut self, starts: &[Site<'p>]) -> Reach<'p> {
         let mut reach = Reach::default();
-        for site in starts
-            .iter()
-            .flat_map(|unit| unit.sites())
-            .filter(|site| site.node != NodeId::UNSET)
-        {
+        for &site in starts.iter().filter(|site| site.node != NodeId::UNSET) {
+            reach.starts.insert(site.unit);
             reach.add(site, true);
         }
         while let Some(unit) = reach.pending.pop_front() {
@@ -107,14 +109,13 @@ impl<'p> Flow<'p> {
             else {
                 continue;
             };
-            if !given
-                .iter()
-                .any(|entry| reach.contains(site.to(entry.value)))
-                || !reach.followed_calls.insert(site)
+            if !given.iter().any(|entry| {
+                reach.contains(site.to(entry.value)) && carries_text(site.to(entry.value))
+            }) || !reach.followed_calls.insert(site)
             {
                 continue;
             }
-            self.fuel = FUEL;
+            self.fuel = LOOK;
             let call = self.frames.open(site);
             let made = named_by(site)
                 .filter(|_| matches!(site.op(), Op::Collection { .. }))
@@ -167,7 +168,7 @@ impl<'p> Flow<'p> {
             .filter(|(_, node)| reach.outgoing.contains(&site(**node)));
         // A file's own import of a name passes it on only if the file is a package's front.
         let is_front = ["__init__", "index", "mod", "lib"].contains(&stem_of(unit.module))
-            || unit.module.text.contains("export ");
+            || unit.module.holds("export ");
         let mut names: Vec<(Option<&str>, &str)> = globals
             .filter(|(_, node)| is_front || !matches!(site(**node).op(), Op::Import { .. }))
             .map(|(name, _)| (None, &**name))
@@ -270,6 +271,29 @@ impl<'p> Flow<'p> {
             }
         }
     }
+}
+
+/// Whether what varies in `operand` can be in the value of `user`.
+fn passes_on(user: Site, operand: Site) -> bool {
+    match user.op() {
+        Op::Choice { condition, .. } => operand.node != *condition,
+        Op::Operation(
+            Operator::Not | Operator::Equal | Operator::Order | Operator::Test | Operator::Nested,
+            _,
+        ) => false,
+        _ => carries_text(operand),
+    }
+}
+
+/// A turn that is written once, by the model or a tool, never changes what came before it.
+fn carries_text(site: Site) -> bool {
+    let Op::Collection { entries, .. } = site.op() else {
+        return true;
+    };
+    let is_turn = entries.iter().any(|entry| {
+        entry.name().is_some_and(|key| same_key(key, "role")) && matches!(site.to(entry.value).op(), Op::Text(role) if VOCABULARY.other_roles.has(role) && &**role != "user")
+    });
+    !is_turn
 }
 
 fn stem_of(module: &Module) -> &str {

@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use super::Flow;
+use super::classes::Instance;
 use super::clock;
 use super::frames::At;
 use super::library::Operands;
 use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Collection, Item, Key, Order, Piece, Presence, Shape, Text, Value, Variant};
+use crate::rules::source::{Container, words_of};
 use crate::source::facts::Grain;
 use crate::source::form::{Kind, Op};
+use crate::source::program::Site;
 
 const DEEPEST_RENDERING: usize = 10;
 /// Bytes of shared text that make it matter what comes before them.
@@ -87,6 +90,31 @@ impl<'p> Flow<'p> {
             ..taint
         });
         marks.extend(hashed);
+        if let Some(Instance { class, made: None }) = collection
+            .instance
+            .filter(|_| !style.sorts_keys && (style.depth > 0 || style.json.is_some()))
+        {
+            let types = class
+                .class()
+                .fields
+                .iter()
+                .filter_map(|(_, declared)| declared.as_ref());
+            let tables = types.filter(|declared| {
+                style.at.site.library().container(&declared.word) == Some(Container::HashMap)
+            });
+            marks.extend(tables.map(|table| {
+                Taint::new(
+                    Origin::Json {
+                        varies: true,
+                        can_sort: false,
+                    },
+                    Site {
+                        unit: class.unit,
+                        node: table.path,
+                    },
+                )
+            }));
+        }
         if is_map {
             let order = marks.extract_if(.., |mark| mark.is_about_order()).next();
             marks.retain(|mark| !mark.is_about_order());
@@ -186,9 +214,17 @@ impl<'p> Flow<'p> {
                 depth: 0,
             },
         );
-        let is_unseen = subject
-            .shapes()
-            .any(|shape| matches!(shape, Shape::Unknown | Shape::Foreign));
+        // A generated schema has one order, and so has a stored turn that an adapter passes on.
+        let is_routine = words_of(operands.subject_at.site.source())
+            .any(|word| word.eq_ignore_ascii_case("schema"))
+            || self.is_for_each_turn(at);
+        text.taints.retain(|taint| {
+            !(is_routine && matches!(taint.origin, Origin::Json { varies: false, .. }))
+        });
+        let is_unseen = !is_routine
+            && subject
+                .shapes()
+                .any(|shape| matches!(shape, Shape::Unknown | Shape::Foreign));
         let unproven =
             (is_unseen && !sorts_keys && library.sort_keys_argument.is_some()).then(|| {
                 Taint::new(
@@ -234,7 +270,7 @@ impl<'p> Flow<'p> {
 
     pub(super) fn concat(&mut self, parts: impl IntoIterator<Item = At<'p>>) -> Text<'p> {
         let parts = parts.into_iter().map(|part| {
-            let value = self.value(part);
+            let value = self.sharing(|flow| flow.value(part));
             let text = self.text(&value, part);
             if matches!(part.site.op(), Op::Concat(_) | Op::Operation(..)) {
                 text
@@ -281,7 +317,7 @@ impl<'p> Flow<'p> {
                     .collect(),
             };
             let parts = items.items.iter().map(|item| {
-                let value = self.taken(item);
+                let value = self.sharing(|flow| flow.taken(item));
                 self.text(&value, item.at)
             });
             Value::from(

@@ -4,13 +4,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frames::{At, Frame};
 use super::prompt::{Laid, Way};
-use super::taint::Trail;
+use super::taint::{Origin, Taint, Trail};
 use super::value::{Collection, Item, Key, Shape, Value};
 use super::{FUEL, Flow};
 use crate::prompt::Layer;
 use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
 use crate::source::facts::{Call, Place};
-use crate::source::form::{Kind, Op};
+use crate::source::form::{Guard, Kind, Op};
 use crate::source::program::Site;
 use crate::source::sinks::{Form, Found, named_by};
 
@@ -46,7 +46,7 @@ impl<'p> Flow<'p> {
         self.fuel = FUEL;
         let at = self.frames.open(found.site);
         let mut prompt = match found.form {
-            Form::Arguments(row) => self.from_arguments(row.sink, at, found.whole())?,
+            Form::Arguments(row) => self.prompt_of_arguments(row.sink, at, found.whole())?,
             Form::Decorator(row, routine) => {
                 let value = self.closure(at, routine.id);
                 let value = self.called_if_function(&value, at);
@@ -55,9 +55,10 @@ impl<'p> Flow<'p> {
                 prompt
             }
             Form::SystemMessage(list) => {
-                self.from_system_message(at, found.whole(), list.is_some())?
+                self.prompt_of_message(at, found.whole(), list.is_some())?
             }
         };
+        self.fuel = FUEL;
         let sdk = found.row().and_then(|row| row.sdk);
         let api = match (found.row(), sdk) {
             (None, _) => "system message",
@@ -81,6 +82,12 @@ impl<'p> Flow<'p> {
     }
 
     fn lay(&mut self, prompt: &mut Prompt<'p>, layer: Layer, value: &Value<'p>, at: At<'p>) {
+        // The text of a system prompt is often the work of much of a program.
+        self.fuel = if layer == Layer::Tools {
+            FUEL
+        } else {
+            2 * FUEL
+        };
         prompt.layers[layer as usize].extend(match layer {
             Layer::Tools => self.lay_tools(value, at),
             Layer::System => self.lay_system(value, at),
@@ -88,7 +95,7 @@ impl<'p> Flow<'p> {
         });
     }
 
-    fn from_system_message(
+    fn prompt_of_message(
         &mut self,
         at: At<'p>,
         whole: Site<'p>,
@@ -119,7 +126,7 @@ impl<'p> Flow<'p> {
         leads.then_some(prompt)
     }
 
-    fn from_arguments(
+    fn prompt_of_arguments(
         &mut self,
         sink: &'p Sink,
         at: At<'p>,
@@ -139,6 +146,7 @@ impl<'p> Flow<'p> {
             .collect();
         let mut is_sent = false;
         for layer in Layer::ALL {
+            self.fuel = FUEL;
             let mut given: Vec<(Value, At)> = sink
                 .arguments(layer)
                 .iter()
@@ -189,20 +197,36 @@ impl<'p> Flow<'p> {
                 self.lay(&mut prompt, layer, &Value::unknown(), at);
             }
         }
+        let may_hide_prompt = options.items.iter().any(Item::is_others)
+            && sink.mentions.is_empty()
+            && !sink.defines_tool;
         if !is_sent && sink.fills_receiver {
             let messages = self.invoked(at, Value::default(), &options)?;
             self.lay(&mut prompt, Layer::Messages, &messages, at);
-        } else if !is_sent
-            && !(options.items.iter().any(Item::is_others)
-                && sink.mentions.is_empty()
-                && !sink.defines_tool)
-        {
+        } else if !(is_sent || may_hide_prompt) {
             return None;
         }
+        if let Some(Guard::When(condition)) = at
+            .site
+            .unit
+            .graph
+            .guards(at.site.node)
+            .next()
+            .filter(|_| sink.overrides)
+        {
+            let gate = Taint::new(Origin::Gate(at.frame), at.site.to(condition));
+            prompt.layers[Layer::Tools as usize]
+                .iter_mut()
+                .filter(|_| options.find(|key| key == "tools").is_some())
+                .for_each(|way| way.marks.push(gate.clone()));
+        }
+        self.fuel = FUEL;
         prompt.automatic = self.marker_on(&options, 0);
         prompt.model = options
             .find(|key| VOCABULARY.model_keys.has(key))
-            .and_then(|model| model_id(&self.force(&model.value)));
+            .and_then(|model| {
+                model_id(&self.within(super::budget::GLANCE, |flow| flow.force(&model.value)))
+            });
         Some(prompt)
     }
 

@@ -4,7 +4,7 @@ use super::Flow;
 use super::collections::product;
 use super::frames::At;
 use super::library::Operands;
-use super::mutation::sort;
+use super::mutators::sort;
 use super::taint::{Origin, Taint};
 use super::value::{Closure, Collection, Item, Key, Order, Presence, Shape, Text, Value};
 use crate::rules::source::{Behaviour, MapIteration};
@@ -185,7 +185,11 @@ impl<'p> Flow<'p> {
             .split('(')
             .next()
             .is_some_and(|callee| callee.contains("Set"));
-        let table = if is_set { list } else { self.from_pairs(list) };
+        let table = if is_set {
+            list
+        } else {
+            self.keyed_by_pairs(list)
+        };
         Collection {
             order: if behaviour == Behaviour::Tree {
                 Order::Sorted
@@ -280,7 +284,7 @@ impl<'p> Flow<'p> {
                 let first = first.map_or_else(|| Text::hole().into(), |first| self.value(first));
                 let element = self.any_item(&lists);
                 let after = self.call_back(at, &callback, &[first.clone(), element], over);
-                let growth = super::merge::Growth {
+                let growth = super::loops::Growth {
                     accumulates: true,
                     ..self.growth_over(operands.subject_at)
                 };
@@ -384,7 +388,7 @@ impl<'p> Flow<'p> {
     }
 
     fn cut(&mut self, list: &mut Collection<'p>, start: Option<At<'p>>, end: Option<At<'p>>) {
-        let mut number = |bound: Option<At<'p>>| bound.map(|bound| self.value(bound).number());
+        let mut number = |bound: Option<At<'p>>| bound.map(|bound| self.glance(bound).number());
         let place = |position: f64| {
             Self::place_of(list, position - 1.0)
                 .filter(|_| position > 0.0)

@@ -84,9 +84,7 @@ pub(super) fn add_taints<'p>(
                 (known.origin, taint.origin),
                 (Origin::Gate(_), Origin::Gate(_))
             );
-            known.site == taint.site
-                && known.trail.turn == taint.trail.turn
-                && (are_gates || known.origin == taint.origin)
+            known.site == taint.site && (are_gates || known.origin == taint.origin)
         };
         match taints.iter().position(is_twin) {
             Some(twin) if taint.trail.outranks(&taints[twin].trail) => taints[twin] = taint,
@@ -111,22 +109,12 @@ pub(super) enum Hop<'p> {
     Kept(&'p str),
 }
 
-/// The kind of message that a value was taken out of a list with.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Turn {
-    #[default]
-    None,
-    System,
-    Other,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct Trail<'p> {
     hops: Option<Rc<Hops<'p>>>,
     length: usize,
     pub lifetime: Lifetime,
     pub guessed: bool,
-    pub turn: Turn,
 }
 
 enum Hops<'p> {
@@ -151,18 +139,8 @@ impl<'p> Trail<'p> {
         Self { guessed, ..self }
     }
 
-    pub fn within(turn: Turn) -> Self {
-        Self {
-            turn,
-            ..Self::default()
-        }
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.length == 0
-            && !self.guessed
-            && self.lifetime == Lifetime::Request
-            && self.turn == Turn::None
+        self.length == 0 && !self.guessed && self.lifetime == Lifetime::Request
     }
 
     pub fn then(&self, next: &Self) -> Self {
@@ -179,17 +157,12 @@ impl<'p> Trail<'p> {
             length,
             lifetime: self.lifetime.max(next.lifetime),
             guessed: self.guessed || next.guessed,
-            turn: if self.turn == Turn::None {
-                next.turn
-            } else {
-                self.turn
-            },
         }
     }
 
     /// Whether it makes for a graver finding, or for an equal one by a shorter way.
     pub fn outranks(&self, other: &Self) -> bool {
-        let rank = |trail: &Self| (trail.turn, trail.guessed, trail.lifetime, trail.length);
+        let rank = |trail: &Self| (trail.guessed, trail.lifetime, trail.length);
         rank(self) < rank(other)
     }
 

@@ -123,6 +123,14 @@ impl<'p> Flow<'p> {
                 }
                 Collection::new(kind, at, vec![others])
             }
+            // A Go type switch passes over the shapes that are not of its type.
+            Shape::Collection(known)
+                if library.implicit_interfaces
+                    && kind == Kind::List
+                    && matches!(known.order, Order::Hashed(_)) =>
+            {
+                return Value::default();
+            }
             Shape::Collection(known) if known.instance.is_some() => return variant.into(),
             Shape::Collection(known)
                 if matches!((known.order, order), (Order::Hashed(_), Order::Hashed(_)))
@@ -139,7 +147,7 @@ impl<'p> Flow<'p> {
             },
         };
         if kind == Kind::Map && collection.kind != Kind::Map {
-            collection = self.from_pairs(collection);
+            collection = self.keyed_by_pairs(collection);
         }
         collection
             .marks

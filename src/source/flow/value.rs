@@ -1,18 +1,17 @@
 //! What is known of a value: the shapes that it may have, and whatever in them varies.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::classes::{ClassRef, Instance};
 use super::frames::{At, FrameId};
-use super::taint::{Origin, Taint, Trail, add_taints};
+use super::taint::{Taint, Trail, add_taints};
+pub(super) use super::text::{Piece, Text};
 use crate::source::form::{Kind, Name};
 use crate::source::program::{Module, Routine, Site};
 
-/// Beyond these, shapes and pieces are folded together or left out.
+/// Beyond these, shapes are folded together or left out.
 const MOST_VARIANTS: usize = 24;
 const MOST_TEXT_VARIANTS: usize = 6;
-const MOST_PIECES: usize = 512;
 
 /// One of several shapes. With none, no value ever arrives.
 #[derive(Clone, Default)]
@@ -53,20 +52,6 @@ pub(super) struct Closure<'p> {
     pub routine: Routine<'p>,
     pub enclosing: Option<FrameId>,
     pub receiver: Option<Rc<Collection<'p>>>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Text<'p> {
-    pub pieces: Vec<Piece<'p>>,
-    pub taints: Vec<Taint<'p>>,
-}
-
-#[derive(Clone)]
-pub(super) enum Piece<'p> {
-    Literal(Site<'p>, Arc<str>),
-    Hole,
-    /// The content of a file that is not in sight.
-    Document,
 }
 
 #[derive(Clone)]
@@ -225,6 +210,16 @@ impl<'p> Value<'p> {
         self.0.iter().map(|variant| &variant.shape)
     }
 
+    /// How much more it costs to handle than a plain value.
+    pub fn weight(&self) -> usize {
+        let sizes = self.shapes().map(|shape| match shape {
+            Shape::Collection(collection) => collection.items.len() + collection.marks.len(),
+            Shape::Text(text) => text.pieces.len() / 8 + text.taints.len(),
+            _ => 0,
+        });
+        sizes.sum::<usize>() / 8
+    }
+
     pub fn only(&self) -> Option<&Shape<'p>> {
         self.0
             .first()
@@ -351,93 +346,6 @@ impl Shape<'_> {
             self,
             Self::Unknown | Self::Foreign | Self::Fixed | Self::Named(..)
         )
-    }
-}
-
-impl<'p> Text<'p> {
-    pub fn literal(site: Site<'p>, text: impl Into<Arc<str>>) -> Self {
-        Self {
-            pieces: vec![Piece::Literal(site, text.into())],
-            taints: Vec::new(),
-        }
-    }
-
-    pub fn hole() -> Self {
-        Self::of_taints(Vec::new())
-    }
-
-    pub fn of_taints(taints: Vec<Taint<'p>>) -> Self {
-        Self {
-            pieces: vec![Piece::Hole],
-            taints,
-        }
-    }
-
-    pub fn varying(origin: Origin, site: Site<'p>) -> Self {
-        Self::of_taints(vec![Taint::new(origin, site)])
-    }
-
-    pub fn along(mut self, trail: &Trail<'p>) -> Self {
-        self.taints
-            .iter_mut()
-            .for_each(|taint| taint.trail = taint.trail.then(trail));
-        self
-    }
-
-    pub fn push(&mut self, other: Self) {
-        for piece in other.pieces {
-            let piece = if self.pieces.len() < MOST_PIECES {
-                piece
-            } else {
-                Piece::Hole
-            };
-            if !matches!(
-                (&piece, self.pieces.last()),
-                (Piece::Hole, Some(Piece::Hole))
-            ) {
-                self.pieces.push(piece);
-            }
-        }
-        add_taints(&mut self.taints, other.taints);
-    }
-
-    pub fn literals(&self) -> impl Iterator<Item = (Site<'p>, &Arc<str>)> {
-        self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Literal(site, text) => Some((*site, text)),
-            _ => None,
-        })
-    }
-
-    /// Its literal pieces, with a NUL for each of the others.
-    pub fn known(&self) -> String {
-        self.pieces
-            .iter()
-            .map(|piece| {
-                if let Piece::Literal(_, text) = piece {
-                    text
-                } else {
-                    "\0"
-                }
-            })
-            .collect()
-    }
-
-    pub fn is_literal(&self) -> bool {
-        self.pieces
-            .iter()
-            .all(|piece| matches!(piece, Piece::Literal(..)))
-    }
-
-    fn is_blank(&self) -> bool {
-        self.taints.is_empty() && matches!(self.pieces[..], [Piece::Hole])
-    }
-}
-
-impl<'p> FromIterator<Text<'p>> for Text<'p> {
-    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        let mut whole = Self::default();
-        parts.into_iter().for_each(|part| whole.push(part));
-        whole
     }
 }
 

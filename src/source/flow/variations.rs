@@ -6,12 +6,14 @@ use super::Flow;
 use super::frames::At;
 use super::prompt::{Laid, Way};
 use super::request::Prompt;
-use super::taint::{Hop, Origin, Taint, Turn};
+use super::taint::{Hop, Origin, Taint};
 use super::value::{Piece, Presence};
 use crate::finding::{Edit, Fix};
 use crate::prompt::Layer;
 use crate::rules::source::VOCABULARY;
-use crate::source::facts::{Block, Call, Cause, Lifetime, Place, Position, Unmarkable, Variation};
+use crate::source::facts::{
+    Block, Call, Cause, Disorder, Lifetime, Place, Position, Unmarkable, Variation,
+};
 use crate::source::form::Op;
 use crate::source::program::Site;
 
@@ -43,9 +45,9 @@ impl<'p> Flow<'p> {
             .filter(|laid| laid.presence == Presence::Repeated)
             .filter_map(|laid| Some((laid.marked.as_ref()?, laid.is_stored)));
         let repeated = repeated.unique_by(|(marked, _)| marked.at).collect_vec();
-        let unbounded = repeated
-            .into_iter()
-            .filter(|(marked, is_stored)| self.is_unbounded(marked.at, *is_stored));
+        let unbounded = repeated.into_iter().filter(|(marked, is_stored)| {
+            !marked.is_optional && self.is_unbounded(marked.at, *is_stored)
+        });
         let unbounded_markers = unbounded
             .map(|(marked, _)| marked.marker.place.clone())
             .collect();
@@ -142,11 +144,7 @@ impl<'p> Flow<'p> {
 
     fn variation(&mut self, taint: &Taint<'p>, seat: Seat) -> Option<Variation> {
         let in_turns = seat.within == Layer::Messages;
-        let is_settled = match taint.trail.turn {
-            Turn::None => in_turns && !seat.is_mark && taint.trail.lifetime != Lifetime::Request,
-            Turn::System => in_turns,
-            Turn::Other => true,
-        };
+        let is_settled = in_turns && !seat.is_mark && taint.trail.lifetime != Lifetime::Request;
         let cause = match (taint.origin, seat.within, seat.is_mark) {
             _ if is_settled => return None,
             (Origin::Trim(certainty), Layer::Messages, true) => Cause::Trim(certainty),
@@ -159,13 +157,21 @@ impl<'p> Flow<'p> {
                 source,
                 of_tools: seat.within == Layer::Tools && seat.is_mark,
             },
-            (Origin::Gate(frame), Layer::Tools, true) => Cause::Gate(self.gate_certainty(
-                At {
-                    site: taint.site,
-                    frame,
-                },
-                seat.has_own_tools,
-            )?),
+            (Origin::Gate(frame), Layer::Tools, true) => {
+                let decided = taint
+                    .trail
+                    .hops()
+                    .first()
+                    .map(|(site, _)| *site)
+                    .filter(|_| seat.has_own_tools);
+                Cause::Gate(self.gate_certainty(
+                    At {
+                        site: taint.site,
+                        frame,
+                    },
+                    decided,
+                )?)
+            }
             (Origin::Growth, Layer::Tools, true) | (Origin::Growth, Layer::System, _) => {
                 Cause::Growth
             }
@@ -242,7 +248,7 @@ fn leanest(ways: &[Way], marks_blocks_only: bool) -> Vec<Block> {
                 .collect(),
             is_exact: is_certain && ways.len() == 1 && laid.text.is_literal(),
             marker,
-            is_deferred: laid.is_deferred && is_certain,
+            is_deferred: laid.is_deferred,
             unmarkable: laid
                 .unmarkable
                 .filter(|&why| why != Unmarkable::Message || marks_blocks_only)
@@ -271,12 +277,13 @@ fn fix(taint: &Taint) -> Option<Fix> {
         text,
     };
     match (taint.origin, site.op()) {
-        (Origin::Order { source, can_sort }, _)
-            if matches!(
-                source,
-                crate::source::facts::Disorder::Hash | crate::source::facts::Disorder::Listing
-            ) =>
-        {
+        (
+            Origin::Order {
+                source: Disorder::Hash | Disorder::Listing,
+                can_sort,
+            },
+            _,
+        ) => {
             let function = site.library().sort_function.as_ref()?;
             let is_shadowed = site.unit.module.occurrences(function).any(|name| {
                 site.unit.module.text[name.end..].starts_with(" = ")

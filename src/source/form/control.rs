@@ -165,7 +165,8 @@ impl Builder<'_> {
         self.graph.loops[within].nodes.end = self.next_id();
         self.guard = outer_guard;
         for (slot, head) in carried {
-            self.scope.versions[slot] = self.add(Op::Finished(head));
+            let finished = self.add(Op::Finished(head));
+            self.advance(slot, finished);
         }
         NodeId::UNSET
     }

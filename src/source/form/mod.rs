@@ -35,6 +35,8 @@ pub(super) struct Graph {
     pub classes: Vec<Class>,
     pub loops: Vec<Loop>,
     guards: Vec<(Guard, Option<usize>)>,
+    /// Some of its syntax could not be parsed.
+    pub has_error: bool,
     /// Imports that bring in every name of a module.
     pub wildcards: Vec<NodeId>,
     /// For a literal that is kept in a variable, that variable after its last mutation.

@@ -254,8 +254,13 @@ impl Builder<'_> {
 
     fn change(&mut self, slot: usize, op: impl FnOnce(NodeId) -> Op) {
         let version = self.add(op(self.scope.versions[slot]));
-        self.scope.versions[slot] = version;
         self.scope.slots[slot].grown = version;
+        self.advance(slot, version);
+    }
+
+    /// Gives a variable a later version of the same value.
+    pub(super) fn advance(&mut self, slot: usize, version: NodeId) {
+        self.scope.versions[slot] = version;
         if let Some(literal) = self.scope.slots[slot].literal {
             self.graph.completed.insert(literal, version);
         }

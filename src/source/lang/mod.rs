@@ -103,10 +103,12 @@ impl Language {
     }
 
     fn lower_tree(&self, mut builder: Builder, tree: Option<Tree>, owner: Option<&Name>) -> Graph {
-        if let Some(tree) = tree {
+        if let Some(tree) = &tree {
             (self.lower)(&mut builder, tree.root_node(), owner);
         }
-        builder.finish()
+        let mut graph = builder.finish();
+        graph.has_error = tree.is_some_and(|tree| tree.root_node().has_error());
+        graph
     }
 
     /// Parses the `parts` of `text`, or with none, all of it.

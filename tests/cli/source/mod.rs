@@ -1,1 +1,5 @@
-//! Tests of source.
+//! Tests of source analysis.
+
+mod cases;
+mod limits;
+mod reports;

@@ -157,7 +157,14 @@ fn switch(builder: &mut Builder, node: Node) -> NodeId {
             let list = list
                 .filter(|statement| statement.kind() != "break_statement")
                 .collect();
-            builder.block(|builder| statements(builder, list))
+            builder.block(|builder| {
+                let declared = definitions::annotation(builder, case, "type");
+                if let Some(subject) = subject.filter(|_| declared.is_some()) {
+                    let narrowed = builder.typed(subject, declared);
+                    builder.declare(builder.source_of(node, "alias"), narrowed);
+                }
+                statements(builder, list)
+            })
         },
     )
 }

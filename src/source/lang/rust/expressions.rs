@@ -28,6 +28,7 @@ fn entries(builder: &mut Builder, nodes: Vec<Node>) -> Vec<Entry> {
 
 pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
+        "identifier" if builder.source(node) == "None" => builder.add(Op::Nothing),
         "identifier" | "type_identifier" | "self" => builder.read(builder.source(node)),
         "crate" | "super" => builder.import(builder.source(node), None),
         "scoped_identifier" | "scoped_type_identifier" => {

@@ -158,8 +158,8 @@ fn bind(builder: &mut Builder, pattern: Node, value: NodeId) {
             "field_pattern" => {
                 let member = builder.field(value, builder.source_of(pattern, "name"));
                 parts
-                    .last()
-                    .into_iter()
+                    .rev()
+                    .take(1)
                     .for_each(|inner| bind(builder, inner, member));
             }
             "tuple_struct_pattern"

@@ -1,19 +1,21 @@
 //! Finds the places where parts of a prompt are handed over: first by their words, then by their syntax.
 
+mod shapes;
+
 use aho_corasick::{AhoCorasick, MatchKind};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::form::{Entry, Kind, NodeId, Op, Step, TOP_LEVEL};
-use super::lang::is_word;
-use super::program::{Module, Part, Routine, Site, Unit};
 use crate::rules::source::{
-    Behaviour, CallPattern, Declarations, Sdk, Sink, VOCABULARY, same_key, words_of,
+    CallPattern, Declarations, GIVEN_ROLE, Sdk, Sink, VOCABULARY, same_key,
 };
+use crate::source::form::{Entry, Op};
+use crate::source::lang::is_word;
+use crate::source::program::{Module, Part, Routine, Site, Unit};
 
-/// How far after a message its list or `append` is looked for.
-const NODES_TO_CONSUMER: usize = 2_000;
+pub(super) use shapes::{dotted_path, may_set, named_by};
+use shapes::{is_system_literal, keys_of, list_around, names_system};
 
 #[derive(Clone, Copy)]
 pub(super) struct Row<'p> {
@@ -80,7 +82,7 @@ fn plain(word: &str) -> String {
 
 fn system_makers() -> impl Iterator<Item = &'static CallPattern> {
     Sdk::message_makers()
-        .filter(|(role, _)| VOCABULARY.system_roles.has(role))
+        .filter(|(role, _)| VOCABULARY.system_roles.has(role) || *role == GIVEN_ROLE)
         .map(|(_, call)| call)
 }
 
@@ -160,7 +162,7 @@ impl<'p> Finder<'p> {
                         .trim_end()
                         .ends_with(['(', '['])
                         && after.starts_with(['"', '\''])
-                        && text.contains("langchain")
+                        && module.holds("langchain")
                 }
                 _ => false,
             };
@@ -207,7 +209,11 @@ impl<'p> Finder<'p> {
                 .find(|(known, _)| same_key(known, word))
                 .map_or_else(Uses::default, |(_, usage)| *usage)
         };
-        let mut has = |word: &'p str| *in_file.entry(word).or_insert_with(|| text.contains(word));
+        let mut has = |word: &'p str| {
+            *in_file
+                .entry(word)
+                .or_insert_with(|| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some())
+        };
         let is_called = |call: &'p CallPattern, has: &mut dyn FnMut(&'p str) -> bool| {
             call.words()
                 .next_back()
@@ -227,11 +233,10 @@ impl<'p> Finder<'p> {
     }
 
     pub fn find(&self, unit: Unit<'p>) -> Vec<Found<'p>> {
-        let text = &unit.module.text;
         let mut found = Vec::new();
         let row_for = |fits: &dyn Fn(&Sink) -> bool| {
             let is_in_use = |sink: &Sink| {
-                sink.mentions.is_empty() || sink.mentions.iter().any(|word| text.contains(word))
+                sink.mentions.is_empty() || sink.mentions.iter().any(|word| unit.module.holds(word))
             };
             self.rows
                 .iter()
@@ -265,7 +270,16 @@ impl<'p> Finder<'p> {
                 continue;
             };
             let path = named_by(site).map(dotted_path).unwrap_or_default();
-            let keys = keys_of(site, entries);
+            let is_literal = matches!(site.op(), Op::Collection { .. });
+            let keys = if is_literal {
+                keys_of(site, entries)
+            } else {
+                entries
+                    .iter()
+                    .filter_map(Entry::name)
+                    .map(|name| &**name)
+                    .collect()
+            };
             let has_key = |wanted: &String| keys.iter().any(|key| same_key(key, wanted));
             if system_makers().any(|call| call.matches(&path)) || is_system_literal(site, entries) {
                 found.push(Found {
@@ -274,13 +288,20 @@ impl<'p> Finder<'p> {
                 });
                 continue;
             }
+            // `HistoryItem(system_message=…)` is a record of a conversation, not a request.
+            let is_record = path.last().is_some_and(|name| {
+                name.starts_with(char::is_uppercase) && VOCABULARY.history.within(name)
+            });
             let row = row_for(&|sink| match &sink.keys[..] {
                 [] => {
                     sink.decorates.is_none()
                         && !(entries.is_empty() && keys.is_empty())
                         && sink.calls.iter().any(|call| call.matches(&path))
                 }
-                groups => !keys.is_empty() && groups.iter().all(|group| group.iter().any(has_key)),
+                groups => {
+                    !(keys.is_empty() || (is_record && groups.len() == 1))
+                        && groups.iter().all(|group| group.iter().any(has_key))
+                }
             });
             found.extend(row.map(|row| Found {
                 site,
@@ -317,190 +338,4 @@ fn usage(before: &str, after: &str, has_bare_keys: bool) -> Uses {
         }
     };
     Uses { called, key }
-}
-
-fn names_system(written: &str) -> bool {
-    words_of(written.lines().next().unwrap_or_default())
-        .any(|word| VOCABULARY.system_roles.has(word))
-}
-
-/// The callee of a call, or the type of a literal.
-pub(super) fn named_by(site: Site) -> Option<Site> {
-    match site.op() {
-        Op::Call { callee: name, .. }
-        | Op::Collection {
-            of_type: Some(name),
-            ..
-        } => Some(site.to(*name)),
-        _ => None,
-    }
-}
-
-/// The parts of a name such as `client.messages.create`, with an imported first part spelled out.
-pub(super) fn dotted_path(mut site: Site<'_>) -> Vec<&str> {
-    const LONGEST: usize = 8;
-    let mut path = Vec::new();
-    while path.len() < LONGEST {
-        match site.op() {
-            Op::Field(base, name) => {
-                path.push(&**name);
-                site = site.to(*base);
-            }
-            Op::Call { callee: inner, .. } | Op::Index(inner, _) | Op::Typed(inner, _) => {
-                site = site.to(*inner)
-            }
-            Op::Name(name) | Op::Variable { name, .. } => {
-                match import_of(site).map(Site::op) {
-                    Some(Op::Import { module, member }) => {
-                        path.extend(
-                            member
-                                .as_deref()
-                                .map(|member| if member == "default" { &**name } else { member }),
-                        );
-                        path.extend(
-                            module
-                                .rsplit(|letter| !is_word(letter))
-                                .filter(|part| !part.is_empty()),
-                        );
-                    }
-                    _ => path.push(name),
-                }
-                break;
-            }
-            _ => break,
-        }
-    }
-    path.reverse();
-    path
-}
-
-/// What a name was first given, which for an imported one is its import.
-fn import_of(name: Site) -> Option<Site> {
-    match name.op() {
-        Op::Name(global) => {
-            let unit = name.unit.module.unit(None);
-            Some(Site {
-                unit,
-                node: *unit.graph.functions[TOP_LEVEL].bindings.get(global)?,
-            })
-        }
-        _ => Some(name.definition()),
-    }
-}
-
-/// The keys that a call or literal has, and those that are assigned to it afterwards.
-fn keys_of<'p>(site: Site<'p>, entries: &'p [Entry]) -> Vec<&'p str> {
-    let graph = site.unit.graph;
-    let completed = graph.completed.get(&site.node).filter(|_| {
-        matches!(
-            site.op(),
-            Op::Collection {
-                kind: Kind::Map,
-                ..
-            }
-        )
-    });
-    let earlier = |&version: &NodeId| match graph[version].op {
-        Op::Store { before, .. } | Op::Called { before, .. } | Op::Choice { then: before, .. } => {
-            Some(before)
-        }
-        _ => None,
-    };
-    let assigned = std::iter::successors(completed.copied(), earlier)
-        .take(64)
-        .filter_map(|version| match &graph[version].op {
-            Op::Store { path, .. } => path.first().and_then(|step| {
-                if let Step::Field(name) = step {
-                    Some(name)
-                } else {
-                    None
-                }
-            }),
-            _ => None,
-        });
-    entries
-        .iter()
-        .filter_map(Entry::name)
-        .chain(assigned)
-        .map(|name| &**name)
-        .collect()
-}
-
-fn is_system_literal(site: Site, entries: &[Entry]) -> bool {
-    let is_system = |entry: &Entry| {
-        let role = site.to(entry.value);
-        !matches!(
-            role.op(),
-            Op::Choice { .. } | Op::Operation(..) | Op::Variable { .. }
-        ) && names_system(role.source())
-    };
-    let has = |wanted: &dyn Fn(&str) -> bool| {
-        entries
-            .iter()
-            .find(|entry| entry.name().is_some_and(|name| wanted(name)))
-    };
-    match (site.op(), entries) {
-        (
-            Op::Collection {
-                kind: Kind::Tuple | Kind::List,
-                ..
-            },
-            [role, _],
-        ) => {
-            matches!(site.to(role.value).op(), Op::Text(role) if &**role == "system")
-                && site.unit.module.text.contains("langchain")
-        }
-        _ => {
-            has(&|key| same_key(key, "role")).is_some_and(is_system)
-                && has(&|key| VOCABULARY.row_keys.has(key)).is_none()
-        }
-    }
-}
-
-/// The list that a message is written in or added to, as it is just afterwards.
-fn list_around(message: Site) -> Option<Site> {
-    let graph = message.unit.graph;
-    let mut holders = vec![message.node];
-    for (id, node) in graph.nodes_after(message.node).take(NODES_TO_CONSUMER) {
-        let holds = |entries: &[Entry]| entries.iter().any(|entry| holders.contains(&entry.value));
-        match &node.op {
-            Op::Collection {
-                kind: Kind::List,
-                entries,
-                ..
-            } if holds(entries) => holders.push(id),
-            Op::Variable { version: inner, .. } | Op::Typed(inner, _)
-                if holders.contains(inner) =>
-            {
-                holders.push(id)
-            }
-            Op::Call { callee, arguments } if holds(arguments) => {
-                let name = graph.last_name(*callee).map_or("", |name| name);
-                if message.library().function(name) == Some(Behaviour::Appended)
-                    || message
-                        .library()
-                        .method(name)
-                        .is_some_and(Behaviour::changes_subject)
-                {
-                    let changed = graph
-                        .nodes_after(id)
-                        .next()
-                        .filter(|(_, next)| matches!(next.op, Op::Called { argument: None, .. }));
-                    return Some(message.to(changed.map_or(id, |(version, _)| version)));
-                }
-            }
-            // `history + [reminder]`
-            Op::Operation(super::form::Operator::Add, operands)
-                if operands.iter().any(|operand| holders.contains(operand)) =>
-            {
-                return Some(message.to(id));
-            }
-            _ => {}
-        }
-    }
-    let mut lists = holders
-        .into_iter()
-        .skip(1)
-        .filter(|&id| matches!(graph[id].op, Op::Collection { .. }));
-    lists.next().map(|list| message.to(list))
 }

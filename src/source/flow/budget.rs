@@ -1,0 +1,61 @@
+//! Keeps the analysis short. Work is counted in steps, not in time, so results are the same everywhere.
+
+use super::Flow;
+use super::frames::At;
+use super::value::Value;
+
+/// The steps that one layer of a model call may take. What lies beyond is unknown.
+pub(super) const FUEL: usize = 30_000;
+/// For a side question whose answer is of use only if it is near, such as a number or a file's name.
+pub(super) const GLANCE: usize = 150;
+/// For a side question that is worth a search or two.
+pub(super) const LOOK: usize = 2_500;
+/// What searching the project for a name counts as.
+const SEARCH: usize = 300;
+const DEEPEST: usize = 1_500;
+
+impl<'p> Flow<'p> {
+    /// Runs one step, unless the limits are reached.
+    pub(super) fn step<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        if self.fuel == 0 || self.depth >= DEEPEST {
+            return None;
+        }
+        self.fuel -= 1;
+        self.depth += 1;
+        let result = run(self);
+        self.depth -= 1;
+        Some(result)
+    }
+
+    /// Runs with no more than `budget` of the steps that are left.
+    pub(super) fn within<T>(&mut self, budget: usize, run: impl FnOnce(&mut Self) -> T) -> T {
+        let reserve = self.fuel.saturating_sub(budget);
+        self.fuel -= reserve;
+        let result = run(self);
+        self.fuel += reserve;
+        result
+    }
+
+    /// Runs one of several parts, leaving some steps for the others however many it wants.
+    pub(super) fn sharing<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        self.within(self.fuel - self.fuel / 6, run)
+    }
+
+    pub(super) fn glance(&mut self, at: At<'p>) -> Value<'p> {
+        self.within(GLANCE, |flow| flow.value(at))
+    }
+
+    /// Runs with steps of its own, for an answer that is kept and so must be whole.
+    pub(super) fn apart<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.fuel, LOOK);
+        let result = run(self);
+        self.fuel = outer;
+        result
+    }
+
+    /// Pays for a search, or else ends the question that needs it.
+    pub(super) fn affords_search(&mut self) -> bool {
+        self.fuel = self.fuel.saturating_sub(SEARCH);
+        self.fuel > 0
+    }
+}

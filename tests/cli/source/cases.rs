@@ -1,0 +1,63 @@
+//! Runs the small projects in `fixtures/source/`, whose comments say what must be found.
+
+use std::collections::BTreeSet;
+
+use crate::support::{Scratch, fixture, tag};
+
+/// Writes a section's fenced files, and returns the findings that their comments name.
+fn write_project(section: &str, scratch: &Scratch) -> BTreeSet<String> {
+    let mut expected = BTreeSet::new();
+    for fenced in section.split("```").skip(1).step_by(2) {
+        let (heading, code) = fenced.split_once('\n').unwrap();
+        let (_language, path) = heading.trim().split_once(' ').unwrap();
+        scratch.write(path, code);
+        for (line, text) in (1..).zip(code.lines()) {
+            let finding = text.rsplit_once(" <- ").map(|(_, finding)| finding);
+            expected.extend(finding.map(|finding| format!("{path}:{line} {finding}")));
+        }
+    }
+    expected
+}
+
+fn check(language: &str) {
+    let cases = std::fs::read_to_string(fixture(&format!("source/{language}.md"))).unwrap();
+    let sections: Vec<&str> = cases.split("\n## ").skip(1).collect();
+    assert!(!sections.is_empty());
+    for section in sections {
+        let scratch = Scratch::new();
+        let expected = write_project(section, &scratch);
+        let found = scratch.findings(&[]).into_iter().map(|finding| {
+            let (path, line) = (finding["path"].as_str().unwrap(), &finding["line"]);
+            let layer = finding["layer"].as_str().unwrap_or_default();
+            format!("{path}:{line} {} {layer}", tag(&finding))
+                .trim()
+                .to_owned()
+        });
+        assert_eq!(
+            found.collect::<BTreeSet<_>>(),
+            expected,
+            "{}",
+            section.lines().next().unwrap()
+        );
+    }
+}
+
+#[test]
+fn python() {
+    check("python");
+}
+
+#[test]
+fn typescript() {
+    check("typescript");
+}
+
+#[test]
+fn go() {
+    check("go");
+}
+
+#[test]
+fn rust() {
+    check("rust");
+}

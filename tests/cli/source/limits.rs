@@ -1,0 +1,74 @@
+//! Odd and hostile source ends quickly, and never passes in silence.
+
+use crate::support::Scratch;
+
+const CLOCK: &str = "import time\ndef ask(client):\n    client.responses.create(model='gpt-5', instructions=f'{time.time()}')\n";
+const FOUND: [&str; 1] = ["error[clock-in-prefix]"];
+
+fn tags(name: &str, content: impl AsRef<[u8]>) -> Vec<String> {
+    Scratch::new().write(name, content).tags(&[])
+}
+
+#[test]
+fn how_a_file_was_saved_changes_nothing() {
+    let wide: Vec<u8> = format!("\u{feff}{CLOCK}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    assert_eq!(tags("app.py", wide), FOUND);
+    assert_eq!(tags("app.py", CLOCK.replace('\n', "\r\n")), FOUND);
+    assert_eq!(tags("app.py", CLOCK.replace('\n', "\r")), FOUND);
+    assert_eq!(tags("APP.PY", CLOCK), FOUND);
+}
+
+#[test]
+fn a_prompt_on_one_long_line_is_not_taken_for_minified_code() {
+    let rules = "Mind the tide; ask first. ".repeat(1000);
+    let script = format!(
+        "const rules = '{rules}';\nexport const ask = () => generateText({{ system: rules + Date.now() }});"
+    );
+    assert_eq!(tags("app.js", script), FOUND);
+    let minified = format!(
+        "{}generateText({{system:''+Date.now()}})",
+        "a(b);".repeat(1000)
+    );
+    assert!(tags("app.js", minified).is_empty());
+}
+
+#[test]
+fn deep_nesting_hides_only_itself() {
+    let nested = format!("deep = {}1{}\n", "[".repeat(20_000), "]".repeat(20_000));
+    assert_eq!(tags("app.py", nested + CLOCK), FOUND);
+}
+
+#[test]
+fn calls_that_double_at_each_level_end() {
+    let level = |level: usize| {
+        format!(
+            "def f{level}(x):\n    return f{0}(x + 'a') + f{0}(x + 'b')\n",
+            level + 1
+        )
+    };
+    let levels: String = (0..60).map(level).collect();
+    assert_eq!(
+        tags(
+            "app.py",
+            levels + &CLOCK.replace("{time.time()}", "{time.time()} {f0(client)}")
+        ),
+        FOUND
+    );
+}
+
+#[test]
+fn a_syntax_error_near_a_model_call_is_reported() {
+    let run = Scratch::new()
+        .write("app.py", format!("{CLOCK}    broken = = 1\n"))
+        .run(&["check", "--format", "json"]);
+    assert_eq!(run.json()["findings"].as_array().unwrap().len(), 1);
+    assert!(
+        run.json()["summary"]["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("only in part")
+    );
+}
