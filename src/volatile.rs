@@ -209,7 +209,7 @@ fn look_random(old: &str, new: &str, announced: impl Fn() -> bool) -> bool {
         return false;
     }
     if drawn().all(|byte| byte.is_ascii_digit()) {
-        return differing >= 4 && announced();
+        return announced();
     }
     let changes_of_kind = |word: &str| {
         let kinds = word
