@@ -1,7 +1,10 @@
 //! Keeps the analysis short. Work is counted in steps, not in time, so results are the same everywhere.
 
+use rustc_hash::FxHashMap;
+
 use super::Flow;
 use super::frames::At;
+use super::members::Cell;
 use super::value::Value;
 
 /// The steps that one layer of a model call may take. What lies beyond is unknown.
@@ -14,7 +17,50 @@ pub(super) const LOOK: usize = 2_500;
 const SEARCH: usize = 300;
 const DEEPEST: usize = 1_500;
 
+/// Something whose answer is kept.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Question<'p> {
+    Value(At<'p>),
+    Targets(At<'p>),
+    Cell(Cell<'p>),
+}
+
+/// The answers that ran out of steps.
+#[derive(Default)]
+pub(super) struct Shortfalls<'p> {
+    /// With the steps that each had.
+    answers: FxHashMap<Question<'p>, usize>,
+    count: usize,
+}
+
+/// The steps that were left, and the count of shortfalls, when a question was taken up.
+pub(super) struct Attempt(usize, usize);
+
 impl<'p> Flow<'p> {
+    /// Whether a kept answer will do. One that fell short is worked out again only with far more steps.
+    pub(super) fn can_reuse(&mut self, question: Question<'p>) -> bool {
+        match self.shortfalls.answers.get(&question) {
+            Some(&had) if self.fuel > 3 * had => {
+                self.shortfalls.answers.remove(&question).is_none()
+            }
+            shortfall => {
+                self.shortfalls.count += usize::from(shortfall.is_some());
+                true
+            }
+        }
+    }
+
+    pub(super) fn attempt(&self) -> Attempt {
+        Attempt(self.fuel, self.shortfalls.count)
+    }
+
+    pub(super) fn conclude(&mut self, question: Question<'p>, Attempt(had, count): Attempt) {
+        if self.fuel == 0 || self.shortfalls.count != count {
+            self.shortfalls.count += 1;
+            self.shortfalls.answers.insert(question, had);
+        }
+    }
+
     /// Runs one step, unless the limits are reached.
     pub(super) fn step<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.fuel == 0 || self.depth >= DEEPEST {
@@ -31,7 +77,12 @@ impl<'p> Flow<'p> {
     pub(super) fn within<T>(&mut self, budget: usize, run: impl FnOnce(&mut Self) -> T) -> T {
         let reserve = self.fuel.saturating_sub(budget);
         self.fuel -= reserve;
+        let count = self.shortfalls.count;
         let result = run(self);
+        // A side question that had all its steps would do no better another time.
+        if reserve > 0 && [GLANCE, LOOK].contains(&budget) {
+            self.shortfalls.count = count;
+        }
         self.fuel += reserve;
         result
     }
@@ -47,9 +98,12 @@ impl<'p> Flow<'p> {
 
     /// Runs with steps of its own, for an answer that is kept and so must be whole.
     pub(super) fn apart<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.fuel, LOOK);
+        let outer = (
+            std::mem::replace(&mut self.fuel, 3 * SEARCH),
+            self.shortfalls.count,
+        );
         let result = run(self);
-        self.fuel = outer;
+        (self.fuel, self.shortfalls.count) = outer;
         result
     }
 

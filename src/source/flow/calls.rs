@@ -5,6 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
+use super::budget::Question;
 use super::classes::ClassRef;
 use super::frames::At;
 use super::taint::Trail;
@@ -97,16 +98,18 @@ impl<'p> Flow<'p> {
 
     pub(super) fn targets(&mut self, at: At<'p>) -> Rc<[Target<'p>]> {
         let at = self.home(at);
-        if let Some(known) = self.targets.get(&at) {
+        if self.can_reuse(Question::Targets(at))
+            && let Some(known) = self.targets.get(&at)
+        {
             return known.clone();
         }
+        let attempt = self.attempt();
         let targets: Rc<[Target]> = self
             .step(|flow| flow.resolve(at))
             .unwrap_or_default()
             .into();
-        if self.fuel > 0 {
-            self.targets.insert(at, targets.clone());
-        }
+        self.conclude(Question::Targets(at), attempt);
+        self.targets.insert(at, targets.clone());
         targets
     }
 

@@ -11,7 +11,7 @@ use super::calls::Target;
 use super::frames::At;
 use super::value::{Closure, Collection, Shape, Value};
 use crate::rules::source::words_of;
-use crate::source::form::{Class, Op, Role};
+use crate::source::form::{Class, NodeId, Op, Role};
 use crate::source::program::{Module, Routine, Site, Unit};
 
 const MOST_RELATIVES: usize = 40;
@@ -64,9 +64,11 @@ impl<'p> Method<'p> {
 
     pub fn may_mention(self, word: &str) -> bool {
         match self {
-            Self::Outlined(module, piece) => {
-                module.text[module.outline()[piece].span.clone()].contains(word)
-            }
+            Self::Outlined(module, piece) => memchr::memmem::find(
+                module.text[module.outline()[piece].span.clone()].as_bytes(),
+                word.as_bytes(),
+            )
+            .is_some(),
             Self::Lowered(_) => true,
         }
     }
@@ -85,6 +87,9 @@ impl<'p> Method<'p> {
 #[derive(Default)]
 pub(super) struct Classes<'p> {
     methods: FxHashMap<ClassRef<'p>, Rc<[Method<'p>]>>,
+    /// By a member's name.
+    pub writes: FxHashMap<(ClassRef<'p>, &'p str), Vec<(Routine<'p>, NodeId)>>,
+    pub set_from_outside: FxHashMap<(ClassRef<'p>, &'p str), bool>,
     lineages: FxHashMap<ClassRef<'p>, Rc<[ClassRef<'p>]>>,
     heirs: FxHashMap<ClassRef<'p>, Rc<[ClassRef<'p>]>>,
     named: FxHashMap<(*const (), &'p str), Rc<[Method<'p>]>>,

@@ -34,6 +34,8 @@ struct Evidence {
     /// Its names speak of a user or a conversation, and the first of them does.
     says_state: bool,
     starts_at_state: bool,
+    /// Only the names in a caller do.
+    caller_says_state: bool,
     says_setting: bool,
     starts_at_setting: bool,
     says_tools: bool,
@@ -179,7 +181,7 @@ impl<'p> Flow<'p> {
     }
 
     /// The last versions of a member of the receiver, in the methods that change it after its making.
-    fn writes_to_member(&mut self, at: At<'p>, name: &str) -> Vec<Site<'p>> {
+    fn writes_to_member(&mut self, at: At<'p>, name: &'p str) -> Vec<Site<'p>> {
         let class = at
             .site
             .routine()
@@ -239,7 +241,9 @@ impl<'p> Flow<'p> {
             () if !(state || input) || starts_at_setting || (says_setting && !starts_at_state) => {
                 None
             }
-            () if says_state && is_near => Some(Certainty::Likely),
+            () if (says_state && is_near) || (evidence.caller_says_state && has_own_tools) => {
+                Some(Certainty::Likely)
+            }
             () if says_tools || !has_own_tools => None,
             () if state => Some(Certainty::Likely),
             () => Some(Certainty::Possible),
@@ -348,6 +352,7 @@ impl<'p> Flow<'p> {
             None => Vec::new(),
         };
         evidence.input |= frames.is_empty();
+        let says_state = evidence.says_state;
         for frame in frames.into_iter().take(4) {
             let Some((_, arguments)) = self.frames[frame].call.clone() else {
                 continue;
@@ -356,5 +361,6 @@ impl<'p> Flow<'p> {
                 self.weigh(item.at, evidence, climbed + usize::from(frame != at.frame));
             }
         }
+        evidence.caller_says_state |= std::mem::replace(&mut evidence.says_state, says_state);
     }
 }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
+use super::budget::Question;
 use super::classes::{ClassRef, Instance};
 use super::frames::{At, Frame};
 use super::loops::Growth;
@@ -24,7 +25,7 @@ pub(super) enum Holder<'p> {
     Object(Instance<'p>, Option<usize>),
 }
 
-type Cell<'p> = (Holder<'p>, &'p str);
+pub(super) type Cell<'p> = (Holder<'p>, &'p str);
 pub(super) type Cells<'p> = FxHashMap<Cell<'p>, Option<Value<'p>>>;
 
 pub(super) fn write_in<'p>(
@@ -132,10 +133,13 @@ impl<'p> Flow<'p> {
             Holder::Object(instance, own.as_ref().map(|item| item.id)),
             name,
         );
-        if let Some(known) = self.cells.get(&cell) {
+        if self.can_reuse(Question::Cell(cell))
+            && let Some(known) = self.cells.get(&cell)
+        {
             return known.clone().unwrap_or_else(Value::unknown);
         }
         self.cells.insert(cell, None);
+        let attempt = self.attempt();
         let mut first = own
             .as_ref()
             .map(|item| self.force(&item.value))
@@ -154,10 +158,8 @@ impl<'p> Flow<'p> {
             .into_iter()
             .filter(|(routine, _)| routine.function().header.role != Role::Constructor);
         let value = self.with_writes(cell, first, writes.collect(), Some(Rc::new(object)));
-        match self.fuel {
-            0 => self.cells.remove(&cell),
-            _ => self.cells.insert(cell, Some(value.clone())),
-        };
+        self.conclude(Question::Cell(cell), attempt);
+        self.cells.insert(cell, Some(value.clone()));
         value
     }
 
@@ -240,25 +242,36 @@ impl<'p> Flow<'p> {
     }
 
     /// Whether code that names a class assigns to a member of this name on anything but itself.
-    fn is_set_from_outside(&self, class: ClassRef<'p>, name: &str) -> bool {
+    fn is_set_from_outside(&mut self, class: ClassRef<'p>, name: &'p str) -> bool {
         let assigns = |before: &str, after: &str| {
             before
                 .strip_suffix('.')
                 .is_some_and(|object| !object.ends_with("self") && !object.ends_with("this"))
                 && (after.starts_with(" = ") || after.starts_with(" += "))
         };
-        let modules = self.program.mentioning(class.unit.module, class.name());
-        modules
-            .iter()
-            .any(|module| module.mentions(name) && !module.parts_with(name, assigns).is_empty())
+        *self
+            .classes
+            .set_from_outside
+            .entry((class, name))
+            .or_insert_with(|| {
+                self.program
+                    .mentioning(class.unit.module, class.name())
+                    .iter()
+                    .any(|module| {
+                        module.mentions(name) && !module.parts_with(name, assigns).is_empty()
+                    })
+            })
     }
 
     /// The methods that change a member, with its last version in each.
     pub(super) fn member_writes(
         &mut self,
         class: ClassRef<'p>,
-        name: &str,
+        name: &'p str,
     ) -> Vec<(Routine<'p>, NodeId)> {
+        if let Some(known) = self.classes.writes.get(&(class, name)) {
+            return known.clone();
+        }
         let methods = self
             .lineage(class)
             .iter()
@@ -268,9 +281,11 @@ impl<'p> Flow<'p> {
         let methods = methods
             .into_iter()
             .filter(|method| method.may_mention(&dotted));
-        methods
+        let writes = methods
             .filter_map(|method| write_in(method.routine()?, name, true))
-            .collect()
+            .collect_vec();
+        self.classes.writes.insert((class, name), writes.clone());
+        writes
     }
 
     pub(super) fn global_writes(module: &'p Module, name: &str) -> Vec<(Routine<'p>, NodeId)> {

@@ -40,7 +40,7 @@ use rustc_hash::FxHashMap;
 use super::form::{NodeId, Op, Operator};
 use super::program::Program;
 use crate::rules::source::Declarations;
-use budget::FUEL;
+use budget::{FUEL, Question};
 use frames::{At, Frames};
 use value::{Shape, Text, Value};
 
@@ -57,6 +57,7 @@ pub(super) struct Flow<'p> {
     effects: effects::Effects<'p>,
     seen: request::Seen<'p>,
     items_made: usize,
+    shortfalls: budget::Shortfalls<'p>,
     fuel: usize,
     depth: usize,
 }
@@ -75,6 +76,7 @@ impl<'p> Flow<'p> {
             effects: Default::default(),
             seen: Default::default(),
             items_made: 0,
+            shortfalls: Default::default(),
             fuel: FUEL,
             depth: 0,
         }
@@ -85,20 +87,20 @@ impl<'p> Flow<'p> {
             return Value::unknown();
         }
         let at = self.home(at);
-        if let Some(known) = self.values.get(&at) {
+        if self.can_reuse(Question::Value(at))
+            && let Some(known) = self.values.get(&at)
+        {
             return known.clone();
         }
         self.values.insert(at, Value::unknown());
-        let value = self.step(|flow| flow.evaluate(at));
-        self.fuel = self
-            .fuel
-            .saturating_sub(value.as_ref().map_or(0, Value::weight));
-        // What a spent budget cut short must not be taken for the answer by the next model call.
-        match value.as_ref().filter(|_| self.fuel > 0) {
-            Some(value) => self.values.insert(at, value.clone()),
-            None => self.values.remove(&at),
-        };
-        value.unwrap_or_else(Value::unknown)
+        let attempt = self.attempt();
+        let value = self
+            .step(|flow| flow.evaluate(at))
+            .unwrap_or_else(Value::unknown);
+        self.fuel = self.fuel.saturating_sub(value.weight());
+        self.conclude(Question::Value(at), attempt);
+        self.values.insert(at, value.clone());
+        value
     }
 
     /// Works out the shapes that were left for later.

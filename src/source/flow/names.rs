@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Flow;
+use super::budget::Question;
 use super::frames::At;
 use super::members::Holder;
 use super::taint::{Hop, Origin, Taint, Trail};
@@ -111,10 +112,13 @@ impl<'p> Flow<'p> {
     /// What a file's top-level name holds, with whatever its functions assign to it.
     pub(super) fn global(&mut self, module: &'p Module, name: &'p str) -> Option<Value<'p>> {
         let key = (Holder::Module(module), name);
-        if let Some(known) = self.cells.get(&key) {
+        if self.can_reuse(Question::Cell(key))
+            && let Some(known) = self.cells.get(&key)
+        {
             return known.clone();
         }
         self.cells.insert(key, None);
+        let attempt = self.attempt();
         let value = match binding(module, name) {
             Some(site) => {
                 let at = self.frames.open(site);
@@ -149,10 +153,8 @@ impl<'p> Flow<'p> {
                     self.step(|flow| flow.in_modules(&modules, name)).flatten()
                 }),
         };
-        match self.fuel {
-            0 => self.cells.remove(&key),
-            _ => self.cells.insert(key, value.clone()),
-        };
+        self.conclude(Question::Cell(key), attempt);
+        self.cells.insert(key, value.clone());
         value
     }
 
