@@ -69,6 +69,7 @@ pub(super) fn apply(
     // A run that judges no diff, or another one, cannot tell whether `prefix-edited` is needed.
     let is_unused = |one: &Suppression| {
         audited.contains(one.file())
+            && !is_passed_over(store, one.file())
             && one.rule != Some(Rule::PrefixEdited)
             && !silenced.iter().any(|finding| one.silences(finding))
     };
@@ -180,4 +181,10 @@ fn rule_names(comment: &str) -> Vec<Range<usize>> {
         names.extend(listed.map(|name| offset(name)..offset(name) + name.len()));
     }
     names
+}
+
+/// Whether a walk leaves the file unread, so that nothing tells if its comments are needed.
+fn is_passed_over(store: &dyn Store, path: &Path) -> bool {
+    let text = store.open(path).and_then(text::read);
+    text.is_ok_and(|text| source::is_passed_over(path, &text))
 }

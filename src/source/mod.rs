@@ -161,6 +161,7 @@ fn survey_on_this_thread(
                 )
             }),
     );
+    flow.plan_for(found.len());
     // A call through an SDK tells where a message of the project's own making ends up, so it goes first.
     found.sort_by_key(|found| {
         (

@@ -64,24 +64,30 @@ fn misplaced(block: &Block) -> Option<(&'static str, &'static str)> {
             "move the breakpoint to the last tool that is loaded up front",
         ));
     }
-    Some(match block.unmarkable? {
-        Unmarkable::EmptyText => (
-            "an empty text block has a breakpoint",
-            "move the breakpoint to a block that has text",
-        ),
-        Unmarkable::Thinking => (
-            "a thinking block has a breakpoint",
-            "move the breakpoint to a text or tool block",
-        ),
-        Unmarkable::Message => (
-            "a breakpoint is on a message, not on one of its blocks",
-            "move it to the message's last content block",
-        ),
-        Unmarkable::NothingBefore => (
-            "a cache point has nothing before it",
-            "put the cache point after the content that it should cache",
-        ),
-    })
+    let is_certain = block.marker.as_ref()?.is_certain;
+    Some(
+        match block
+            .unmarkable
+            .filter(|&why| is_certain || why != Unmarkable::EmptyText)?
+        {
+            Unmarkable::EmptyText => (
+                "an empty text block has a breakpoint",
+                "move the breakpoint to a block that has text",
+            ),
+            Unmarkable::Thinking => (
+                "a thinking block has a breakpoint",
+                "move the breakpoint to a text or tool block",
+            ),
+            Unmarkable::Message => (
+                "a breakpoint is on a message, not on one of its blocks",
+                "move it to the message's last content block",
+            ),
+            Unmarkable::NothingBefore => (
+                "a cache point has nothing before it",
+                "put the cache point after the content that it should cache",
+            ),
+        },
+    )
 }
 
 fn all_deferred(subject: &Subject) -> Option<Finding> {

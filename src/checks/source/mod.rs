@@ -149,10 +149,7 @@ fn judge(variation: &Variation, subject: &Subject) -> Verdict {
 
 fn report(variation: &Variation, verdict: Verdict, subject: &Subject) -> Option<Finding> {
     let doubts = [
-        (
-            variation.guessed,
-            "Part of this path is a guess from names alone.",
-        ),
+        (variation.guessed, "Part of this path is a guess."),
         (
             variation.lifetime == Lifetime::Stored,
             "It is part of a stored record, so it changes only when the records do.",

@@ -17,6 +17,7 @@ pub(crate) struct Vocabulary {
     pub unmarkable_blocks: Words,
     pub definition_keys: Words,
     pub row_keys: Words,
+    pub stamp_keys: Words,
     pub model_keys: Words,
     pub time_options: Words,
     pub date_options: Words,

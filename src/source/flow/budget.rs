@@ -7,8 +7,13 @@ use super::frames::At;
 use super::members::Cell;
 use super::value::Value;
 
-/// The steps that one layer of a model call may take. What lies beyond is unknown.
-pub(super) const FUEL: usize = 30_000;
+/// The steps that all model calls share, and the least and most that one layer of a call gets.
+/// What lies beyond is unknown.
+const SHARED: usize = 500_000;
+const LEAST: usize = 1_000;
+const MOST: usize = 30_000;
+/// A function with this many callers gets further steps for each of them.
+pub(super) const MANY_CALLERS: usize = 16;
 /// For a side question whose answer is of use only if it is near, such as a number or a file's name.
 pub(super) const GLANCE: usize = 150;
 /// For a side question that is worth a search or two.
@@ -37,6 +42,15 @@ pub(super) struct Shortfalls<'p> {
 pub(super) struct Attempt(usize, usize);
 
 impl<'p> Flow<'p> {
+    /// Shares out the steps, so that a project with many model calls takes no longer than one with few.
+    pub fn plan_for(&mut self, calls: usize) {
+        self.ration = (SHARED / calls.max(1)).clamp(LEAST, MOST);
+    }
+
+    pub(super) fn refuel(&mut self, rations: usize) {
+        (self.fuel, self.owed) = (rations * self.ration, 0);
+    }
+
     /// Whether a kept answer will do. One that fell short is worked out again only with far more steps.
     pub(super) fn can_reuse(&mut self, question: Question<'p>) -> bool {
         match self.shortfalls.answers.get(&question) {
@@ -92,17 +106,31 @@ impl<'p> Flow<'p> {
         self.within(self.fuel - self.fuel / 6, run)
     }
 
+    /// What a variable was before a change, leaving some steps for the change itself.
+    pub(super) fn earlier(&mut self, at: At<'p>) -> Value<'p> {
+        self.within(self.fuel - (self.fuel / 8).min(GLANCE), |flow| {
+            flow.value(at)
+        })
+    }
+
     pub(super) fn glance(&mut self, at: At<'p>) -> Value<'p> {
         self.within(GLANCE, |flow| flow.value(at))
     }
 
     /// Runs with steps of its own, for an answer that is kept and so must be whole.
     pub(super) fn apart<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        // Once such work has cost a whole ration, it may no longer start searches of its own.
+        let given = if self.owed < self.ration {
+            3 * SEARCH
+        } else {
+            SEARCH
+        };
         let outer = (
-            std::mem::replace(&mut self.fuel, 3 * SEARCH),
+            std::mem::replace(&mut self.fuel, given),
             self.shortfalls.count,
         );
         let result = run(self);
+        self.owed += given.saturating_sub(self.fuel);
         (self.fuel, self.shortfalls.count) = outer;
         result
     }

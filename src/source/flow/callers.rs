@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Flow;
-use super::budget::GLANCE;
+use super::budget::{GLANCE, MANY_CALLERS};
 use super::calls::Target;
 use super::classes::ClassRef;
 use super::frames::{At, FrameId};
@@ -19,6 +19,8 @@ use crate::source::sinks::named_by;
 /// A method whose name is in more files is looked for only in those that also name its class.
 const COMMON_NAME: usize = 40;
 const MOST_PARTS: usize = 4_000;
+/// A parameter that is this few steps from a model call is a wrapper's.
+const NEAR_THE_CALL: usize = 12;
 /// How many callers of callers are asked.
 const HIGHEST_CLIMB: usize = 8;
 
@@ -59,6 +61,8 @@ impl<'p> Flow<'p> {
             .map(|caller| caller.call.site.unit.module)
             .unique();
         let is_mixed = self.frames[at.frame].closure.receiver.is_some() && modules.count() > 3;
+        let is_wrapper =
+            callers.len() >= MANY_CALLERS && self.callers.climb <= 2 && self.depth < NEAR_THE_CALL;
         for (caller, left) in callers.iter().zip((1..=callers.len()).rev()) {
             let Some(frame) = self.enter(caller.call, &caller.closure) else {
                 continue;
@@ -67,11 +71,7 @@ impl<'p> Flow<'p> {
                 .guessing(caller.guessed || is_mixed)
                 .lasting(Self::lifetime_at(caller.call.site));
             // However many callers a wrapper has, each is looked at, and none takes all the steps.
-            self.fuel += if self.callers.climb <= 2 && self.fuel > 0 {
-                GLANCE
-            } else {
-                0
-            };
+            self.fuel += if is_wrapper { GLANCE } else { 0 };
             let passed = self.within(self.fuel / left.min(2), |flow| {
                 flow.value(At { frame, ..at })
             });

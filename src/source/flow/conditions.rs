@@ -236,7 +236,15 @@ impl<'p> Flow<'p> {
         let has_own_tools = tools.is_some_and(|tools| {
             tools.routine() == condition.site.routine() || tools.routine().id == TOP_LEVEL
         });
+        // A class that is handed its tools is a framework's, and its conditions are its user's settings.
+        let is_framework = condition.site.routine().owner().is_some() && !has_own_tools;
+        let is_unset = condition.site.source().ends_with(" None")
+            && condition.site.source().starts_with("self._");
         match () {
+            () if !step && is_unset => None,
+            () if !step && is_framework && !(starts_at_state && is_near) => {
+                (says_state && (state || input) && !says_setting).then_some(Certainty::Possible)
+            }
             () if step => Some(Certainty::Likely),
             () if !(state || input) || starts_at_setting || (says_setting && !starts_at_state) => {
                 None

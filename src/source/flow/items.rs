@@ -117,10 +117,13 @@ impl<'p> Flow<'p> {
             } else {
                 Vec::new()
             };
-            let text: Text = blocks
+            let mut text: Text = blocks
                 .into_iter()
                 .map(|laid| Text::of_taints(laid.text.taints))
                 .collect();
+            text.taints
+                .iter_mut()
+                .for_each(|taint| taint.trail.in_turn = true);
             match text.taints.is_empty() {
                 true => Shape::Fixed.into(),
                 false => {

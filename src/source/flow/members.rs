@@ -14,6 +14,7 @@ use super::frames::{At, Frame};
 use super::loops::Growth;
 use super::taint::{Hop, Trail};
 use super::value::{Closure, Collection, Key, Presence, Shape, Value, Variant};
+use crate::rules::source::VOCABULARY;
 use crate::source::facts::Lifetime;
 use crate::source::form::{Guard, Kind, NodeId, Role};
 use crate::source::program::{Module, Routine, Unit};
@@ -56,7 +57,15 @@ impl<'p> Flow<'p> {
             Shape::Nothing => Value::default(),
             _ => Value::unknown(),
         });
-        fields.collect::<Value>().or_unknown()
+        let lifetime = if VOCABULARY.stamp_keys.has(name) {
+            Lifetime::Stored
+        } else {
+            Lifetime::Request
+        };
+        fields
+            .collect::<Value>()
+            .or_unknown()
+            .along(&Trail::default().lasting(lifetime))
     }
 
     /// What a record has under `name`.

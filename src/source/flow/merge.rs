@@ -64,7 +64,7 @@ impl<'p> Flow<'p> {
             Some(truth) => self.value(condition.to(if truth { then } else { otherwise })),
             None => {
                 let (then, otherwise) = (
-                    self.value(condition.to(then)),
+                    self.earlier(condition.to(then)),
                     self.value(condition.to(otherwise)),
                 );
                 self.choose(Some(condition), then, otherwise)
@@ -77,7 +77,9 @@ impl<'p> Flow<'p> {
             let (then, otherwise) = (flow.force(&choice.1), flow.force(&choice.2));
             flow.choose(choice.0, then, otherwise)
         });
-        chosen.unwrap_or_else(Value::unknown)
+        let chosen = chosen.unwrap_or_else(Value::unknown);
+        self.fuel = self.fuel.saturating_sub(chosen.weight());
+        chosen
     }
 
     /// One of two values. Versions of one collection become one, with some items there only sometimes.

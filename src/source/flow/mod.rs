@@ -40,7 +40,7 @@ use rustc_hash::FxHashMap;
 use super::form::{NodeId, Op, Operator};
 use super::program::Program;
 use crate::rules::source::Declarations;
-use budget::{FUEL, Question};
+use budget::Question;
 use frames::{At, Frames};
 use value::{Shape, Text, Value};
 
@@ -58,7 +58,10 @@ pub(super) struct Flow<'p> {
     seen: request::Seen<'p>,
     items_made: usize,
     shortfalls: budget::Shortfalls<'p>,
+    ration: usize,
     fuel: usize,
+    /// The steps taken apart from the fuel, since that was last filled.
+    owed: usize,
     depth: usize,
 }
 
@@ -77,7 +80,9 @@ impl<'p> Flow<'p> {
             seen: Default::default(),
             items_made: 0,
             shortfalls: Default::default(),
-            fuel: FUEL,
+            ration: budget::LOOK,
+            fuel: 0,
+            owed: 0,
             depth: 0,
         }
     }
@@ -224,7 +229,7 @@ impl<'p> Flow<'p> {
         left: At<'p>,
         right: At<'p>,
     ) -> Value<'p> {
-        let (first, second) = (self.value(left), self.value(right));
+        let (first, second) = (self.earlier(left), self.value(right));
         let has_text = first.is_text() || second.is_text();
         match (operator, first.number().zip(second.number())) {
             (Operator::Add, Some((one, other))) => Shape::Number(one + other).into(),

@@ -21,7 +21,7 @@ impl<'p> Flow<'p> {
         path: &'p [Step],
         value: Option<NodeId>,
     ) -> Value<'p> {
-        let before = self.value(at.to(before));
+        let before = self.earlier(at.to(before));
         let written = value.map_or(at, |value| at.to(value));
         let changed = self.changed(before, path, written, &mut |_, _| {
             value.map(|_| Shape::Later(written).into())
@@ -196,7 +196,7 @@ impl<'p> Flow<'p> {
         call: At<'p>,
         argument: Option<usize>,
     ) -> Value<'p> {
-        let before = self.value(before);
+        let before = self.earlier(before);
         let can_change = |shape: &Shape| match shape {
             Shape::Text(_) => call.site.library().mutable_text,
             Shape::Nothing => call.site.library().mutable_text && argument.is_some(),
@@ -217,7 +217,14 @@ impl<'p> Flow<'p> {
         } else {
             self.fuel
         };
-        for target in self.within(budget, |flow| flow.targets(call)).iter() {
+        let targets = self.within(budget, |flow| flow.targets(call));
+        // With no steps left to tell what the call is, it may well be a sort.
+        if targets.is_empty() || self.fuel == 0 {
+            return self.in_place(&before, Kind::List, call, |_, list| {
+                super::mutators::sort(list)
+            });
+        }
+        for target in targets.iter() {
             let new = match (target, argument) {
                 (Target::Library(behaviour, Some(_)), None)
                 | (Target::Library(behaviour, None), Some(0))

@@ -8,7 +8,6 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::Flow;
-use super::budget::LOOK;
 use super::calls::Target;
 use crate::rules::source::{VOCABULARY, same_key};
 use crate::source::form::{NodeId, Op, Operator, TOP_LEVEL};
@@ -115,7 +114,7 @@ impl<'p> Flow<'p> {
             {
                 continue;
             }
-            self.fuel = LOOK;
+            self.refuel(1);
             let call = self.frames.open(site);
             let made = named_by(site)
                 .filter(|_| matches!(site.op(), Op::Collection { .. }))

@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Flow;
 use super::frames::{At, Frame};
 use super::prompt::{Laid, Way};
 use super::taint::{Origin, Taint, Trail};
 use super::value::{Collection, Item, Key, Shape, Value};
-use super::{FUEL, Flow};
 use crate::prompt::Layer;
 use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
 use crate::source::facts::{Call, Place};
@@ -43,7 +43,7 @@ pub(super) struct Prompt<'p> {
 impl<'p> Flow<'p> {
     /// The facts about a sink, or none if it turns out to send no prompt.
     pub fn describe(&mut self, found: Found<'p>) -> Option<Call> {
-        self.fuel = FUEL;
+        self.refuel(1);
         let at = self.frames.open(found.site);
         let mut prompt = match found.form {
             Form::Arguments(row) => self.prompt_of_arguments(row.sink, at, found.whole())?,
@@ -58,7 +58,7 @@ impl<'p> Flow<'p> {
                 self.prompt_of_message(at, found.whole(), list.is_some())?
             }
         };
-        self.fuel = FUEL;
+        self.refuel(1);
         let sdk = found.row().and_then(|row| row.sdk);
         let api = match (found.row(), sdk) {
             (None, _) => "system message",
@@ -83,11 +83,7 @@ impl<'p> Flow<'p> {
 
     fn lay(&mut self, prompt: &mut Prompt<'p>, layer: Layer, value: &Value<'p>, at: At<'p>) {
         // The text of a system prompt is often the work of much of a program.
-        self.fuel = if layer == Layer::Tools {
-            FUEL
-        } else {
-            2 * FUEL
-        };
+        self.refuel(if layer == Layer::Tools { 1 } else { 3 });
         prompt.layers[layer as usize].extend(match layer {
             Layer::Tools => self.lay_tools(value, at),
             Layer::System => self.lay_system(value, at),
@@ -146,7 +142,7 @@ impl<'p> Flow<'p> {
             .collect();
         let mut is_sent = false;
         for layer in Layer::ALL {
-            self.fuel = FUEL;
+            self.refuel(1);
             let mut given: Vec<(Value, At)> = sink
                 .arguments(layer)
                 .iter()
@@ -220,7 +216,7 @@ impl<'p> Flow<'p> {
                 .filter(|_| options.find(|key| key == "tools").is_some())
                 .for_each(|way| way.marks.push(gate.clone()));
         }
-        self.fuel = FUEL;
+        self.refuel(1);
         prompt.automatic = self.marker_on(&options, 0);
         prompt.model = options
             .find(|key| VOCABULARY.model_keys.has(key))

@@ -115,6 +115,8 @@ pub(super) struct Trail<'p> {
     length: usize,
     pub lifetime: Lifetime,
     pub guessed: bool,
+    /// It is in one of a conversation's turns, wherever an adapter then puts that.
+    pub in_turn: bool,
 }
 
 enum Hops<'p> {
@@ -157,6 +159,7 @@ impl<'p> Trail<'p> {
             length,
             lifetime: self.lifetime.max(next.lifetime),
             guessed: self.guessed || next.guessed,
+            in_turn: self.in_turn || next.in_turn,
         }
     }
 

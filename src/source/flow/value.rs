@@ -217,7 +217,7 @@ impl<'p> Value<'p> {
             Shape::Text(text) => text.pieces.len() / 8 + text.taints.len(),
             _ => 0,
         });
-        sizes.sum::<usize>() / 8
+        sizes.sum::<usize>() / 3 + self.0.len() / 4
     }
 
     pub fn only(&self) -> Option<&Shape<'p>> {

@@ -14,7 +14,7 @@ use crate::rules::source::VOCABULARY;
 use crate::source::facts::{
     Block, Call, Cause, Disorder, Lifetime, Place, Position, Unmarkable, Variation,
 };
-use crate::source::form::Op;
+use crate::source::form::{Op, TOP_LEVEL};
 use crate::source::program::Site;
 
 /// Where a taint sits.
@@ -146,7 +146,7 @@ impl<'p> Flow<'p> {
         let in_turns = seat.within == Layer::Messages;
         let is_settled = in_turns && !seat.is_mark && taint.trail.lifetime != Lifetime::Request;
         let cause = match (taint.origin, seat.within, seat.is_mark) {
-            _ if is_settled => return None,
+            _ if is_settled || (taint.trail.in_turn && !in_turns) => return None,
             (Origin::Trim(certainty), Layer::Messages, true) => Cause::Trim(certainty),
             (Origin::Edit(certainty), Layer::Messages, true) => Cause::Edit(certainty),
             (_, Layer::Messages, true) => return None,
@@ -186,7 +186,7 @@ impl<'p> Flow<'p> {
             layer: seat.loses,
             position: seat.position,
             lifetime: taint.trail.lifetime,
-            guessed: taint.trail.guessed,
+            guessed: taint.trail.guessed || is_winding(taint),
             path: taint
                 .trail
                 .hops()
@@ -256,6 +256,16 @@ fn leanest(ways: &[Way], marks_blocks_only: bool) -> Vec<Block> {
         }
     };
     blocks.map(block).collect()
+}
+
+/// Objects are told apart only roughly, so a way through several of them may be no real one.
+fn is_winding(taint: &Taint) -> bool {
+    const LONGEST_SURE_WAY: usize = 32;
+    let hops = taint.trail.hops();
+    let stays = hops
+        .iter()
+        .filter(|(site, hop)| matches!(hop, Hop::Kept(_)) && site.routine().id != TOP_LEVEL);
+    hops.len() > LONGEST_SURE_WAY || stays.count() > 2
 }
 
 fn wording(hop: Hop) -> String {
