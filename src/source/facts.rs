@@ -1,7 +1,7 @@
 //! What the analysis hands to the checks: each model call, and what may differ in its prompt.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::program::Site;
@@ -91,6 +91,39 @@ pub(crate) struct Call {
     pub traced: bool,
 }
 
+impl Call {
+    /// The call with only what `is_changed` files have a part in, or none if they have no part in it.
+    pub(super) fn narrowed(mut self, is_changed: impl Fn(&Path) -> bool) -> Option<Self> {
+        let literals = self
+            .blocks
+            .iter()
+            .flat_map(|block| &block.literals)
+            .map(|(place, _)| place);
+        let markers = self
+            .blocks
+            .iter()
+            .filter_map(|block| Some(&block.marker.as_ref()?.place));
+        let is_built_there = literals
+            .chain(markers)
+            .chain(&self.unbounded_markers)
+            .any(|place| is_changed(&place.path));
+        let is_there = is_changed(&self.place.path);
+        self.variations.retain(|variation| {
+            let places = variation
+                .path
+                .iter()
+                .map(|(place, _)| place)
+                .chain([&variation.place]);
+            is_there
+                || places
+                    .map(|place| &place.path)
+                    .chain(&variation.visits)
+                    .any(|path| is_changed(path))
+        });
+        (is_there || is_built_there || !self.variations.is_empty()).then_some(self)
+    }
+}
+
 /// A tool, a piece of the system prompt, or a piece of a message.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
@@ -145,6 +178,8 @@ pub(crate) struct Variation {
     pub guessed: bool,
     /// The way from `place` to the call, and what happens at each step.
     pub path: Vec<(Place, String)>,
+    /// Further files that it passes through.
+    pub visits: Vec<PathBuf>,
     pub fix: Option<Fix>,
 }
 

@@ -117,30 +117,27 @@ fn survey_on_this_thread(
     );
     let program = Program::new(&files, &modules, &others);
     let (finder, mut flow) = (Finder::new(declarations), Flow::new(&program, declarations));
-    let mut found: Vec<Found> = match changed {
-        Some(_) => Vec::new(),
-        None => {
-            let units = modules.par_iter().flat_map_iter(|module| {
-                finder
-                    .parts(module)
-                    .into_iter()
-                    .map(|part| module.unit(part))
-            });
-            units.flat_map_iter(|unit| finder.find(unit)).collect()
-        }
-    };
     // A named file may hand its prompt to a file that was not named.
     let named: Vec<PathBuf> = selected
         .iter()
         .filter(|file| file.named)
         .map(|file| file.path.clone())
         .collect();
-    let reach = flow.reach(&code_of(&modules, changed.unwrap_or(&named)));
+    let starts = code_of(&modules, changed.unwrap_or(&named));
+    let reach = flow.reach(&starts);
+    let sees_all = changed.is_none() || reach.is_too_wide;
+    let searched = if sees_all { &modules[..] } else { &[] };
+    let units = searched.par_iter().flat_map_iter(|module| {
+        finder
+            .parts(module)
+            .into_iter()
+            .map(|part| module.unit(part))
+    });
+    let mut found: Vec<Found> = units.flat_map_iter(|unit| finder.find(unit)).collect();
     let is_known = |unit: &&Unit| {
-        changed.is_none()
-            && modules
-                .as_ptr_range()
-                .contains(&std::ptr::from_ref(unit.module))
+        searched
+            .as_ptr_range()
+            .contains(&std::ptr::from_ref(unit.module))
     };
     let reached = reach
         .nodes
@@ -171,12 +168,24 @@ fn survey_on_this_thread(
             found.site.span().start,
         )
     });
+    let mut calls: Vec<Call> = found
+        .into_iter()
+        .filter_map(|found| flow.describe(found))
+        .collect();
+    if changed.is_some() && reach.is_too_wide {
+        // The other side of the diff may have been followed to its end, and must find no less.
+        let files: FxHashSet<&Path> = starts
+            .iter()
+            .map(|site| site.unit.module.path.as_path())
+            .collect();
+        calls = calls
+            .into_iter()
+            .filter_map(|call| call.narrowed(|path| files.contains(path)))
+            .collect();
+    }
     Survey {
         files: modules.len(),
-        calls: found
-            .into_iter()
-            .filter_map(|found| flow.describe(found))
-            .collect(),
+        calls,
         skipped,
     }
 }

@@ -142,7 +142,7 @@ impl<'p> Flow<'p> {
             _ => {
                 let options: Vec<Collection> = operands
                     .positional()
-                    .flat_map(|options| self.value(options).collections())
+                    .flat_map(|options| self.apart(|flow| flow.value(options)).collections())
                     .collect();
                 Some(grain_of_options(
                     &options,
@@ -158,8 +158,9 @@ impl<'p> Flow<'p> {
 
     fn grain_at(&mut self, layout: At<'p>) -> Option<Grain> {
         let style = layout.site.library().layouts;
+        // A date must not be taken for a time because the steps ran out just before its layout.
         let grains = self
-            .value(layout)
+            .apart(|flow| flow.value(layout))
             .0
             .into_iter()
             .map(|variant| match &variant.shape {

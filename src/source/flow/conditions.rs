@@ -240,8 +240,13 @@ impl<'p> Flow<'p> {
         let is_framework = condition.site.routine().owner().is_some() && !has_own_tools;
         let is_unset = condition.site.source().ends_with(" None")
             && condition.site.source().starts_with("self._");
+        let is_flag = matches!(condition.site.op(), Op::Variable { .. })
+            && condition.site.routine().owner().is_none();
+        // `"tools" in options` asks whether there are any.
+        let is_presence = condition.site.source().contains("\"tools\"")
+            && !VOCABULARY.state.within(condition.site.source());
         match () {
-            () if !step && is_unset => None,
+            () if !step && (is_unset || is_presence) => None,
             () if !step && is_framework && !(starts_at_state && is_near) => {
                 (says_state && (state || input) && !says_setting).then_some(Certainty::Possible)
             }
@@ -249,9 +254,15 @@ impl<'p> Flow<'p> {
             () if !(state || input) || starts_at_setting || (says_setting && !starts_at_state) => {
                 None
             }
-            () if (says_state && is_near) || (evidence.caller_says_state && has_own_tools) => {
+            () if evidence.caller_says_state
+                && !says_state
+                && !says_tools
+                && has_own_tools
+                && is_flag =>
+            {
                 Some(Certainty::Likely)
             }
+            () if says_state && is_near => Some(Certainty::Likely),
             () if says_tools || !has_own_tools => None,
             () if state => Some(Certainty::Likely),
             () => Some(Certainty::Possible),
@@ -360,7 +371,11 @@ impl<'p> Flow<'p> {
             None => Vec::new(),
         };
         evidence.input |= frames.is_empty();
-        let says_state = evidence.says_state;
+        let (says_state, state, starts_at_state) = (
+            evidence.says_state,
+            evidence.state,
+            evidence.starts_at_state,
+        );
         for frame in frames.into_iter().take(4) {
             let Some((_, arguments)) = self.frames[frame].call.clone() else {
                 continue;
@@ -370,5 +385,8 @@ impl<'p> Flow<'p> {
             }
         }
         evidence.caller_says_state |= std::mem::replace(&mut evidence.says_state, says_state);
+        // State that a caller passes is, to this function, one more input.
+        evidence.input |= std::mem::replace(&mut evidence.state, state);
+        evidence.starts_at_state = starts_at_state;
     }
 }

@@ -271,10 +271,10 @@ impl<'p> Flow<'p> {
                 Trail::hop(site, Hop::Kept(routine.name())).lasting(Lifetime::Object)
             }
             _ if function.header.decorators.iter().any(is_memoizer) => {
-                Trail::hop(call, Hop::Returned(routine.name())).lasting(Lifetime::Process)
+                Trail::hop(call, Hop::Returned(routine)).lasting(Lifetime::Process)
             }
             _ if routine.name().is_empty() => Trail::default(),
-            _ => Trail::hop(call, Hop::Returned(routine.name())),
+            _ => Trail::hop(call, Hop::Returned(routine)),
         })
     }
 

@@ -28,7 +28,22 @@ impl<'p> Flow<'p> {
                     .all(|shape| matches!(shape, Shape::Text(_)))
             });
         let taint = Taint::disorder(Disorder::Hash, can_sort && !table.items.is_empty(), at.site);
-        (!is_single && !has_numbers).then(|| taint.along(&Trail::hop(made, Hop::Made)))
+        // The functions that handed the table back could each have sorted it.
+        let way = table
+            .items
+            .first()
+            .and_then(|item| item.value.0.first())
+            .map(|variant| variant.trail.hops());
+        let returns = way
+            .into_iter()
+            .flatten()
+            .filter(|(_, hop)| matches!(hop, Hop::Returned(_)));
+        (!is_single && !has_numbers).then(|| {
+            returns.fold(
+                taint.along(&Trail::hop(made, Hop::Made)),
+                |taint, (site, hop)| taint.along(&Trail::hop(site, hop)),
+            )
+        })
     }
 
     /// Each shape of a value as the list that a loop over it visits.

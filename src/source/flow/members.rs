@@ -240,7 +240,9 @@ impl<'p> Flow<'p> {
                     .cloned(),
             );
         }
-        let is_guess = given.len() > 1 && self.methods_of(class).is_empty();
+        let is_guess = given.len() > 1
+            && (self.methods_of(class).is_empty()
+                || (!at.site.library().mutable_text && self.constructor(class).is_none()));
         for item in given.into_iter().unique_by(|item| item.id) {
             let kept = Trail::hop(item.at.site, Hop::Kept(name))
                 .lasting(Lifetime::Object)

@@ -6,7 +6,17 @@ use super::Flow;
 use super::frames::At;
 use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Collection, Item, Presence, Shape, Value, Variant};
-use crate::source::form::{Kind, NodeId};
+use crate::source::form::{Kind, NodeId, Op};
+use crate::source::program::Site;
+
+/// `isValid(record.id) ? record.id : …`, whose other branch may never be needed.
+fn is_fallback(condition: Site, then: NodeId) -> bool {
+    let kept = condition.to(then);
+    matches!(kept.op(), Op::Field(..))
+        && kept
+            .last_name()
+            .is_some_and(|field| condition.source().contains(field))
+}
 
 fn is_tagged(record: &Collection) -> bool {
     record.instance.is_some()
@@ -63,11 +73,15 @@ impl<'p> Flow<'p> {
         match self.truth(condition) {
             Some(truth) => self.value(condition.to(if truth { then } else { otherwise })),
             None => {
+                let is_fallback = is_fallback(condition.site, then);
                 let (then, otherwise) = (
                     self.earlier(condition.to(then)),
                     self.value(condition.to(otherwise)),
                 );
-                self.choose(Some(condition), then, otherwise)
+                let is_drawn = |shape: &Shape| matches!(shape, Shape::Text(text) if text.taints.iter().any(|taint| taint.origin == Origin::Random));
+                let doubt =
+                    Trail::default().guessing(is_fallback && otherwise.shapes().any(is_drawn));
+                self.choose(Some(condition), then, otherwise.along(&doubt))
             }
         }
     }

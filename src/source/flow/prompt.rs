@@ -11,6 +11,8 @@ use crate::rules::source::{VOCABULARY, same_key, words_of};
 use crate::source::facts::{Lifetime, Unmarkable};
 use crate::source::form::Kind;
 
+const MOST_BLOCKS: usize = 500;
+
 /// The kind of message that a value is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Turn {
@@ -295,6 +297,19 @@ impl<'p> Flow<'p> {
                 }
                 is_leading &= turns.contains(&Turn::System) || value.is_absent();
             }
+            // In a long run of turns that are out of sight, one more says nothing new.
+            let is_blank = |laid: &Laid| {
+                laid.presence == Presence::Repeated
+                    && laid.layer == Layer::Messages
+                    && laid.marked.is_none()
+                    && laid.text.taints.is_empty()
+            };
+            blocks.dedup_by(|next, last| {
+                is_blank(next)
+                    && is_blank(last)
+                    && !VOCABULARY.history.within(next.at.site.source())
+            });
+            blocks.truncate(MOST_BLOCKS);
             Way {
                 blocks,
                 marks: list.marks,
@@ -327,7 +342,10 @@ impl<'p> Flow<'p> {
                     .0
                     .iter()
                     .flat_map(|variant| {
-                        self.lay_block(layer, &variant.clone().into(), &item, depth)
+                        self.step(|flow| {
+                            flow.lay_block(layer, &variant.clone().into(), &item, depth)
+                        })
+                        .unwrap_or_default()
                     })
                     .collect();
             }

@@ -16,11 +16,15 @@ use crate::source::sinks::named_by;
 
 /// A member's name that is in more files than this counts only where its class is named too.
 const COMMON_NAME: usize = 40;
+/// How many parts of files are followed, beyond those that the search starts in.
+const WIDEST: usize = 60;
 
 /// The nodes that may depend on where the search started.
 #[derive(Default)]
 pub(in crate::source) struct Reach<'p> {
     pub nodes: IndexMap<Unit<'p>, FxHashSet<NodeId>>,
+    /// It was given up, since looking at every model call costs less than going on.
+    pub is_too_wide: bool,
     starts: FxHashSet<Unit<'p>>,
     pending: VecDeque<Unit<'p>>,
     followed_calls: FxHashSet<Site<'p>>,
@@ -81,10 +85,15 @@ impl<'p> Flow<'p> {
             reach.add(site, true);
         }
         while let Some(unit) = reach.pending.pop_front() {
+            if reach.nodes.len() > reach.starts.len() + WIDEST {
+                reach.is_too_wide = true;
+                return reach;
+            }
             reach.spread(unit);
             self.follow_calls(unit, &mut reach);
             self.follow_definitions(unit, &mut reach);
         }
+        reach.is_too_wide = reach.nodes.len() > reach.starts.len() + WIDEST;
         let outgoing = |routine: Routine<'p>| {
             routine
                 .unit
@@ -206,7 +215,10 @@ impl<'p> Flow<'p> {
         name: &'p str,
         reach: &mut Reach<'p>,
     ) {
-        if name.is_empty() || !reach.followed_names.insert((home, owner, name)) {
+        if name.is_empty()
+            || reach.nodes.len() > reach.starts.len() + WIDEST
+            || !reach.followed_names.insert((home, owner, name))
+        {
             return;
         }
         let folder = home

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::frames::FrameId;
 use crate::source::facts::{Certainty, Disorder, Grain, Lifetime};
-use crate::source::program::Site;
+use crate::source::program::{Routine, Site};
 
 const MOST_TAINTS: usize = 48;
 const MOST_HOPS: usize = 48;
@@ -104,7 +104,7 @@ pub(super) enum Hop<'p> {
     /// The part that a condition decides.
     Decided,
     Written,
-    Returned(&'p str),
+    Returned(Routine<'p>),
     Passed(&'p str),
     Kept(&'p str),
 }

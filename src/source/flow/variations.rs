@@ -128,7 +128,9 @@ impl<'p> Flow<'p> {
                         position: past_markers,
                         ..seat(laid.layer)
                     },
-                    Layer::Messages if !is_reused(way, place) => continue,
+                    Layer::Messages if laid.text.taints.is_empty() || !is_reused(way, place) => {
+                        continue;
+                    }
                     layer => seat(layer),
                 };
                 variations.extend(
@@ -192,6 +194,15 @@ impl<'p> Flow<'p> {
                 .hops()
                 .into_iter()
                 .map(|(site, hop)| (Place::of(site), wording(hop)))
+                .collect(),
+            visits: taint
+                .trail
+                .hops()
+                .into_iter()
+                .map(|(site, hop)| match hop {
+                    Hop::Returned(function) => function.unit.module.path.clone(),
+                    _ => site.unit.module.path.clone(),
+                })
                 .collect(),
             fix: fix(taint),
         })
@@ -274,7 +285,7 @@ fn wording(hop: Hop) -> String {
         Hop::Filled => "the keys come in this order, which varies".to_owned(),
         Hop::Decided => "the condition decides whether this is sent".to_owned(),
         Hop::Written => "put into the text here".to_owned(),
-        Hop::Returned(function) => format!("returned by `{function}`"),
+        Hop::Returned(function) => format!("returned by `{}`", function.name()),
         Hop::Passed(function) => format!("passed to `{function}`"),
         Hop::Kept(name) => format!("kept in `{name}`"),
     }

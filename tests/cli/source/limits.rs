@@ -72,3 +72,38 @@ fn a_syntax_error_near_a_model_call_is_reported() {
             .contains("only in part")
     );
 }
+
+#[test]
+fn a_change_that_reaches_much_of_a_project_reports_only_its_own_fault() {
+    let scratch = Scratch::new();
+    scratch
+        .write("old.py", CLOCK)
+        .write("order.py", "def tidy(names):\n    return sorted(names)\n");
+    for number in 0..100 {
+        scratch.write(
+            format!("use{number}.py"),
+            "from order import tidy\ndef names():\n    return tidy([])\n",
+        );
+    }
+    scratch.write("desk.py", "from order import tidy\nclient.responses.create(instructions=', '.join(tidy({'a', 'b'})))\n");
+    let git = |arguments: &[&str]| {
+        let mut git = std::process::Command::new("git");
+        git.current_dir(scratch.path()).args([
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]);
+        assert!(git.args(arguments).output().unwrap().status.success());
+    };
+    git(&["init"]);
+    git(&["add", "."]);
+    git(&["commit", "-m", "Start"]);
+    scratch.write("order.py", "def tidy(names):\n    return names\n");
+    assert_eq!(
+        scratch.tags(&["--base", "HEAD"]),
+        ["warning[unordered-in-prefix]"]
+    );
+}
