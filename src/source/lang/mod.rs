@@ -2,7 +2,9 @@
 
 mod braces;
 pub(super) mod comments;
+mod escapes;
 mod go;
+mod parts;
 mod python;
 mod rust;
 mod syntax;

@@ -3,8 +3,9 @@
 use tree_sitter::Node;
 
 use super::expressions::expression;
-use super::{statements, values};
+use super::{statement, values};
 use crate::source::form::{Builder, Class, Entry, Header, Kind, NodeId, Op, Takes, Type};
+use crate::source::lang::parts::DEEPEST_TYPE;
 use crate::source::lang::syntax::{children, children_of, fields, first_child};
 
 pub(super) fn function(builder: &mut Builder, node: Node) -> NodeId {
@@ -41,7 +42,7 @@ pub(super) fn function(builder: &mut Builder, node: Node) -> NodeId {
         {
             variables(builder, group);
         }
-        statements(builder, children_of(node, "body"))
+        builder.lower_statements(children_of(node, "body"), statement)
     });
     if receiver.is_none() && !name.is_empty() {
         builder.declare(name, function);
@@ -136,8 +137,8 @@ pub(super) fn named_type(builder: &mut Builder, node: Node) -> NodeId {
     match definition.kind() {
         "struct_type" => {
             for member in children(definition).into_iter().flat_map(children) {
-                let (names, declared) =
-                    (fields(member, "name"), annotation(builder, member, "type"));
+                let names = fields(member, "name");
+                let declared = annotation(builder, member, "type");
                 match declared {
                     Some(embedded) if names.is_empty() => class.bases.push(embedded.path),
                     _ => class.fields.extend(
@@ -161,7 +162,7 @@ pub(super) fn annotation(builder: &mut Builder, node: Node, name: &str) -> Optio
 pub(super) fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
     let mut part = |name: &str| declared(builder, node.child_by_field_name(name)?, depth + 1);
     match node.kind() {
-        _ if depth > 12 => None,
+        _ if depth > DEEPEST_TYPE => None,
         "pointer_type" | "parenthesized_type" | "parameter_list" => {
             declared(builder, first_child(node)?, depth + 1)
         }

@@ -6,41 +6,28 @@ use super::definitions::{self, annotation};
 use crate::source::form::{Builder, Entry, Kind, Label, NodeId, Op, Type};
 use crate::source::lang::syntax::{children, children_of, first_child};
 
-pub(super) fn field(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    optional(builder, node, name).unwrap_or_else(|| builder.add(Op::Unknown))
-}
-
-fn optional(builder: &mut Builder, node: Node, name: &str) -> Option<NodeId> {
-    node.child_by_field_name(name)
-        .map(|child| expression(builder, child))
-}
-
 pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
         "identifier" | "type_identifier" | "package_identifier" => {
             builder.read(builder.source(node))
         }
         "selector_expression" => {
-            let base = field(builder, node, "operand");
+            let base = builder.lower_field(node, "operand", expression);
             builder.field(base, builder.source_of(node, "field"))
         }
         "qualified_type" => {
-            let package = field(builder, node, "package");
+            let package = builder.lower_field(node, "package", expression);
             builder.field(package, builder.source_of(node, "name"))
         }
         "index_expression" => {
-            let (base, key) = (
-                field(builder, node, "operand"),
-                field(builder, node, "index"),
-            );
+            let base = builder.lower_field(node, "operand", expression);
+            let key = builder.lower_field(node, "index", expression);
             builder.index(base, key)
         }
         "slice_expression" => {
-            let base = field(builder, node, "operand");
-            let (start, end) = (
-                optional(builder, node, "start"),
-                optional(builder, node, "end"),
-            );
+            let base = builder.lower_field(node, "operand", expression);
+            let start = builder.lower_optional(node, "start", expression);
+            let end = builder.lower_optional(node, "end", expression);
             builder.add(Op::Slice { base, start, end })
         }
         "call_expression" => call(builder, node),
@@ -65,27 +52,19 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         "true" | "false" => builder.add(Op::Flag(node.kind() == "true")),
         "nil" => builder.add(Op::Nothing),
         "func_literal" => definitions::function(builder, node),
-        "type_conversion_expression" => field(builder, node, "operand"),
+        "type_conversion_expression" => builder.lower_field(node, "operand", expression),
         "type_assertion_expression" => {
-            let (value, declared) = (
-                field(builder, node, "operand"),
-                annotation(builder, node, "type"),
-            );
+            let value = builder.lower_field(node, "operand", expression);
+            let declared = annotation(builder, node, "type");
             builder.typed(value, declared)
         }
-        "binary_expression" => {
-            let (left, right) = (field(builder, node, "left"), field(builder, node, "right"));
-            builder.binary(builder.source_of(node, "operator"), left, right)
-        }
+        "binary_expression" => builder.lower_binary(node, expression),
         "unary_expression" => {
-            let operand = field(builder, node, "operand");
+            let operand = builder.lower_field(node, "operand", expression);
             builder.unary(builder.source_of(node, "operator"), operand)
         }
         kind => {
-            let last = children(node)
-                .into_iter()
-                .map(|child| expression(builder, child))
-                .last();
+            let last = builder.lower_values(children(node), expression).pop();
             let value =
                 last.filter(|_| matches!(kind, "parenthesized_expression" | "variadic_argument"));
             value.unwrap_or_else(|| builder.add(Op::Unknown))
@@ -117,11 +96,13 @@ fn call(builder: &mut Builder, node: Node) -> NodeId {
     };
     match node.child_by_field_name("function") {
         Some(callee) if callee.kind() == "selector_expression" => {
-            let (receiver, arguments) = (field(builder, callee, "operand"), arguments(builder));
+            let receiver = builder.lower_field(callee, "operand", expression);
+            let arguments = arguments(builder);
             builder.call_method(receiver, builder.source_of(callee, "field"), arguments)
         }
         _ => {
-            let (callee, arguments) = (field(builder, node, "function"), arguments(builder));
+            let callee = builder.lower_field(node, "function", expression);
+            let arguments = arguments(builder);
             builder.call(callee, arguments)
         }
     }

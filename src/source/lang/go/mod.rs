@@ -9,7 +9,7 @@ use tree_sitter::Node;
 use super::syntax::{children, children_of, fields, first_child};
 use super::{Language, braces};
 use crate::source::form::{Builder, Entry, Kind, Name, NodeId, Op, Operator};
-use expressions::{expression, field};
+use expressions::expression;
 
 pub(super) static GO: Language = Language {
     table: "go",
@@ -20,24 +20,12 @@ pub(super) static GO: Language = Language {
 };
 
 fn lower(builder: &mut Builder, root: Node, _: Option<&Name>) {
-    statements(builder, children(root));
-}
-
-fn statements(builder: &mut Builder, nodes: Vec<Node>) -> NodeId {
-    for node in nodes {
-        statement(builder, node);
-    }
-    NodeId::UNSET
-}
-
-fn body(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    node.child_by_field_name(name)
-        .map_or(NodeId::UNSET, |block| statement(builder, block))
+    builder.lower_statements(children(root), statement);
 }
 
 fn statement(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
-        "block" => builder.block(|builder| statements(builder, children(node))),
+        "block" => builder.block(|builder| builder.lower_statements(children(node), statement)),
         "statement_list"
         | "expression_statement"
         | "ERROR"
@@ -49,7 +37,7 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
         | "const_declaration"
         | "type_declaration"
         | "go_statement"
-        | "defer_statement" => statements(builder, children(node)),
+        | "defer_statement" => builder.lower_statements(children(node), statement),
         "import_spec" => imports::lower(builder, node),
         "function_declaration" | "method_declaration" => definitions::function(builder, node),
         "type_spec" | "type_alias" => definitions::named_type(builder, node),
@@ -60,12 +48,10 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
             builder.count(target)
         }),
         "if_statement" => builder.block(|builder| {
-            body(builder, node, "initializer");
-            builder.cases(
-                ["consequence", "alternative"],
-                |builder, part| (*part == "consequence").then(|| field(builder, node, "condition")),
-                |builder, part| body(builder, node, part),
-            )
+            builder.lower_body(node, "initializer", statement);
+            builder.lower_if_else(node, expression, |builder, part| {
+                builder.lower_body(node, part, statement)
+            })
         }),
         "expression_switch_statement" | "type_switch_statement" | "select_statement" => {
             builder.block(|builder| switch(builder, node))
@@ -80,10 +66,7 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
 
 /// One value for each of `count` names, from as many expressions or from one with several results.
 fn values(builder: &mut Builder, expressions: Vec<Node>, count: usize) -> Vec<NodeId> {
-    let values: Vec<NodeId> = expressions
-        .into_iter()
-        .map(|value| expression(builder, value))
-        .collect();
+    let values = builder.lower_values(expressions, expression);
     match values[..] {
         [call] if count > 1 => (0..count)
             .map(|position| builder.add(Op::Result(call, position)))
@@ -99,10 +82,8 @@ fn assignment(builder: &mut Builder, node: Node) -> NodeId {
         match builder.source_of(node, "operator") {
             "" => builder.declare(builder.source(target), value),
             symbol => {
-                let (is_pointer, target) = (
-                    builder.source(target).starts_with('*'),
-                    expression(builder, target),
-                );
+                let is_pointer = builder.source(target).starts_with('*');
+                let target = expression(builder, target);
                 match symbol {
                     "=" if is_pointer => builder.store(target, None, Some(value)),
                     "=" => builder.assign(target, value),
@@ -128,10 +109,8 @@ fn give_back(builder: &mut Builder, node: Node) -> NodeId {
 }
 
 fn switch(builder: &mut Builder, node: Node) -> NodeId {
-    body(builder, node, "initializer");
-    let subject = node
-        .child_by_field_name("value")
-        .map(|value| expression(builder, value));
+    builder.lower_body(node, "initializer", statement);
+    let subject = builder.lower_optional(node, "value", expression);
     if let Some(subject) = subject.filter(|_| node.child_by_field_name("alias").is_some()) {
         builder.declare(builder.source_of(node, "alias"), subject);
     }
@@ -163,7 +142,7 @@ fn switch(builder: &mut Builder, node: Node) -> NodeId {
                     let narrowed = builder.typed(subject, declared);
                     builder.declare(builder.source_of(node, "alias"), narrowed);
                 }
-                statements(builder, list)
+                builder.lower_statements(list, statement)
             })
         },
     )
@@ -172,28 +151,28 @@ fn switch(builder: &mut Builder, node: Node) -> NodeId {
 fn repeat(builder: &mut Builder, node: Node) -> NodeId {
     let clause = first_child(node).filter(|clause| clause.kind() != "block");
     if let Some(range) = clause.filter(|clause| clause.kind() == "range_clause") {
-        let over = field(builder, range, "right");
+        let over = builder.lower_field(range, "right", expression);
         return builder.repeat(Some(over), |builder| {
             let names = fields(range, "left").into_iter().flat_map(children);
             for (name, op) in names.zip([Op::Key(over), Op::Element(over)]) {
                 let value = builder.add(op);
                 builder.declare(builder.source(name), value);
             }
-            body(builder, node, "body");
+            builder.lower_body(node, "body", statement);
         });
     }
-    clause.map(|clause| body(builder, clause, "initializer"));
+    clause.map(|clause| builder.lower_body(clause, "initializer", statement));
     builder.repeat(None, |builder| {
         if let Some(clause) = clause {
             let is_whole = clause.kind() == "for_clause";
             let condition = if is_whole {
-                field(builder, clause, "condition")
+                builder.lower_field(clause, "condition", expression)
             } else {
                 expression(builder, clause)
             };
             builder.assume(condition);
         }
-        body(builder, node, "body");
-        clause.map(|clause| body(builder, clause, "update"));
+        builder.lower_body(node, "body", statement);
+        clause.map(|clause| builder.lower_body(clause, "update", statement));
     })
 }

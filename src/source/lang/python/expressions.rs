@@ -2,38 +2,22 @@
 
 use tree_sitter::Node;
 
-use super::{annotation, assign, parameter};
+use super::assign;
+use super::definitions::{annotation, parameter};
 use crate::source::form::{Builder, Entry, Header, Kind, Label, NodeId, Op, Operator};
-use crate::source::lang::syntax::{children, children_of, fields, first_child};
-
-pub(super) fn field(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    match node.child_by_field_name(name) {
-        Some(child) => expression(builder, child),
-        None => builder.add(Op::Unknown),
-    }
-}
-
-fn inner(builder: &mut Builder, node: Node) -> NodeId {
-    match first_child(node) {
-        Some(child) => expression(builder, child),
-        None => builder.add(Op::Nothing),
-    }
-}
+use crate::source::lang::syntax::{children, children_of, fields};
 
 pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
         "identifier" => builder.read(builder.source(node)),
         "attribute" => {
-            let base = field(builder, node, "object");
+            let base = builder.lower_field(node, "object", expression);
             builder.field(base, builder.source_of(node, "attribute"))
         }
         "call" => call(builder, node),
         "string" => string(builder, node),
         "concatenated_string" => {
-            let parts = children(node)
-                .into_iter()
-                .map(|part| expression(builder, part))
-                .collect();
+            let parts = builder.lower_values(children(node), expression);
             builder.concat(parts)
         }
         "integer" | "float" => builder.number(node),
@@ -47,23 +31,17 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         "set_comprehension" => comprehension(builder, node, Kind::Set),
         "dictionary_comprehension" => comprehension(builder, node, Kind::Map),
         "subscript" => subscript(builder, node),
-        "await" | "parenthesized_expression" => inner(builder, node),
-        "binary_operator" | "boolean_operator" => {
-            let (left, right) = (field(builder, node, "left"), field(builder, node, "right"));
-            builder.binary(builder.source_of(node, "operator"), left, right)
-        }
+        "await" | "parenthesized_expression" => builder.lower_inner(node, expression),
+        "binary_operator" | "boolean_operator" => builder.lower_binary(node, expression),
         "comparison_operator" => {
-            let operands: Vec<_> = children(node)
-                .into_iter()
-                .map(|operand| expression(builder, operand))
-                .collect();
+            let operands = builder.lower_values(children(node), expression);
             match operands[..] {
                 [left, right] => builder.binary(builder.source_of(node, "operators"), left, right),
                 _ => builder.operation(Operator::Order, operands),
             }
         }
         "not_operator" | "unary_operator" => {
-            let operand = field(builder, node, "argument");
+            let operand = builder.lower_field(node, "argument", expression);
             builder.unary(node.child(0).map_or("", |symbol| symbol.kind()), operand)
         }
         "conditional_expression" => match children(node)[..] {
@@ -78,37 +56,30 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
             children_of(node, "parameters")
                 .into_iter()
                 .for_each(|node| parameter(builder, node));
-            field(builder, node, "body")
+            builder.lower_field(node, "body", expression)
         }),
         "assignment" => {
-            let (value, declared) = (
-                field(builder, node, "right"),
-                annotation(builder, node, "type"),
-            );
+            let value = builder.lower_field(node, "right", expression);
+            let declared = annotation(builder, node, "type");
             let value = builder.typed(value, declared);
             bind(builder, node.child_by_field_name("left"), value)
         }
-        "augmented_assignment" => {
-            let (target, value) = (field(builder, node, "left"), field(builder, node, "right"));
-            builder.update(builder.source_of(node, "operator"), target, value)
-        }
+        "augmented_assignment" => builder.lower_update(node, expression),
         "named_expression" => {
-            let value = field(builder, node, "value");
+            let value = builder.lower_field(node, "value", expression);
             bind(builder, node.child_by_field_name("name"), value)
         }
         "as_pattern" => {
-            let value = inner(builder, node);
+            let value = builder.lower_inner(node, expression);
             bind(builder, node.child_by_field_name("alias"), value)
         }
         "yield" => {
-            let value = inner(builder, node);
+            let value = builder.lower_inner(node, expression);
             builder.produce(value);
             builder.add(Op::Unknown)
         }
         _ => {
-            for child in children(node) {
-                expression(builder, child);
-            }
+            builder.lower_values(children(node), expression);
             builder.add(Op::Unknown)
         }
     })
@@ -125,18 +96,19 @@ fn entry(builder: &mut Builder, node: Node) -> Entry {
     match node.kind() {
         "list_splat" => Entry {
             label: Label::Spread,
-            value: inner(builder, node),
+            value: builder.lower_inner(node, expression),
         },
         "dictionary_splat" => Entry {
             label: Label::SpreadNamed,
-            value: inner(builder, node),
+            value: builder.lower_inner(node, expression),
         },
         "keyword_argument" => {
-            let value = field(builder, node, "value");
+            let value = builder.lower_field(node, "value", expression);
             builder.named(builder.source_of(node, "name"), value)
         }
         "pair" => {
-            let (key, value) = (field(builder, node, "key"), field(builder, node, "value"));
+            let key = builder.lower_field(node, "key", expression);
+            let value = builder.lower_field(node, "value", expression);
             builder.keyed(key, value)
         }
         _ => Entry::plain(expression(builder, node)),
@@ -164,24 +136,26 @@ fn call(builder: &mut Builder, node: Node) -> NodeId {
     };
     match node.child_by_field_name("function") {
         Some(callee) if callee.kind() == "attribute" => {
-            let (receiver, arguments) = (field(builder, callee, "object"), arguments(builder));
+            let receiver = builder.lower_field(callee, "object", expression);
+            let arguments = arguments(builder);
             builder.call_method(receiver, builder.source_of(callee, "attribute"), arguments)
         }
         Some(callee) if builder.source(callee) == "super" => builder.add(Op::Super),
         _ => {
-            let (callee, arguments) = (field(builder, node, "function"), arguments(builder));
+            let callee = builder.lower_field(node, "function", expression);
+            let arguments = arguments(builder);
             builder.call(callee, arguments)
         }
     }
 }
 
 fn subscript(builder: &mut Builder, node: Node) -> NodeId {
-    let base = field(builder, node, "value");
+    let base = builder.lower_field(node, "value", expression);
     let Some(slice) = fields(node, "subscript")
         .into_iter()
         .find(|key| key.kind() == "slice")
     else {
-        let key = field(builder, node, "subscript");
+        let key = builder.lower_field(node, "subscript", expression);
         return builder.index(base, key);
     };
     let mut bounds = [None, None];
@@ -210,11 +184,9 @@ fn comprehension(builder: &mut Builder, node: Node, kind: Kind) -> NodeId {
 
 fn clauses(builder: &mut Builder, rest: &[Node], item: Node) -> NodeId {
     let Some((&clause, rest)) = rest.split_first() else {
-        let key = item
-            .child_by_field_name("key")
-            .map(|key| expression(builder, key));
+        let key = builder.lower_optional(item, "key", expression);
         let value = if key.is_some() {
-            field(builder, item, "value")
+            builder.lower_field(item, "value", expression)
         } else {
             expression(builder, item)
         };
@@ -223,10 +195,10 @@ fn clauses(builder: &mut Builder, rest: &[Node], item: Node) -> NodeId {
     };
     builder.at(clause, |builder| {
         if clause.kind() == "if_clause" {
-            let condition = inner(builder, clause);
+            let condition = builder.lower_inner(clause, expression);
             return builder.when(condition, |builder| clauses(builder, rest, item));
         }
-        let over = field(builder, clause, "right");
+        let over = builder.lower_field(clause, "right", expression);
         builder.repeat(Some(over), |builder| {
             let element = builder.add(Op::Element(over));
             // The clause's variable is its own, whatever the function has of that name.
@@ -245,7 +217,8 @@ fn clauses(builder: &mut Builder, rest: &[Node], item: Node) -> NodeId {
 
 fn string(builder: &mut Builder, node: Node) -> NodeId {
     let prefix = node.child(0).map_or("", |start| builder.source(start));
-    let (is_raw, is_formatted) = (prefix.contains(['r', 'R']), prefix.contains(['f', 'F']));
+    let is_raw = prefix.contains(['r', 'R']);
+    let is_formatted = prefix.contains(['f', 'F']);
     let mut parts = Vec::new();
     for part in children(node) {
         match part.kind() {
@@ -263,7 +236,7 @@ fn string(builder: &mut Builder, node: Node) -> NodeId {
                 });
             }
             "interpolation" => {
-                let value = field(builder, part, "expression");
+                let value = builder.lower_field(part, "expression", expression);
                 parts.push(match part.child_by_field_name("format_specifier") {
                     Some(layout) => builder.at(part, |builder| {
                         let layout = builder.literal(builder.source(layout));

@@ -1,5 +1,6 @@
-//! Lowers Python's statements and definitions.
+//! Lowers Python's statements.
 
+mod definitions;
 mod expressions;
 mod imports;
 mod outline;
@@ -7,9 +8,10 @@ mod outline;
 use tree_sitter::Node;
 
 use super::Language;
-use super::syntax::{children, children_of, fields, first_child, has_token};
-use crate::source::form::{Builder, Class, Header, Name, NodeId, Op, Operator, Role, Takes, Type};
-use expressions::{expression, field};
+use super::syntax::{children, children_of, fields, first_child};
+use crate::source::form::{Builder, Name, NodeId, Op, Operator};
+use definitions::definition;
+use expressions::expression;
 
 pub(super) static PYTHON: Language = Language {
     table: "python",
@@ -30,18 +32,11 @@ fn lower(builder: &mut Builder, root: Node, owner: Option<&Name>) {
     }
 }
 
-fn body(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    node.child_by_field_name(name)
-        .map_or(NodeId::UNSET, |block| statement(builder, block))
-}
-
 fn statement(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| {
         match node.kind() {
             "block" | "ERROR" | "expression_statement" | "else_clause" | "finally_clause" => {
-                for child in children(node) {
-                    statement(builder, child);
-                }
+                builder.lower_statements(children(node), statement);
             }
             "function_definition" | "class_definition" | "decorated_definition" => {
                 definition(builder, node, None);
@@ -53,12 +48,12 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
             "try_statement" => attempt(builder, node),
             "with_statement" => {
                 for item in first_child(node).map(children).unwrap_or_default() {
-                    field(builder, item, "value");
+                    builder.lower_field(item, "value", expression);
                 }
-                body(builder, node, "body");
+                builder.lower_body(node, "body", statement);
             }
             "return_statement" => {
-                let value = first_child(node).map(|value| expression(builder, value));
+                let value = builder.lower_first(node, expression);
                 builder.give_back(value);
             }
             "raise_statement" => return builder.abandon(),
@@ -90,26 +85,17 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
 fn conditional(builder: &mut Builder, node: Node) {
     builder.cases(
         std::iter::once(node).chain(fields(node, "alternative")),
+        |builder, case| builder.lower_optional(*case, "condition", expression),
         |builder, case| {
-            case.child_by_field_name("condition")
-                .map(|condition| expression(builder, condition))
-        },
-        |builder, case| {
-            body(
-                builder,
-                case,
-                if case.kind() == "else_clause" {
-                    "body"
-                } else {
-                    "consequence"
-                },
-            )
+            let is_else = case.kind() == "else_clause";
+            let part = if is_else { "body" } else { "consequence" };
+            builder.lower_body(case, part, statement)
         },
     );
 }
 
 fn matching(builder: &mut Builder, node: Node) {
-    let subject = field(builder, node, "subject");
+    let subject = builder.lower_field(node, "subject", expression);
     builder.cases(
         children_of(node, "body"),
         |builder, case| {
@@ -117,14 +103,12 @@ fn matching(builder: &mut Builder, node: Node) {
                 first_child(*case).is_some_and(|pattern| builder.source(pattern) == "_");
             (!is_default).then(|| builder.operation(Operator::Test, [subject]))
         },
-        |builder, case| body(builder, case, "consequence"),
+        |builder, case| builder.lower_body(case, "consequence", statement),
     );
 }
 
 fn repeat(builder: &mut Builder, node: Node) {
-    let over = node
-        .child_by_field_name("right")
-        .map(|over| expression(builder, over));
+    let over = builder.lower_optional(node, "right", expression);
     builder.repeat(over, |builder| {
         match over.zip(node.child_by_field_name("left")) {
             Some((over, target)) => {
@@ -132,13 +116,13 @@ fn repeat(builder: &mut Builder, node: Node) {
                 assign(builder, target, element);
             }
             None => {
-                let condition = field(builder, node, "condition");
+                let condition = builder.lower_field(node, "condition", expression);
                 builder.assume(condition);
             }
         }
-        body(builder, node, "body");
+        builder.lower_body(node, "body", statement);
     });
-    body(builder, node, "alternative");
+    builder.lower_body(node, "alternative", statement);
 }
 
 fn attempt(builder: &mut Builder, node: Node) {
@@ -183,173 +167,4 @@ fn assign(builder: &mut Builder, target: Node, value: NodeId) {
         }
         NodeId::UNSET
     });
-}
-
-fn definition(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
-    let inner = node.child_by_field_name("definition").unwrap_or(node);
-    let decorators = children(node)
-        .into_iter()
-        .filter(|child| child.kind() == "decorator");
-    let decorators = decorators
-        .filter_map(first_child)
-        .map(|decorator| expression(builder, decorator))
-        .collect();
-    let name = inner.child_by_field_name("name").unwrap_or(inner);
-    builder.at(name, |builder| match inner.kind() {
-        "class_definition" => class(builder, inner),
-        _ => function(builder, inner, owner, decorators),
-    })
-}
-
-fn function(
-    builder: &mut Builder,
-    node: Node,
-    owner: Option<&Name>,
-    decorators: Vec<NodeId>,
-) -> NodeId {
-    let name = builder.source_of(node, "name");
-    let decorated = |word: &str| {
-        decorators.iter().any(|&decorator| {
-            builder
-                .graph()
-                .last_name(decorator)
-                .is_some_and(|name| name.ends_with(word))
-        })
-    };
-    let role = match name {
-        "__init__" if owner.is_some() => Role::Constructor,
-        _ if decorated("property") => Role::Getter,
-        _ => Role::Plain,
-    };
-    let has_receiver = owner.is_some() && !decorated("staticmethod");
-    let is_class_method = decorated("classmethod");
-    let header = Header {
-        name: builder.name(name),
-        owner: owner.cloned(),
-        role,
-        concurrent: has_token(node, "async"),
-        returns: annotation(builder, node, "return_type"),
-        decorators,
-    };
-    let function = builder.function(header, |builder| {
-        let mut parameters = children_of(node, "parameters").into_iter();
-        if has_receiver && let Some(first) = parameters.next() {
-            let name = builder.source(first_child(first).unwrap_or(first));
-            match owner.filter(|_| is_class_method) {
-                Some(owner) => {
-                    let class = builder.read(owner);
-                    builder.declare(name, class);
-                }
-                None => builder.receiver(name),
-            }
-        }
-        parameters.for_each(|node| parameter(builder, node));
-        if builder.source_of(node, "body").contains(" yield ") {
-            builder.begin_producing();
-        }
-        body(builder, node, "body")
-    });
-    if owner.is_none() {
-        builder.assign_local(name, function);
-    }
-    function
-}
-
-fn parameter(builder: &mut Builder, node: Node) {
-    let pattern = match node.kind() {
-        "keyword_separator" | "positional_separator" => return,
-        "typed_parameter" => first_child(node),
-        _ => node.child_by_field_name("name"),
-    };
-    let written = builder.source(pattern.unwrap_or(node));
-    let name = written.trim_start_matches('*');
-    let takes =
-        [Takes::One, Takes::OtherPositions, Takes::OtherNames][(written.len() - name.len()).min(2)];
-    let default = node
-        .child_by_field_name("value")
-        .map(|value| expression(builder, value));
-    let declared = annotation(builder, node, "type").filter(|_| takes == Takes::One);
-    builder.at(node, |builder| {
-        builder.parameter(name, takes, default, declared)
-    });
-}
-
-fn class(builder: &mut Builder, node: Node) -> NodeId {
-    let name = builder.name(builder.source_of(node, "name"));
-    let bases = children_of(node, "superclasses")
-        .into_iter()
-        .filter(|base| base.kind() != "keyword_argument");
-    let bases = bases
-        .filter_map(|base| declared(builder, base, 0))
-        .map(|base| base.path)
-        .collect();
-    let mut fields = Vec::new();
-    for member in children_of(node, "body") {
-        if member.kind().ends_with("_definition") {
-            definition(builder, member, Some(&name));
-        } else if let Some(assignment) =
-            first_child(member).filter(|inner| inner.kind() == "assignment")
-        {
-            let field_name = builder.source_of(assignment, "left");
-            fields.push((
-                builder.name(field_name),
-                annotation(builder, assignment, "type"),
-            ));
-            if assignment.child_by_field_name("right").is_some() {
-                builder.at(assignment, |builder| {
-                    builder.initializer(&name, field_name, |builder| {
-                        field(builder, assignment, "right")
-                    });
-                    NodeId::UNSET
-                });
-            }
-        }
-    }
-    builder.class(Class {
-        name,
-        bases,
-        fields,
-        ..Class::default()
-    })
-}
-
-fn annotation(builder: &mut Builder, node: Node, name: &str) -> Option<Type> {
-    declared(builder, node.child_by_field_name(name)?, 0)
-}
-
-fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
-    let parts = children(node);
-    let mut inner = |node: &Node| declared(builder, *node, depth + 1);
-    match node.kind() {
-        _ if depth > 12 => None,
-        "type" | "union_type" | "binary_operator" => parts.iter().find_map(inner),
-        "generic_type" | "subscript" => {
-            let (name, rest) = parts.split_first()?;
-            let arguments = if node.kind() == "subscript" {
-                rest.to_vec()
-            } else {
-                children(*rest.first()?)
-            };
-            let arguments = arguments.iter().filter_map(&mut inner).collect();
-            Some(Type {
-                arguments,
-                ..inner(name)?
-            })
-        }
-        "identifier" | "attribute" => {
-            let path = expression(builder, node);
-            builder.named_type(path, Vec::new())
-        }
-        "string" => {
-            let path = builder.read(
-                builder
-                    .source(node)
-                    .trim_matches(['"', '\''])
-                    .split([' ', '['])
-                    .next()?,
-            );
-            builder.named_type(path, Vec::new())
-        }
-        _ => None,
-    }
 }

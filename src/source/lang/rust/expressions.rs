@@ -2,20 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::{annotation, bind, function, macros, statements};
+use super::definitions::{annotation, function};
+use super::{bind, macros, statements};
 use crate::source::form::{Builder, Entry, Kind, Label, NodeId, Op, Operator};
-use crate::source::lang::syntax::{children, children_of, first_child};
-
-pub(super) fn field(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    match node.child_by_field_name(name) {
-        Some(child) => expression(builder, child),
-        None => builder.add(Op::Unknown),
-    }
-}
-
-fn inner(builder: &mut Builder, node: Node) -> Option<NodeId> {
-    first_child(node).map(|child| expression(builder, child))
-}
+use crate::source::lang::syntax::{children, children_of};
 
 fn entries(builder: &mut Builder, nodes: Vec<Node>) -> Vec<Entry> {
     let values = nodes
@@ -36,16 +26,16 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
             let base = if is_own {
                 builder.import("self", None)
             } else {
-                field(builder, node, "path")
+                builder.lower_field(node, "path", expression)
             };
             builder.field(base, builder.source_of(node, "name"))
         }
-        "generic_type" | "generic_type_with_turbofish" => field(builder, node, "type"),
+        "generic_type" | "generic_type_with_turbofish" => {
+            builder.lower_field(node, "type", expression)
+        }
         "field_expression" => {
-            let (base, name) = (
-                field(builder, node, "value"),
-                builder.source_of(node, "field"),
-            );
+            let base = builder.lower_field(node, "value", expression);
+            let name = builder.source_of(node, "field");
             match name.parse() {
                 Ok(position) => builder.item(base, position),
                 Err(_) => builder.field(base, name),
@@ -66,14 +56,8 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         "struct_expression" => structure(builder, node),
         "array_expression" | "tuple_expression" => {
             let entries = entries(builder, children(node));
-            builder.collection(
-                if node.kind() == "array_expression" {
-                    Kind::List
-                } else {
-                    Kind::Tuple
-                },
-                entries,
-            )
+            let is_array = node.kind() == "array_expression";
+            builder.collection(if is_array { Kind::List } else { Kind::Tuple }, entries)
         }
         "string_literal" | "raw_string_literal" => {
             macros::piece(builder, node, macros::inside(builder, node))
@@ -82,56 +66,57 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         "boolean_literal" => builder.add(Op::Flag(builder.source(node) == "true")),
         "closure_expression" => function(builder, node, None),
         "block" => builder.block(|builder| statements(builder, node, None)),
-        "reference_expression" | "type_cast_expression" => field(builder, node, "value"),
+        "reference_expression" | "type_cast_expression" => {
+            builder.lower_field(node, "value", expression)
+        }
         "try_expression"
         | "await_expression"
         | "parenthesized_expression"
         | "async_block"
         | "unsafe_block"
-        | "else_clause" => inner(builder, node).unwrap_or(NodeId::UNSET),
+        | "else_clause" => builder
+            .lower_first(node, expression)
+            .unwrap_or(NodeId::UNSET),
         "unary_expression" => {
-            let operand = inner(builder, node).unwrap_or(NodeId::UNSET);
+            let operand = builder
+                .lower_first(node, expression)
+                .unwrap_or(NodeId::UNSET);
             builder.unary(node.child(0).map_or("", |symbol| symbol.kind()), operand)
         }
         "binary_expression" | "compound_assignment_expr" | "assignment_expression" => {
             binary(builder, node)
         }
         "let_condition" => {
-            let value = field(builder, node, "value");
+            let value = builder.lower_field(node, "value", expression);
             node.child_by_field_name("pattern")
                 .into_iter()
                 .for_each(|pattern| bind(builder, pattern, value));
             builder.operation(Operator::Test, [value])
         }
         "if_expression" => builder.block(|builder| {
-            builder.cases(
-                ["consequence", "alternative"],
-                |builder, part| (*part == "consequence").then(|| field(builder, node, "condition")),
-                |builder, part| field(builder, node, part),
-            )
+            builder.lower_if_else(node, expression, |builder, part| {
+                builder.lower_field(node, part, expression)
+            })
         }),
         "match_expression" => matching(builder, node),
         "for_expression" | "while_expression" | "loop_expression" => {
             builder.block(|builder| repeat(builder, node))
         }
         "return_expression" => {
-            let value = inner(builder, node);
+            let value = builder.lower_first(node, expression);
             builder.give_back(value)
         }
         "break_expression" => builder.end_round(true),
         "continue_expression" => builder.end_round(false),
         _ => {
-            let operands: Vec<_> = children(node)
-                .into_iter()
-                .map(|child| expression(builder, child))
-                .collect();
+            let operands = builder.lower_values(children(node), expression);
             builder.operation(Operator::Test, operands)
         }
     })
 }
 
 fn binary(builder: &mut Builder, node: Node) -> NodeId {
-    let (left, right) = (field(builder, node, "left"), field(builder, node, "right"));
+    let (left, right) = builder.lower_sides(node, expression);
     match (node.kind(), builder.source_of(node, "operator")) {
         ("binary_expression", symbol) => return builder.binary(symbol, left, right),
         ("compound_assignment_expr", symbol) => _ = builder.update(symbol, left, right),
@@ -166,16 +151,12 @@ fn call(builder: &mut Builder, node: Node) -> NodeId {
         .filter(|_| written.kind() == "generic_function")
         .unwrap_or(written);
     let call = if callee.kind() == "field_expression" {
-        let (receiver, arguments) = (
-            field(builder, callee, "value"),
-            entries(builder, children_of(node, "arguments")),
-        );
+        let receiver = builder.lower_field(callee, "value", expression);
+        let arguments = entries(builder, children_of(node, "arguments"));
         builder.call_method(receiver, builder.source_of(callee, "field"), arguments)
     } else {
-        let (callee, arguments) = (
-            expression(builder, callee),
-            entries(builder, children_of(node, "arguments")),
-        );
+        let callee = expression(builder, callee);
+        let arguments = entries(builder, children_of(node, "arguments"));
         builder.call(callee, arguments)
     };
     // `collect::<T>()` and `from_str::<T>()` name what they make.
@@ -184,7 +165,7 @@ fn call(builder: &mut Builder, node: Node) -> NodeId {
 }
 
 fn structure(builder: &mut Builder, node: Node) -> NodeId {
-    let of_type = Some(field(builder, node, "name"));
+    let of_type = Some(builder.lower_field(node, "name", expression));
     let mut entries = Vec::new();
     for member in children_of(node, "body") {
         let Some(value) = children(member)
@@ -215,7 +196,7 @@ fn structure(builder: &mut Builder, node: Node) -> NodeId {
 }
 
 fn matching(builder: &mut Builder, node: Node) -> NodeId {
-    let subject = field(builder, node, "value");
+    let subject = builder.lower_field(node, "value", expression);
     let arms = children_of(node, "body");
     let last = arms.last().copied();
     builder.cases(
@@ -227,25 +208,22 @@ fn matching(builder: &mut Builder, node: Node) -> NodeId {
                     .into_iter()
                     .take(1)
                     .for_each(|pattern| bind(builder, pattern, subject));
-                field(builder, arm, "value")
+                builder.lower_field(arm, "value", expression)
             })
         },
     )
 }
 
 fn repeat(builder: &mut Builder, node: Node) -> NodeId {
-    let over = node
-        .child_by_field_name("value")
-        .map(|over| expression(builder, over));
+    let over = builder.lower_optional(node, "value", expression);
     builder.repeat(over, |builder| {
         if let Some((over, pattern)) = over.zip(node.child_by_field_name("pattern")) {
             let element = builder.add(Op::Element(over));
             bind(builder, pattern, element);
         }
-        if let Some(condition) = node.child_by_field_name("condition") {
-            let condition = expression(builder, condition);
+        if let Some(condition) = builder.lower_optional(node, "condition", expression) {
             builder.assume(condition);
         }
-        field(builder, node, "body");
+        builder.lower_field(node, "body", expression);
     })
 }

@@ -41,14 +41,8 @@ pub(super) fn lower(builder: &mut Builder, tree: Node, prefix: &str) {
                     .rsplit_once('.')
                     .map_or((&*path, None), |(module, last)| (module, Some(last)));
                 let import = builder.import(module, member);
-                builder.declare(
-                    if is_renamed {
-                        builder.source_of(tree, "alias")
-                    } else {
-                        member.unwrap_or(module)
-                    },
-                    import,
-                );
+                let alias = is_renamed.then(|| builder.source_of(tree, "alias"));
+                builder.declare(alias.or(member).unwrap_or(module), import);
             }
         }
         NodeId::UNSET

@@ -29,15 +29,13 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
             let Some((target, rest)) = arguments.split_first() else {
                 return NodeId::UNSET;
             };
-            let (target, text) = (expression(builder, *target), format(builder, rest));
+            let target = expression(builder, *target);
+            let text = format(builder, rest);
             builder.call_method(target, "push_str", vec![Entry::plain(text)])
         }),
         "vec" | "concat" | "concatcp" | "indoc" | "include_str" => {
             parsed(builder, inside, |builder, arguments| {
-                let values = arguments
-                    .iter()
-                    .map(|argument| expression(builder, *argument))
-                    .collect::<Vec<_>>();
+                let values = builder.lower_values(arguments.to_vec(), expression);
                 match name {
                     "vec" => builder
                         .collection(Kind::List, values.into_iter().map(Entry::plain).collect()),
@@ -182,17 +180,11 @@ fn json(builder: &mut Builder, tokens: &[Node]) -> NodeId {
                 let members = inner
                     .split(|token| token.kind() == ",")
                     .filter(|member| !member.is_empty());
+                let is_object = bracket == "{";
                 let entries = members
-                    .map(|member| json_member(builder, member, bracket == "{"))
+                    .map(|member| json_member(builder, member, is_object))
                     .collect();
-                builder.collection(
-                    if bracket == "{" {
-                        Kind::Map
-                    } else {
-                        Kind::List
-                    },
-                    entries,
-                )
+                builder.collection(if is_object { Kind::Map } else { Kind::List }, entries)
             }
             (
                 true,
@@ -218,10 +210,8 @@ fn json_member(builder: &mut Builder, tokens: &[Node], is_keyed: bool) -> Entry 
         .filter(|_| is_keyed)
     {
         Some(colon) => {
-            let (key, value) = (
-                json(builder, &tokens[..colon]),
-                json(builder, &tokens[colon + 1..]),
-            );
+            let key = json(builder, &tokens[..colon]);
+            let value = json(builder, &tokens[colon + 1..]);
             builder.keyed(key, value)
         }
         None => Entry::plain(json(builder, tokens)),

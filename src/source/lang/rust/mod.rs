@@ -1,15 +1,17 @@
 //! Lowers Rust's items, statements and patterns.
 
+mod definitions;
 mod expressions;
 mod imports;
 mod macros;
 
 use tree_sitter::Node;
 
-use super::syntax::{children, children_of, first_child, has_token};
+use super::syntax::{children, has_token};
 use super::{Language, braces};
-use crate::source::form::{Builder, Class, Header, Name, NodeId, Op, Takes, Type};
-use expressions::{expression, field};
+use crate::source::form::{Builder, Name, NodeId, Op};
+use definitions::{annotation, function, implementation, named_type};
+use expressions::expression;
 
 pub(super) static RUST: Language = Language {
     table: "rust",
@@ -40,7 +42,9 @@ fn statements(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId
 fn statement(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
     match node.kind() {
         "expression_statement" => {
-            let value = first_child(node).map_or(NodeId::UNSET, |inner| expression(builder, inner));
+            let value = builder
+                .lower_first(node, expression)
+                .unwrap_or(NodeId::UNSET);
             return if has_token(node, ";") {
                 NodeId::UNSET
             } else {
@@ -48,10 +52,8 @@ fn statement(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId 
             };
         }
         "let_declaration" | "const_item" | "static_item" => {
-            let (value, declared) = (
-                field(builder, node, "value"),
-                annotation(builder, node, "type"),
-            );
+            let value = builder.lower_field(node, "value", expression);
+            let declared = annotation(builder, node, "type");
             let value = builder.typed(value, declared);
             let pattern = node
                 .child_by_field_name("pattern")
@@ -86,53 +88,6 @@ fn statement(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId 
         _ => return expression(builder, node),
     }
     NodeId::UNSET
-}
-
-fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
-    let name = builder.source_of(node, "name");
-    let returns = annotation(builder, node, "return_type");
-    let header = Header {
-        name: builder.name(name),
-        owner: owner.cloned(),
-        returns,
-        ..Header::default()
-    };
-    let function = builder.function(header, |builder| {
-        if let Some(owner) = owner {
-            let class = builder.read(owner);
-            builder.declare("Self", class);
-        }
-        children_of(node, "parameters")
-            .into_iter()
-            .for_each(|node| parameter(builder, node));
-        field(builder, node, "body")
-    });
-    if owner.is_none() && !name.is_empty() {
-        builder.declare(name, function);
-    }
-    function
-}
-
-fn parameter(builder: &mut Builder, node: Node) {
-    let pattern = node.child_by_field_name("pattern").unwrap_or(node);
-    match pattern.kind() {
-        "attribute_item" => {}
-        "self_parameter" | "self" => builder.receiver("self"),
-        kind => {
-            let declared = annotation(builder, node, "type");
-            let name = if kind == "identifier" {
-                builder.source(pattern)
-            } else {
-                ""
-            };
-            let value = builder.at(pattern, |builder| {
-                builder.parameter(name, Takes::One, None, declared)
-            });
-            if name.is_empty() {
-                bind(builder, pattern, value);
-            }
-        }
-    }
 }
 
 /// Declares the variables of a pattern. `Some(x)` and `Ok(x)` hold the value itself.
@@ -173,75 +128,4 @@ fn bind(builder: &mut Builder, pattern: Node, value: NodeId) {
         }
         NodeId::UNSET
     });
-}
-
-fn named_type(builder: &mut Builder, node: Node) {
-    let name = builder.name(builder.source_of(node, "name"));
-    let members = children_of(node, "body")
-        .into_iter()
-        .filter(|member| member.kind() == "field_declaration");
-    let fields = members.map(|member| {
-        (
-            builder.name(builder.source_of(member, "name")),
-            annotation(builder, member, "type"),
-        )
-    });
-    let (fields, is_interface) = (fields.collect(), node.kind() == "trait_item");
-    if let Some(body) = node.child_by_field_name("body").filter(|_| is_interface) {
-        statements(builder, body, Some(&name));
-    }
-    let alias_of = annotation(builder, node, "type");
-    builder.class(Class {
-        name,
-        fields,
-        is_interface,
-        alias_of,
-        bases: Vec::new(),
-    });
-}
-
-fn implementation(builder: &mut Builder, node: Node) {
-    if let (Some(owner), Some(body)) = (
-        annotation(builder, node, "type"),
-        node.child_by_field_name("body"),
-    ) {
-        statements(builder, body, Some(&owner.word));
-    }
-}
-
-fn annotation(builder: &mut Builder, node: Node, name: &str) -> Option<Type> {
-    declared(builder, node.child_by_field_name(name)?, 0)
-}
-
-fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
-    let mut inner = |node: Node| declared(builder, node, depth + 1);
-    match node.kind() {
-        _ if depth > 12 => None,
-        "reference_type" => inner(node.child_by_field_name("type")?),
-        "dynamic_type" | "abstract_type" | "bounded_type" | "type_arguments" => {
-            children(node).into_iter().find_map(inner)
-        }
-        "array_type" => {
-            let element = node.child_by_field_name("element").and_then(inner);
-            Some(builder.built_in_type("Vec", element.into_iter().collect()))
-        }
-        "generic_type" => {
-            let arguments = children_of(node, "type_arguments")
-                .into_iter()
-                .filter_map(&mut inner)
-                .collect();
-            Some(Type {
-                arguments,
-                ..inner(node.child_by_field_name("type")?)?
-            })
-        }
-        "type_identifier" | "scoped_type_identifier" => {
-            let path = expression(builder, node);
-            builder.named_type(path, Vec::new())
-        }
-        "primitive_type" | "tuple_type" | "unit_type" => {
-            Some(builder.built_in_type(builder.source(node), Vec::new()))
-        }
-        _ => None,
-    }
 }

@@ -2,9 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::expressions::{expression, field};
-use super::{bind, statements};
+use super::expressions::expression;
+use super::{bind, statement};
 use crate::source::form::{Builder, Class, Header, Name, NodeId, Op, Role, Takes, Type};
+use crate::source::lang::parts::{DEEPEST_TYPE, generic_type};
 use crate::source::lang::syntax::{children, children_of, first_child, has_token};
 
 pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
@@ -35,9 +36,9 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
         }
         match node.child_by_field_name("body") {
             Some(block) if block.kind() == "statement_block" => {
-                statements(builder, children(block))
+                builder.lower_statements(children(block), statement)
             }
-            _ => field(builder, node, "body"),
+            _ => builder.lower_field(node, "body", expression),
         }
     })
 }
@@ -52,9 +53,7 @@ fn parameter(builder: &mut Builder, node: Node) {
         ),
         _ => (Takes::One, pattern),
     };
-    let default = node
-        .child_by_field_name("value")
-        .map(|value| expression(builder, value));
+    let default = builder.lower_optional(node, "value", expression);
     let declared = annotation(builder, node, "type");
     let name = if pattern.kind() == "identifier" {
         builder.source(pattern)
@@ -67,7 +66,8 @@ fn parameter(builder: &mut Builder, node: Node) {
             bind(builder, pattern, value, true);
         } else if has_token(node, "accessibility_modifier") || has_token(node, "readonly") {
             let receiver = builder.read("this");
-            let (member, value) = (builder.field(receiver, name), builder.read(name));
+            let member = builder.field(receiver, name);
+            let value = builder.read(name);
             builder.assign(member, value);
         }
         value
@@ -129,12 +129,7 @@ pub(super) fn interface(builder: &mut Builder, node: Node) -> NodeId {
     if matches!(builder.graph()[existing].op, Op::Variable { .. }) {
         return existing;
     }
-    let member = |member| {
-        (
-            builder.name(builder.source_of(member, "name")),
-            annotation(builder, member, "type"),
-        )
-    };
+    let member = |member| builder.typed_member(member, annotation);
     let fields = children_of(node, "body").into_iter().map(member).collect();
     builder.class(Class {
         name,
@@ -149,9 +144,9 @@ pub(super) fn annotation(builder: &mut Builder, node: Node, name: &str) -> Optio
 }
 
 fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
-    let mut inner = |node: Node| declared(builder, node, depth + 1);
+    let inner = |node: Node| declared(builder, node, depth + 1);
     match node.kind() {
-        _ if depth > 12 => None,
+        _ if depth > DEEPEST_TYPE => None,
         "type_annotation" | "union_type" | "readonly_type" | "parenthesized_type" => {
             children(node).into_iter().find_map(inner)
         }
@@ -159,16 +154,7 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
             let element = first_child(node).and_then(inner);
             Some(builder.built_in_type("Array", element.into_iter().collect()))
         }
-        "generic_type" => {
-            let arguments = children_of(node, "type_arguments")
-                .into_iter()
-                .filter_map(&mut inner)
-                .collect();
-            Some(Type {
-                arguments,
-                ..inner(node.child_by_field_name("name")?)?
-            })
-        }
+        "generic_type" => generic_type(node, "name", inner),
         "type_identifier" | "identifier" | "member_expression" => {
             let path = expression(builder, node);
             builder.named_type(path, Vec::new())

@@ -6,20 +6,6 @@ use super::{bind, definitions, imports};
 use crate::source::form::{Builder, Entry, Kind, Label, NodeId, Op};
 use crate::source::lang::syntax::{children, children_of, first_child};
 
-pub(super) fn field(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    match node.child_by_field_name(name) {
-        Some(child) => expression(builder, child),
-        None => builder.add(Op::Unknown),
-    }
-}
-
-fn inner(builder: &mut Builder, node: Node) -> NodeId {
-    match first_child(node) {
-        Some(child) => expression(builder, child),
-        None => builder.add(Op::Nothing),
-    }
-}
-
 pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
         "identifier"
@@ -29,14 +15,12 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         | "shorthand_property_identifier_pattern" => builder.read(builder.source(node)),
         "super" => builder.add(Op::Super),
         "member_expression" => {
-            let base = field(builder, node, "object");
+            let base = builder.lower_field(node, "object", expression);
             builder.field(base, builder.source_of(node, "property"))
         }
         "subscript_expression" => {
-            let (base, key) = (
-                field(builder, node, "object"),
-                field(builder, node, "index"),
-            );
+            let base = builder.lower_field(node, "object", expression);
+            let key = builder.lower_field(node, "index", expression);
             builder.index(base, key)
         }
         "call_expression" | "new_expression" => call(builder, node),
@@ -64,51 +48,38 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         | "as_expression"
         | "satisfies_expression"
         | "non_null_expression"
-        | "expression_statement" => inner(builder, node),
-        "binary_expression" => {
-            let (left, right) = (field(builder, node, "left"), field(builder, node, "right"));
-            builder.binary(builder.source_of(node, "operator"), left, right)
-        }
+        | "expression_statement" => builder.lower_inner(node, expression),
+        "binary_expression" => builder.lower_binary(node, expression),
         "unary_expression" => {
-            let (symbol, operand) = (
-                builder.source_of(node, "operator"),
-                field(builder, node, "argument"),
-            );
+            let symbol = builder.source_of(node, "operator");
+            let operand = builder.lower_field(node, "argument", expression);
             if symbol == "delete" {
                 builder.store(operand, None, None);
             }
             builder.unary(symbol, operand)
         }
         "update_expression" => {
-            let target = field(builder, node, "argument");
+            let target = builder.lower_field(node, "argument", expression);
             builder.count(target)
         }
-        "ternary_expression" => builder.cases(
-            ["consequence", "alternative"],
-            |builder, part| (*part == "consequence").then(|| field(builder, node, "condition")),
-            |builder, part| field(builder, node, part),
-        ),
+        "ternary_expression" => builder.lower_if_else(node, expression, |builder, part| {
+            builder.lower_field(node, part, expression)
+        }),
         "assignment_expression" => {
-            let value = field(builder, node, "right");
+            let value = builder.lower_field(node, "right", expression);
             imports::export_by_assignment(builder, builder.source_of(node, "left"), value);
             node.child_by_field_name("left")
                 .map_or(value, |target| bind(builder, target, value, false))
         }
-        "augmented_assignment_expression" => {
-            let (target, value) = (field(builder, node, "left"), field(builder, node, "right"));
-            builder.update(builder.source_of(node, "operator"), target, value)
-        }
+        "augmented_assignment_expression" => builder.lower_update(node, expression),
         "yield_expression" => {
-            let value = inner(builder, node);
+            let value = builder.lower_inner(node, expression);
             builder.produce(value);
             builder.add(Op::Unknown)
         }
         "regex" => builder.add(Op::Unknown),
         kind => {
-            let last = children(node)
-                .into_iter()
-                .map(|child| expression(builder, child))
-                .last();
+            let last = builder.lower_values(children(node), expression).pop();
             let value = last.filter(|_| matches!(kind, "sequence_expression" | "type_assertion"));
             value.unwrap_or_else(|| builder.add(Op::Unknown))
         }
@@ -119,7 +90,7 @@ fn entries(builder: &mut Builder, nodes: Vec<Node>) -> Vec<Entry> {
     let entry = |node: Node| match node.kind() {
         "spread_element" => Entry {
             label: Label::Spread,
-            value: inner(builder, node),
+            value: builder.lower_inner(node, expression),
         },
         _ => Entry::plain(expression(builder, node)),
     };
@@ -130,18 +101,19 @@ fn property(builder: &mut Builder, node: Node) -> Entry {
     match (node.kind(), node.child_by_field_name("key")) {
         ("spread_element", _) => Entry {
             label: Label::SpreadNamed,
-            value: inner(builder, node),
+            value: builder.lower_inner(node, expression),
         },
         ("method_definition", _) => {
             let method = builder.at(node, |builder| definitions::function(builder, node, None));
             builder.named(builder.source_of(node, "name"), method)
         }
         (_, Some(key)) if key.kind() == "computed_property_name" => {
-            let (key, value) = (inner(builder, key), field(builder, node, "value"));
+            let key = builder.lower_inner(key, expression);
+            let value = builder.lower_field(node, "value", expression);
             builder.keyed(key, value)
         }
         (_, Some(key)) => {
-            let value = field(builder, node, "value");
+            let value = builder.lower_field(node, "value", expression);
             builder.named(builder.source(key).trim_matches(['"', '\'']), value)
         }
         (_, None) => {
@@ -177,14 +149,13 @@ fn call(builder: &mut Builder, node: Node) -> NodeId {
             imports::module(builder, *module, None)
         }
         _ if callee.kind() == "member_expression" => {
-            let (receiver, arguments) = (
-                field(builder, callee, "object"),
-                entries(builder, arguments),
-            );
+            let receiver = builder.lower_field(callee, "object", expression);
+            let arguments = entries(builder, arguments);
             builder.call_method(receiver, builder.source_of(callee, "property"), arguments)
         }
         _ => {
-            let (callee, arguments) = (expression(builder, callee), entries(builder, arguments));
+            let callee = expression(builder, callee);
+            let arguments = entries(builder, arguments);
             builder.call(callee, arguments)
         }
     }
@@ -199,7 +170,10 @@ fn string(builder: &mut Builder, node: Node) -> NodeId {
         .filter(|child| child.kind() == "template_substitution")
     {
         let span = builder.span_of(hole);
-        parts.extend([builder.escaped(from..span.start), inner(builder, hole)]);
+        parts.extend([
+            builder.escaped(from..span.start),
+            builder.lower_inner(hole, expression),
+        ]);
         from = span.end;
     }
     parts.push(builder.escaped(from..whole.end.saturating_sub(1).max(from)));

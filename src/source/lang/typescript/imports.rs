@@ -41,12 +41,8 @@ pub(super) fn import(builder: &mut Builder, node: Node) -> NodeId {
 
 pub(super) fn export(builder: &mut Builder, node: Node) -> NodeId {
     let from = node.child_by_field_name("source");
-    let declared = node
-        .child_by_field_name("declaration")
-        .map(|declaration| statement(builder, declaration));
-    let value = node
-        .child_by_field_name("value")
-        .map(|value| expression(builder, value));
+    let declared = builder.lower_optional(node, "declaration", statement);
+    let value = builder.lower_optional(node, "value", expression);
     if let Some(default) = value.or(declared).filter(|_| has_token(node, "default")) {
         builder.declare("default", default);
     }
@@ -204,7 +200,8 @@ fn in_workspace(files: &Files, module: &str) -> Vec<PathBuf> {
     else {
         return Vec::new();
     };
-    let (name, inside) = (package.join("/"), inside.join("/"));
+    let name = package.join("/");
+    let inside = inside.join("/");
     let folders = files.folders_named(package.last().copied().unwrap_or_default());
     let folders =
         folders.filter(|folder| files.json(&folder.join("package.json"))["name"] == name.as_str());

@@ -11,7 +11,7 @@ use tree_sitter::Node;
 use super::Language;
 use super::syntax::{children, children_of, fields, first_child, has_token};
 use crate::source::form::{Builder, Name, NodeId, Op, Operator};
-use expressions::{expression, field};
+use expressions::expression;
 
 pub(super) static TYPESCRIPT: Language = Language {
     table: "typescript",
@@ -30,26 +30,18 @@ fn grammar(path: &Path) -> tree_sitter::Language {
 }
 
 fn lower(builder: &mut Builder, root: Node, _: Option<&Name>) {
-    statements(builder, children(root));
-}
-
-fn statements(builder: &mut Builder, nodes: Vec<Node>) -> NodeId {
-    for node in nodes {
-        statement(builder, node);
-    }
-    NodeId::UNSET
-}
-
-fn body(builder: &mut Builder, node: Node, name: &str) -> NodeId {
-    node.child_by_field_name(name)
-        .map_or(NodeId::UNSET, |block| statement(builder, block))
+    builder.lower_statements(children(root), statement);
 }
 
 fn statement(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
-        "statement_block" => builder.block(|builder| statements(builder, children(node))),
-        "expression_statement" | "ERROR" | "else_clause" => statements(builder, children(node)),
-        "labeled_statement" => body(builder, node, "body"),
+        "statement_block" => {
+            builder.block(|builder| builder.lower_statements(children(node), statement))
+        }
+        "expression_statement" | "ERROR" | "else_clause" => {
+            builder.lower_statements(children(node), statement)
+        }
+        "labeled_statement" => builder.lower_body(node, "body", statement),
         "lexical_declaration" | "variable_declaration" => {
             children(node)
                 .into_iter()
@@ -67,13 +59,10 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
         "export_statement" => imports::export(builder, node),
         "if_statement" => builder.cases(
             std::iter::once(node).chain(node.child_by_field_name("alternative")),
-            |builder, case| {
-                case.child_by_field_name("condition")
-                    .map(|condition| expression(builder, condition))
-            },
+            |builder, case| builder.lower_optional(*case, "condition", expression),
             |builder, case| {
                 if case == node {
-                    body(builder, node, "consequence")
+                    builder.lower_body(node, "consequence", statement)
                 } else {
                     statement(builder, case)
                 }
@@ -86,13 +75,15 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
         }
         "try_statement" => {
             builder.attempt(node, fields(node, "handler"), |builder, part| {
-                body(builder, part, "body")
+                builder.lower_body(part, "body", statement)
             });
             node.child_by_field_name("finalizer")
-                .map_or(NodeId::UNSET, |clause| body(builder, clause, "body"))
+                .map_or(NodeId::UNSET, |clause| {
+                    builder.lower_body(clause, "body", statement)
+                })
         }
         "return_statement" => {
-            let value = first_child(node).map(|value| expression(builder, value));
+            let value = builder.lower_first(node, expression);
             builder.give_back(value)
         }
         "throw_statement" => builder.abandon(),
@@ -124,10 +115,9 @@ fn declare(builder: &mut Builder, declarator: Node) {
     let Some(pattern) = declarator.child_by_field_name("name") else {
         return;
     };
-    let value = match declarator.child_by_field_name("value") {
-        Some(value) => expression(builder, value),
-        None => builder.add(Op::Nothing),
-    };
+    let value = builder
+        .lower_optional(declarator, "value", expression)
+        .unwrap_or_else(|| builder.add(Op::Nothing));
     let is_function = matches!(builder.graph()[value].op, Op::Function(_));
     let declared = definitions::annotation(builder, declarator, "type").filter(|_| !is_function);
     let value = builder.typed(value, declared);
@@ -170,9 +160,7 @@ fn bind(builder: &mut Builder, pattern: Node, value: NodeId, declares: bool) -> 
                 }
             }
             "assignment_pattern" | "object_assignment_pattern" | "rest_pattern" => {
-                let default = pattern
-                    .child_by_field_name("right")
-                    .map(|default| expression(builder, default));
+                let default = builder.lower_optional(pattern, "right", expression);
                 let value = default.map_or(value, |default| {
                     builder.operation(Operator::Or, [value, default])
                 });
@@ -188,7 +176,7 @@ fn bind(builder: &mut Builder, pattern: Node, value: NodeId, declares: bool) -> 
 }
 
 fn switch(builder: &mut Builder, node: Node) -> NodeId {
-    let subject = field(builder, node, "value");
+    let subject = builder.lower_field(node, "value", expression);
     let mut cases = children_of(node, "body");
     cases.sort_by_key(|case| case.kind() == "switch_default");
     builder.cases(
@@ -196,12 +184,12 @@ fn switch(builder: &mut Builder, node: Node) -> NodeId {
         |builder, case| {
             (case.kind() == "switch_case").then(|| builder.operation(Operator::Test, [subject]))
         },
-        |builder, case| statements(builder, fields(case, "body")),
+        |builder, case| builder.lower_statements(fields(case, "body"), statement),
     )
 }
 
 fn for_each(builder: &mut Builder, node: Node) -> NodeId {
-    let over = field(builder, node, "right");
+    let over = builder.lower_field(node, "right", expression);
     builder.repeat(Some(over), |builder| {
         let element = builder.add(if has_token(node, "in") {
             Op::Key(over)
@@ -211,16 +199,16 @@ fn for_each(builder: &mut Builder, node: Node) -> NodeId {
         if let Some(pattern) = node.child_by_field_name("left") {
             bind(builder, pattern, element, true);
         }
-        body(builder, node, "body");
+        builder.lower_body(node, "body", statement);
     })
 }
 
 fn repeat(builder: &mut Builder, node: Node) -> NodeId {
-    body(builder, node, "initializer");
+    builder.lower_body(node, "initializer", statement);
     builder.repeat(None, |builder| {
-        let condition = field(builder, node, "condition");
+        let condition = builder.lower_field(node, "condition", expression);
         builder.assume(condition);
-        body(builder, node, "body");
-        body(builder, node, "increment");
+        builder.lower_body(node, "body", statement);
+        builder.lower_body(node, "increment", statement);
     })
 }

@@ -1,0 +1,113 @@
+//! Lowers Rust's functions and types.
+
+use tree_sitter::Node;
+
+use super::expressions::expression;
+use super::{bind, statements};
+use crate::source::form::{Builder, Class, Header, Name, NodeId, Takes, Type};
+use crate::source::lang::parts::{DEEPEST_TYPE, generic_type};
+use crate::source::lang::syntax::{children, children_of};
+
+pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
+    let name = builder.source_of(node, "name");
+    let returns = annotation(builder, node, "return_type");
+    let header = Header {
+        name: builder.name(name),
+        owner: owner.cloned(),
+        returns,
+        ..Header::default()
+    };
+    let function = builder.function(header, |builder| {
+        if let Some(owner) = owner {
+            let class = builder.read(owner);
+            builder.declare("Self", class);
+        }
+        children_of(node, "parameters")
+            .into_iter()
+            .for_each(|node| parameter(builder, node));
+        builder.lower_field(node, "body", expression)
+    });
+    if owner.is_none() && !name.is_empty() {
+        builder.declare(name, function);
+    }
+    function
+}
+
+fn parameter(builder: &mut Builder, node: Node) {
+    let pattern = node.child_by_field_name("pattern").unwrap_or(node);
+    match pattern.kind() {
+        "attribute_item" => {}
+        "self_parameter" | "self" => builder.receiver("self"),
+        kind => {
+            let declared = annotation(builder, node, "type");
+            let name = if kind == "identifier" {
+                builder.source(pattern)
+            } else {
+                ""
+            };
+            let value = builder.at(pattern, |builder| {
+                builder.parameter(name, Takes::One, None, declared)
+            });
+            if name.is_empty() {
+                bind(builder, pattern, value);
+            }
+        }
+    }
+}
+
+pub(super) fn named_type(builder: &mut Builder, node: Node) {
+    let name = builder.name(builder.source_of(node, "name"));
+    let members = children_of(node, "body")
+        .into_iter()
+        .filter(|member| member.kind() == "field_declaration");
+    let fields = members.map(|member| builder.typed_member(member, annotation));
+    let (fields, is_interface) = (fields.collect(), node.kind() == "trait_item");
+    if let Some(body) = node.child_by_field_name("body").filter(|_| is_interface) {
+        statements(builder, body, Some(&name));
+    }
+    let alias_of = annotation(builder, node, "type");
+    builder.class(Class {
+        name,
+        fields,
+        is_interface,
+        alias_of,
+        bases: Vec::new(),
+    });
+}
+
+pub(super) fn implementation(builder: &mut Builder, node: Node) {
+    if let (Some(owner), Some(body)) = (
+        annotation(builder, node, "type"),
+        node.child_by_field_name("body"),
+    ) {
+        statements(builder, body, Some(&owner.word));
+    }
+}
+
+pub(super) fn annotation(builder: &mut Builder, node: Node, name: &str) -> Option<Type> {
+    declared(builder, node.child_by_field_name(name)?, 0)
+}
+
+fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
+    let mut inner = |node: Node| declared(builder, node, depth + 1);
+    match node.kind() {
+        _ if depth > DEEPEST_TYPE => None,
+        "reference_type" => inner(node.child_by_field_name("type")?),
+        "dynamic_type" | "abstract_type" | "bounded_type" | "type_arguments" => {
+            children(node).into_iter().find_map(inner)
+        }
+        "array_type" => {
+            let element = node.child_by_field_name("element").and_then(inner);
+            Some(builder.built_in_type("Vec", element.into_iter().collect()))
+        }
+        "generic_type" => generic_type(node, "type", inner),
+        "type_identifier" | "scoped_type_identifier" => {
+            let path = expression(builder, node);
+            builder.named_type(path, Vec::new())
+        }
+        "primitive_type" | "tuple_type" | "unit_type" => {
+            Some(builder.built_in_type(builder.source(node), Vec::new()))
+        }
+        _ => None,
+    }
+}
