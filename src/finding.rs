@@ -147,6 +147,12 @@ impl Finding {
         }
     }
 
+    /// Its own place, and those that explain it.
+    pub(crate) fn places(&self) -> impl Iterator<Item = &Location> {
+        let related = self.related.iter().map(|step| &step.location);
+        std::iter::once(&self.location).chain(related)
+    }
+
     /// Drops all prompt text.
     pub(crate) fn redact(&mut self) {
         self.excerpt = None;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::runtime::{Builder, Runtime};
 
 /// How long a program has between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_secs(2);
@@ -112,12 +113,14 @@ impl From<Interrupted> for ExitCode {
     }
 }
 
+pub(crate) fn runtime() -> io::Result<Runtime> {
+    Builder::new_current_thread().enable_all().build()
+}
+
 /// Runs `work` on this thread until it ends, or until Ctrl-C, SIGTERM or SIGHUP makes the result an
 /// [`Interrupted`] error. Either way, every [`Child`] that it holds has been stopped on return.
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
+    let runtime = runtime()?;
     let result = runtime.block_on(async {
         tokio::select! {
             // The handlers must be in place before `work` starts a child.

@@ -9,6 +9,9 @@ use serde::Deserialize;
 
 use crate::rules;
 
+/// Stands for a secret whose length is not to be told.
+pub(crate) const HIDDEN: &str = "********";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Table {

@@ -111,7 +111,7 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
                 .chain(old.keys().filter(|key| !new.contains_key(*key)))
             {
                 let [old, new] = [old, new].map(|object| object.get(key).unwrap_or(&Value::Null));
-                in_json(old, new, &format!("{field}{}", pointer::step(key)), edits);
+                in_json(old, new, &pointer::child(field, key), edits);
             }
         }
         (Value::Array(old_items), Value::Array(new_items))

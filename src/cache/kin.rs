@@ -75,7 +75,7 @@ impl Kin {
         if observed.read == 0 {
             return Reach::default();
         }
-        let scale = observed.total as f64 / prompt.total_tokens(Precision::Rough).max(1) as f64;
+        let scale = prompt.scale_to(observed);
         let tokens = |reach: Reach| prompt.tokens(reach, Precision::Rough) as f64 * scale;
         let read = observed.read as f64;
         let distance = |reach: Reach| (tokens(reach) - read).abs();
@@ -92,7 +92,7 @@ impl Kin {
         if self
             .earlier
             .observed
-            .is_some_and(|before| before.read + before.write == observed.read)
+            .is_some_and(|before| before.cached() == observed.read)
         {
             let all_shared = prompt
                 .covered()

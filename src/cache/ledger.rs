@@ -64,10 +64,10 @@ impl Ledger {
         };
         let model = &step.route.model;
         self.usage = self.usage + billed;
-        let Some((cost, plain)) = model.cost(billed).zip(model.cost(Usage {
-            total: billed.total,
-            ..Usage::default()
-        })) else {
+        let Some((cost, plain)) = model
+            .cost(billed)
+            .zip(model.cost(Usage::plain(billed.total)))
+        else {
             self.unpriced += 1;
             return;
         };

@@ -10,7 +10,7 @@ const STRIDE: usize = 64;
 const END_BYTES: usize = 48;
 
 /// The length in bytes of the whole characters with which both texts start.
-pub(super) fn common_prefix(a: &str, b: &str) -> usize {
+pub(crate) fn common_prefix(a: &str, b: &str) -> usize {
     let strides = a
         .as_bytes()
         .chunks_exact(STRIDE)
@@ -20,7 +20,7 @@ pub(super) fn common_prefix(a: &str, b: &str) -> usize {
     a.floor_char_boundary(skipped + rest.take_while(|(a, b)| a == b).count())
 }
 
-pub(super) fn common_suffix(a: &str, b: &str) -> usize {
+pub(crate) fn common_suffix(a: &str, b: &str) -> usize {
     let strides = a
         .as_bytes()
         .rchunks_exact(STRIDE)

@@ -24,6 +24,7 @@ pub(crate) use compare::Change;
 pub(crate) use edit::{Edit, Nature, edits_between};
 pub(crate) use kin::Kin;
 pub(crate) use ledger::{Ledger, Loss};
+pub(crate) use likeness::{common_prefix, common_suffix};
 pub(crate) use prompt::{Breakpoint, PlacedBy, Prompt, Reach};
 pub(crate) use rejection::{Reason, Rejection};
 pub(crate) use relation::Relation;

@@ -1,7 +1,7 @@
 //! Estimates how many of a model's tokens a prompt, or a prefix of it, takes.
 
 use super::prompt::{Prompt, Reach};
-use crate::prompt::{Layer, tokens};
+use crate::prompt::{Layer, Usage, tokens};
 use crate::rules::Setting;
 use crate::wire::{Dialect, Kind};
 
@@ -55,6 +55,11 @@ impl Prompt {
 
     pub(crate) fn total_tokens(&self, precision: Precision) -> u64 {
         self.tokens(self.blocks().len().into(), precision) + self.route.terms.request as u64
+    }
+
+    /// How many tokens the provider counted for each rough one.
+    pub(super) fn scale_to(&self, observed: Usage) -> f64 {
+        observed.total as f64 / self.total_tokens(Precision::Rough).max(1) as f64
     }
 
     pub(crate) fn rough_tokens_between(&self, from: Reach, to: Reach) -> u64 {

@@ -72,6 +72,12 @@ impl<'a> Step<'a> {
             .and_then(|request| Some((request, request.kin.as_ref()?)))
     }
 
+    /// A request that read less than it could have, though nothing in its prefix differs.
+    pub(crate) fn missed_unchanged(&self) -> Option<(&Simulated<'a>, &Kin)> {
+        self.with_kin()
+            .filter(|(_, kin)| kin.breaks.is_empty() && kin.read < kin.entry)
+    }
+
     pub(crate) fn failed(&self) -> bool {
         matches!(self.detail, Detail::Failed)
     }
@@ -125,7 +131,7 @@ impl Simulated<'_> {
         let cached = kin
             .earlier
             .observed
-            .map(|usage| usage.read + usage.write)
+            .map(Usage::cached)
             .filter(|cached| is_whole_entry && *cached > 0);
         let total = self.sent.observed.map_or(u64::MAX, |usage| usage.total);
         let loss = Loss::between(
@@ -145,7 +151,7 @@ impl Simulated<'_> {
         else {
             return prompt.tokens(reach, Precision::Counted);
         };
-        let scale = observed.total as f64 / prompt.total_tokens(Precision::Rough).max(1) as f64;
+        let scale = prompt.scale_to(observed);
         (prompt.tokens(reach, Precision::Rough) as f64 * scale) as u64
     }
 }

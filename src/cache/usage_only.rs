@@ -53,7 +53,7 @@ impl Conversations {
             cached: if provider.caching == Caching::Automatic && is_cacheable {
                 usage.total
             } else {
-                usage.read + usage.write
+                usage.cached()
             },
             long_lived: provider.long_lived_by_default
                 || usage.long_write > 0

@@ -11,7 +11,6 @@ use super::table::CLIENTS;
 use crate::wire::pointer;
 use crate::{http, rules, secrets};
 
-const MASK: &str = "********";
 /// A shorter value is a placeholder, such as `test`, that a prompt may hold by chance.
 const SHORTEST_KEY: usize = 12;
 
@@ -40,7 +39,9 @@ pub(super) fn public_body(mut text: String, body: &Value, headers: &HeaderMap) -
             }
         }
     };
-    replace(&CLIENTS.credential_fields, |_| Some(MASK.to_owned()));
+    replace(&CLIENTS.credential_fields, |_| {
+        Some(secrets::HIDDEN.to_owned())
+    });
     replace(&CLIENTS.address_fields, |address| {
         let url = Url::parse(address).ok()?;
         Some(public_url(&url)).filter(|public| public != url.as_str())
@@ -51,7 +52,7 @@ pub(super) fn public_body(mut text: String, body: &Value, headers: &HeaderMap) -
     // The last word, since a scheme such as `Bearer` may come first.
     let keys = credentials.filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
     keys.filter(|key| key.len() >= SHORTEST_KEY)
-        .fold(text, |text, key| text.replace(key, MASK))
+        .fold(text, |text, key| text.replace(key, secrets::HIDDEN))
 }
 
 /// The strings at a JSON pointer in which `*` stands for any step, each with its own pointer.
@@ -65,7 +66,7 @@ fn strings_at<'a>(body: &'a Value, pattern: &str) -> Vec<(String, &'a str)> {
             items
                 .chain(members.map(|(key, member)| (key.clone(), member)))
                 .filter(move |(key, _)| step == "*" || key == step)
-                .map(move |(key, child)| (format!("{place}{}", pointer::step(&key)), child))
+                .map(move |(key, child)| (pointer::child(&place, &key), child))
         };
         found = found.into_iter().flat_map(children).collect();
     }

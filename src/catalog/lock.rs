@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use super::tool::hash;
 use super::{Catalog, Tool, saved};
 use crate::finding::Location;
+use crate::input::absolute;
 use crate::paths;
 
 pub(crate) const FILE_NAME: &str = "prefixlint.lock";
@@ -248,8 +249,4 @@ impl Lock {
         let inside = file.strip_prefix(absolute(&self.path).parent()?).ok()?;
         file.is_file().then(|| paths::portable(inside))
     }
-}
-
-fn absolute(path: &Path) -> PathBuf {
-    paths::tidy(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
 }

@@ -4,6 +4,8 @@
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+pub(crate) use crate::wire::pointer::child;
+
 pub(crate) type Keywords = Map<String, Value>;
 
 pub(crate) const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
@@ -81,11 +83,6 @@ pub(crate) fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
         });
     }
     found
-}
-
-/// The JSON pointer to `key` in the object at `pointer`.
-pub(crate) fn child(pointer: &str, key: &str) -> String {
-    format!("{pointer}{}", crate::wire::pointer::step(key))
 }
 
 /// The JSON pointer that a reference stands for, if it is to a place in the same schema.

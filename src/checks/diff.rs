@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+use crate::cache::{common_prefix, common_suffix};
 use crate::excerpt::Excerpt;
 use crate::finding::{Cost, Finding, Location};
 use crate::outcome::StableContent;
@@ -219,9 +220,6 @@ fn finding<'a>(
 
 /// The bytes of `new` that lie between what it shares with `old` at its start and at its end.
 fn difference(old: &str, new: &str) -> Range<usize> {
-    let same = |(a, b): &(u8, u8)| a == b;
-    let head = old.bytes().zip(new.bytes()).take_while(same).count();
-    let start = new.floor_char_boundary(head);
-    let from_ends = old[start..].bytes().rev().zip(new[start..].bytes().rev());
-    start..new.ceil_char_boundary(new.len() - from_ends.take_while(same).count())
+    let start = common_prefix(old, new);
+    start..new.len() - common_suffix(&new[start..], &old[start..])
 }

@@ -17,6 +17,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::Config;
+use crate::process::Interrupted;
 
 /// Finds what breaks an LLM prompt cache, what that costs, and how to fix it.
 #[derive(Parser)]
@@ -94,6 +95,7 @@ pub fn run() -> ExitCode {
         Command::Init(arguments) => init::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),
     };
+    let result = result.or_else(|error| error.downcast::<Interrupted>().map(ExitCode::from));
     result.unwrap_or_else(|error| {
         output::print_error(format!("{error:#}"));
         Status::Failed.into()

@@ -140,6 +140,20 @@ pub(super) fn print_failures(skipped: &[Skipped]) -> bool {
 pub(super) fn print_error(message: String) {
     let lines: Vec<String> = message.lines().map(printable).collect();
     let tag = style::paint(style::of(Severity::Error), "error:");
+    print_aside(&tag, &lines.join("\n"));
+}
+
+/// A line of prefixlint's own among a program's output.
+pub(super) fn print_progress(message: impl ToString) {
+    print_aside("prefixlint:", &printable(message));
+}
+
+pub(super) fn print_warning(message: String) {
+    let tag = style::paint(style::of(Severity::Warning), "prefixlint:");
+    print_aside(&tag, &printable(message));
+}
+
+fn print_aside(tag: &str, text: &str) {
     // With standard error closed there is nobody left to tell.
-    writeln!(anstream::stderr(), "{tag} {}", lines.join("\n")).ok();
+    writeln!(anstream::stderr(), "{tag} {text}").ok();
 }

@@ -1,7 +1,6 @@
 //! `prefixlint probe`
 
 use std::ffi::OsString;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -11,15 +10,13 @@ use clap::{Args, value_parser};
 use itertools::Itertools;
 
 use super::ConfigArguments;
-use super::output::ReportArguments;
+use super::output::{ReportArguments, print_progress};
 use crate::analysis::Options;
 use crate::capture::probe::{Overlay, Probe, Probed, ToolUse};
 use crate::config::Config;
 use crate::finding::{Finding, Related};
 use crate::gate::{self, Scope, baseline::Baseline};
 use crate::input::{InputFile, Project, WorkTree};
-use crate::process::Interrupted;
-use crate::report::printable::printable;
 use crate::{reconcile, source};
 
 /// What reports call the requests of all runs. Each request is one line of it.
@@ -59,10 +56,6 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
-    probe_and_check(arguments).or_else(|error| error.downcast::<Interrupted>().map(ExitCode::from))
-}
-
-fn probe_and_check(arguments: Arguments) -> Result<ExitCode> {
     let config = arguments.config.load()?;
     // These come first, so that a mistake in them is found before the program runs.
     let files = source_and_stream(&arguments.source, &config)?;
@@ -162,10 +155,4 @@ fn lead_with_source(finding: &mut Finding) {
             excerpt: std::mem::replace(&mut finding.excerpt, line.excerpt),
         });
     }
-}
-
-/// A line of prefixlint's own among the program's output.
-pub(super) fn print_progress(message: impl ToString) {
-    // With standard error closed there is nobody left to tell.
-    writeln!(io::stderr(), "prefixlint: {}", printable(message)).ok();
 }

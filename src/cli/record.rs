@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::Status;
-use super::output::print_error;
-use super::probe::print_progress;
+use super::output::{print_error, print_progress};
 use crate::capture::record::Recorder;
 use crate::http;
 use crate::words::{count, list};

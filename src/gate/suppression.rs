@@ -55,7 +55,7 @@ pub(super) fn apply(
     store: &dyn Store,
     audited: &BTreeSet<PathBuf>,
 ) -> Vec<Suppression> {
-    let places = findings.iter().flat_map(super::places);
+    let places = findings.iter().flat_map(Finding::places);
     let files: BTreeSet<&PathBuf> = places.map(|place| &place.path).chain(audited).collect();
     let suppressions: Vec<Suppression> = files
         .into_par_iter()

@@ -5,7 +5,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
-use walkdir::WalkDir;
 
 use super::{Entry, Ignored, STANDARD_INPUT, Store, is_foreign};
 
@@ -27,10 +26,28 @@ impl Store for WorkTree {
     }
 
     fn walk(&self, folder: &Path, ignored: Ignored) -> io::Result<Vec<PathBuf>> {
-        match ignored {
-            Ignored::Skip => walk_unignored(folder),
-            Ignored::Include => walk_all(folder),
+        let is_in_repository = folder
+            .canonicalize()?
+            .ancestors()
+            .any(|above| above.join(".git").exists());
+        let walk = WalkBuilder::new(folder)
+            .standard_filters(ignored == Ignored::Skip)
+            .hidden(false)
+            .require_git(is_in_repository)
+            .filter_entry(|entry| !is_foreign(entry.file_name()))
+            .build();
+        let mut files = Vec::new();
+        for entry in walk {
+            match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
+                    files.push(entry.into_path())
+                }
+                Err(error) if error.is_io() => return Err(io::Error::other(error)),
+                // Git, too, passes over a pattern that it cannot read.
+                _ => {}
+            }
         }
+        Ok(files)
     }
 
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
@@ -39,41 +56,4 @@ impl Store for WorkTree {
         }
         Ok(Box::new(File::open(path)?))
     }
-}
-
-fn walk_unignored(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let walk = WalkBuilder::new(folder)
-        .hidden(false)
-        .require_git(
-            folder
-                .canonicalize()?
-                .ancestors()
-                .any(|above| above.join(".git").exists()),
-        )
-        .filter_entry(|entry| !is_foreign(entry.file_name()))
-        .build();
-    let mut files = Vec::new();
-    for entry in walk {
-        match entry {
-            Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
-                files.push(entry.into_path())
-            }
-            Err(error) if error.is_io() => return Err(io::Error::other(error)),
-            // Git, too, passes over a pattern that it cannot read.
-            _ => {}
-        }
-    }
-    Ok(files)
-}
-
-fn walk_all(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let walk = WalkDir::new(folder).into_iter();
-    let mut files = Vec::new();
-    for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_foreign(entry.file_name())) {
-        let entry = entry?;
-        if entry.file_type().is_file() {
-            files.push(entry.into_path());
-        }
-    }
-    Ok(files)
 }

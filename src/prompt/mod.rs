@@ -63,6 +63,14 @@ impl std::ops::Add for Usage {
 }
 
 impl Usage {
+    /// A prompt of which nothing is read or written.
+    pub(crate) fn plain(total: u64) -> Self {
+        Self {
+            total,
+            ..Self::default()
+        }
+    }
+
     /// The same request, had it read at least this many tokens.
     pub(crate) fn reading(self, tokens: u64) -> Self {
         let more = tokens.min(self.total).saturating_sub(self.read);
@@ -74,9 +82,12 @@ impl Usage {
         }
     }
 
+    /// What the request leaves in the cache.
+    pub(crate) fn cached(self) -> u64 {
+        self.read.saturating_add(self.write)
+    }
+
     pub(crate) fn uncached(self) -> u64 {
-        self.total
-            .saturating_sub(self.read)
-            .saturating_sub(self.write)
+        self.total.saturating_sub(self.cached())
     }
 }

@@ -40,7 +40,7 @@ impl Record {
         let thread = &mut self.threads[step.thread];
         thread.used_cache |= step.observed.map_or_else(
             || request.prompt().writers().next().is_some(),
-            |usage| usage.read + usage.write > 0,
+            |usage| usage.cached() > 0,
         );
         if let Some(kin) = request
             .kin

@@ -88,3 +88,7 @@ fn verdict(outcome: &Outcome) -> String {
     let found = anstream::adapter::strip_str(&found);
     format!("{} {found}", summary::examined(outcome))
 }
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}

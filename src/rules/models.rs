@@ -91,10 +91,7 @@ impl Model {
 
     /// How much more it costs to write these tokens than to send them plainly.
     pub(crate) fn write_premium(&self, tokens: u64) -> Option<f64> {
-        let plain = Usage {
-            total: tokens,
-            ..Usage::default()
-        };
+        let plain = Usage::plain(tokens);
         Some(
             self.cost(Usage {
                 write: tokens,

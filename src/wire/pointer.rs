@@ -12,7 +12,7 @@ pub(crate) fn span(body: &str, pointer: &str) -> Range<usize> {
         .skip(1)
         .map(|step| step.replace("~1", "/").replace("~0", "~"));
     let whole = body.trim_start();
-    let path = std::iter::successors(Some(whole), |parent| child(parent, &steps.next()?));
+    let path = std::iter::successors(Some(whole), |parent| member(parent, &steps.next()?));
     let value = path.last().unwrap_or(whole);
     let start = value.as_ptr().addr() - body.as_ptr().addr();
     start..start + value.len()
@@ -27,13 +27,13 @@ pub(crate) fn offset(body: &str, pointer: &str, decoded_bytes: usize) -> usize {
     }
 }
 
-/// One step of a pointer, escaped.
-pub(crate) fn step(key: &str) -> String {
-    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+/// The pointer to `key` in the object at `pointer`.
+pub(crate) fn child(pointer: &str, key: &str) -> String {
+    format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
-fn child<'a>(parent: &'a str, step: &str) -> Option<&'a str> {
-    let child: &RawValue = if parent.starts_with('[') {
+fn member<'a>(parent: &'a str, step: &str) -> Option<&'a str> {
+    let member: &RawValue = if parent.starts_with('[') {
         serde_json::from_str::<Vec<&RawValue>>(parent)
             .ok()?
             .get(step.parse::<usize>().ok()?)?
@@ -42,7 +42,7 @@ fn child<'a>(parent: &'a str, step: &str) -> Option<&'a str> {
             .ok()?
             .get(step)?
     };
-    Some(child.get())
+    Some(member.get())
 }
 
 fn written_length(written: &str, decoded_bytes: usize) -> usize {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use crate::prompt::Layer;
 use crate::rules::Setting;
+use crate::words::field_path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Dialect {
@@ -112,6 +113,12 @@ impl Block {
     /// Where it is in the request body.
     pub(crate) fn pointer(&self) -> String {
         self.pointer_to(&self.part.field)
+    }
+
+    /// What a message calls it: `system[0]`. A breakpoint goes on the block, not on its text.
+    pub(crate) fn path(&self) -> String {
+        let pointer = self.pointer();
+        field_path(pointer.strip_suffix("/text").unwrap_or(&pointer))
     }
 
     pub(crate) fn pointer_to(&self, field: &str) -> String {

@@ -16,6 +16,7 @@ use super::environment;
 use super::loopback::Door;
 use super::upstream::Upstream;
 use crate::http;
+use crate::process;
 use log::Log;
 use proxy::Proxy;
 
@@ -51,9 +52,7 @@ impl Recorder {
     }
 
     pub(crate) fn run(self, words: &[OsString]) -> Result<Recorded> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
+        let runtime = process::runtime()?;
         let status = runtime.block_on(async {
             let mut doors = Vec::new();
             for upstream in self.upstreams {

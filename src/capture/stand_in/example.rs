@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::pattern;
+use crate::catalog::schema::{Keywords, local_target};
 
 /// These bound the work on a schema that refers to itself, or asks for a million items.
 const MOST_DEPTH: usize = 24;
@@ -24,8 +25,6 @@ const FORMATS: [(&str, &str); 12] = [
     ("uuid", "00000000-0000-4000-8000-000000000000"),
     ("uuid4", "00000000-0000-4000-8000-000000000000"),
 ];
-
-type Keywords = Map<String, Value>;
 
 /// Only what is required is filled in. `null` where no value could be made.
 pub(super) fn example(schema: &Value) -> Value {
@@ -99,8 +98,7 @@ impl Maker<'_> {
         if self.following.contains(&reference) {
             return None;
         }
-        let pointer = percent_encoding::percent_decode_str(reference.strip_prefix('#')?);
-        let target = self.root.pointer(&pointer.decode_utf8().ok()?)?;
+        let target = self.root.pointer(&local_target(&reference)?)?;
         self.following.push(reference);
         let value = self.value(&both(rest.into(), target), depth + 1, variant);
         self.following.pop();

@@ -21,6 +21,7 @@ pub(crate) use proxy::{Proxy, Stale};
 use super::Tool;
 use crate::finding::Location;
 use crate::http;
+use crate::secrets;
 
 /// A server that sends more in one message, or more pages, is taken to be broken.
 const LARGEST_MESSAGE: u64 = 256 << 20;
@@ -89,7 +90,9 @@ impl Server {
         let parts = given.iter().flat_map(|(_, value)| value.split_whitespace());
         parts
             .filter(|part| part.len() >= SHORTEST_SECRET)
-            .fold(text.to_owned(), |text, part| text.replace(part, "********"))
+            .fold(text.to_owned(), |text, part| {
+                text.replace(part, secrets::HIDDEN)
+            })
     }
 }
 

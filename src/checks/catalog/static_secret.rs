@@ -83,7 +83,7 @@ fn finding(config: &ClientConfig, entry: &Entry, pointer: &str, value: &str) -> 
     // Nothing of the real line is shown: it may hold keys of shapes that masking does not know.
     finding.excerpt = Some(Excerpt {
         before: secrets::mask(&format!("{field}: ")).into_owned(),
-        focus: "********".to_owned(),
+        focus: secrets::HIDDEN.to_owned(),
         after: String::new(),
     });
     finding.label = "anyone who can read this file has the key".to_owned();

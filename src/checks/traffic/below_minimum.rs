@@ -17,7 +17,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         .next_back()
         .filter(|_| step.route.provider.max_writes != Some(0))?;
     let covered = prompt.covered()?;
-    let was_cached = step.observed.map(|usage| usage.read + usage.write > 0);
+    let was_cached = step.observed.map(|usage| usage.cached() > 0);
     if was_cached == Some(true)
         || prompt.has_at_least(covered.into(), (minimum as f64 * margin) as u64)
     {

@@ -55,11 +55,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
             ) >= WORTHWHILE / 2 =>
         {
             let unless: &[_] = if broken.kin.is_sibling() {
-                &[
-                    Hindsight::Continued,
-                    Hindsight::Once,
-                    Hindsight::Intermittent,
-                ]
+                Hindsight::REUSED_OR_RARE
             } else {
                 &[Hindsight::Once, Hindsight::Intermittent]
             };

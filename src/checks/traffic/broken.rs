@@ -231,11 +231,7 @@ impl<'a> Broken<'a> {
     /// Between conversations, a variant that is kept and reused costs only one more write.
     pub(super) fn harmless_if_reused(self, symptom: Symptom<'a>) -> Symptom<'a> {
         if self.kin.is_sibling() {
-            symptom.note_in_hindsight(&[
-                Hindsight::Continued,
-                Hindsight::Once,
-                Hindsight::Intermittent,
-            ])
+            symptom.note_in_hindsight(Hindsight::REUSED_OR_RARE)
         } else {
             symptom
         }

@@ -4,7 +4,6 @@ use super::symptom::{Earlier, Sight, Symptom};
 use crate::cache::Step;
 use crate::prompt::Layer;
 use crate::rules::Rule;
-use crate::words::field_path;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let (request, kin) = step.with_kin().filter(|_| !step.lost.markers)?;
@@ -31,8 +30,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     if hit && !only_on_bedrock {
         return None;
     }
-    let end = prompt.blocks()[entry - 1].pointer();
-    let end = field_path(end.strip_suffix("/text").unwrap_or(&end));
+    let end = prompt.blocks()[entry - 1].path();
     let verb =
         if prompt.markers().count() >= step.route.provider.max_breakpoints.unwrap_or(usize::MAX) {
             "move a breakpoint to"

@@ -3,7 +3,6 @@
 use super::symptom::{Earlier, Hindsight, Sight, Symptom};
 use crate::cache::{Loss, PlacedBy, Reach, Relation, Step, WORTHWHILE};
 use crate::rules::Rule;
-use crate::words::field_path;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let (request, kin) = step.with_kin()?;
@@ -56,8 +55,7 @@ pub(super) fn uncovered<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         return None;
     }
     let last = &prompt.blocks()[kin.repeated.blocks - usize::from(kin.repeated.bytes == 0)];
-    let pointer = last.pointer();
-    let block = field_path(pointer.strip_suffix("/text").unwrap_or(&pointer));
+    let block = last.path();
     let place = match (
         kin.is_sibling(),
         kin.repeated.bytes > 4 * WORTHWHILE as usize,
@@ -65,14 +63,8 @@ pub(super) fn uncovered<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         (false, _) => "on the last block of each request".to_owned(),
         (true, true) => format!("after the shared start of `{block}`, in a block of its own"),
         (true, false) => {
-            let pointer = prompt
-                .blocks()
-                .get(kin.repeated.blocks.checked_sub(1)?)?
-                .pointer();
-            format!(
-                "on `{}`, where the shared content ends",
-                field_path(pointer.strip_suffix("/text").unwrap_or(&pointer))
-            )
+            let last_whole = prompt.blocks().get(kin.repeated.blocks.checked_sub(1)?)?;
+            format!("on `{}`, where the shared content ends", last_whole.path())
         }
     };
     let loss = request.loss(covered, kin.repeated).map(|loss| {

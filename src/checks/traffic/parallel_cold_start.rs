@@ -8,9 +8,7 @@ use crate::rules::Rule;
 const TOGETHER_MS: i64 = 1000;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    let (request, kin) = step
-        .with_kin()
-        .filter(|(_, kin)| kin.breaks.is_empty() && kin.read < kin.entry)?;
+    let (request, kin) = step.missed_unchanged()?;
     let both_wrote = [step.observed, kin.earlier.observed]
         .iter()
         .all(|usage| usage.is_some_and(|usage| usage.write > 0));

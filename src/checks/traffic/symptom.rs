@@ -92,6 +92,11 @@ pub(crate) enum Hindsight {
     WritesAccountedFor,
 }
 
+impl Hindsight {
+    /// What makes a difference between conversations harmless.
+    pub(super) const REUSED_OR_RARE: &[Self] = &[Self::Continued, Self::Once, Self::Intermittent];
+}
+
 #[derive(Clone)]
 pub(crate) struct Symptom<'a> {
     pub rule: Rule,

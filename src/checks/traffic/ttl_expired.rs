@@ -34,9 +34,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             )
         }
         _ => {
-            let (request, kin) = step
-                .with_kin()
-                .filter(|(_, kin)| kin.breaks.is_empty() && kin.read < kin.entry)?;
+            let (request, kin) = step.missed_unchanged()?;
             // A new conversation after a long silence is an ordinary cold start.
             let gap_ms = kin
                 .expired_after_ms

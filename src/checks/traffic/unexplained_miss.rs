@@ -72,7 +72,7 @@ fn miss<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let was_cached = kin
         .earlier
         .observed
-        .is_none_or(|usage| usage.read + usage.write > 0 || request.prompt().is_automatic());
+        .is_none_or(|usage| usage.cached() > 0 || request.prompt().is_automatic());
     let loss = request
         .loss(kin.read, kin.entry.min(request.sent.served.read))
         .filter(|loss| 2 * loss.floor < loss.ideal)?;

@@ -7,7 +7,7 @@ mod slim;
 mod target;
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -19,11 +19,7 @@ use crate::catalog::lock::{FILE_NAME, Lock};
 use crate::catalog::saved::LARGEST_FILE;
 use crate::config::Config;
 use crate::input::STANDARD_INPUT;
-use crate::process::Interrupted;
 use crate::report::json::write_document;
-use crate::report::printable::printable;
-use crate::report::style;
-use crate::rules::Severity;
 use crate::{stored, text};
 
 #[derive(Args)]
@@ -45,13 +41,12 @@ enum Command {
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
-    let result = match arguments.command {
+    match arguments.command {
         Command::List(arguments) => list::run(arguments),
         Command::Lock(arguments) => lock::run(arguments),
         Command::Slim(arguments) => slim::run(arguments),
         Command::Serve(arguments) => serve::run(arguments),
-    };
-    result.or_else(|error| error.downcast::<Interrupted>().map(ExitCode::from))
+    }
 }
 
 /// Reads a file, or standard input for `-`, and says which one if that or `parse` fails.
@@ -90,10 +85,4 @@ fn default_lock(config: &Config) -> PathBuf {
 
 fn load_lock(path: &Path) -> Result<Option<Lock>> {
     path.exists().then(|| load(path, Lock::parse)).transpose()
-}
-
-fn warn(message: String) {
-    let tag = style::paint(style::of(Severity::Warning), "prefixlint:");
-    // With standard error closed there is nobody left to tell.
-    writeln!(anstream::stderr(), "{tag} {}", printable(message)).ok();
 }

@@ -11,6 +11,7 @@ use crate::catalog::lock::{self, Lock};
 use crate::catalog::mcp::{Proxy, Stale};
 use crate::catalog::overlay::Overlay;
 use crate::cli::Status;
+use crate::cli::output::print_warning;
 use crate::config::Config;
 use crate::input::STANDARD_INPUT;
 use crate::process;
@@ -77,7 +78,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             shlex::try_join(words)?
         ),
         patience: arguments.server.timeout,
-        warn: super::warn,
+        warn: print_warning,
     };
     process::block_on(proxy.run())?;
     Ok(Status::Clean.into())

@@ -1,6 +1,6 @@
 //! Makes one finding of a source finding and the recorded break that confirms it.
 
-use super::{is_same_line, places};
+use super::is_same_line;
 use crate::finding::{Cost, Finding, Related};
 use crate::rules::Severity;
 
@@ -33,7 +33,11 @@ pub(super) fn confirm(found: &mut Finding, recorded: Finding, line: Option<Relat
         }
         return;
     }
-    let is_shown = |line: &Related| places(found).any(|place| is_same_line(place, &line.location));
+    let is_shown = |line: &Related| {
+        found
+            .places()
+            .any(|place| is_same_line(place, &line.location))
+    };
     if let Some(line) = line.filter(|line| !is_shown(line)) {
         // The last step is the model call.
         found

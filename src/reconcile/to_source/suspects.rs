@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::holes::Search;
 use super::texts::{Text, Texts, has_word, is_in_word};
-use super::{Spot, TEXT_RULES, is_same_line, places};
+use super::{Spot, TEXT_RULES, is_same_line};
 use crate::finding::{Finding, Location};
 use crate::rules::Rule;
 
@@ -33,7 +33,7 @@ pub(super) fn filling(
     }
     let (line, neighbours) = (hole.location(), holes_on_line_of(hole));
     only(of_rule(recorded, suspects).filter(|(_, finding)| {
-        let is_close = places(finding).any(|place| is_same_line(place, &line))
+        let is_close = finding.places().any(|place| is_same_line(place, &line))
             || passes_template(finding, hole, texts);
         is_close && !neighbours.iter().any(|other| fills(finding, other))
     }))
@@ -57,7 +57,9 @@ fn holes_on_line_of<'a>(hole: &Spot<'a>) -> Vec<Spot<'a>> {
 fn runs_through(finding: &Finding, hole: &Spot) -> bool {
     let start = hole.location();
     let end = Location::at_offset(&start.path, &hole.file.content, hole.span.end);
-    places(finding).any(|place| (&start..&end).contains(&place))
+    finding
+        .places()
+        .any(|place| (&start..&end).contains(&place))
 }
 
 /// Whether the finding's own line gives its value to the hole's variable or placeholder.
@@ -152,7 +154,7 @@ fn files_of<'a>(finding: &Finding, texts: &'a Texts) -> impl Iterator<Item = &'a
     texts
         .code
         .iter()
-        .filter(|file| places(finding).any(|place| place.path == file.path))
+        .filter(|file| finding.places().any(|place| place.path == file.path))
 }
 
 /// Whether the finding's path runs through `file`, or through a file that names it.

@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::percent;
+use super::tokens_and_share;
 use crate::catalog::{Catalog, Tool};
 use crate::prompt::tokens;
 use crate::report::printable::printable;
-use crate::report::style::{BOLD, DIM, paint};
+use crate::report::style::{BOLD, paint};
 use crate::secrets::mask;
 use crate::words::{count, grouped};
 
@@ -48,18 +48,13 @@ pub(crate) fn write(out: &mut dyn Write, catalogs: &[&Catalog]) -> io::Result<()
         };
         writeln!(out, "{deferral}")?;
         for (tool, tokens) in sized_tools(catalog) {
-            let share = paint(DIM, format!("{:>6}", percent(tokens, total)));
+            let size = tokens_and_share(tokens, total);
             let deferral = if tool.is_deferred() {
                 " (deferred)"
             } else {
                 ""
             };
-            writeln!(
-                out,
-                "{:>9} {share}  {}{deferral}",
-                grouped(tokens),
-                printable(tool.name())
-            )?;
+            writeln!(out, "{size}  {}{deferral}", printable(tool.name()))?;
         }
         writeln!(out)?;
     }

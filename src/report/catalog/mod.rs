@@ -4,6 +4,12 @@ pub(crate) mod list;
 pub(crate) mod lock;
 pub(crate) mod slim;
 
-fn percent(part: u64, whole: u64) -> String {
-    format!("{:.1}%", part as f64 * 100.0 / whole.max(1) as f64)
+use super::percent;
+use super::style::{DIM, paint};
+use crate::words::grouped;
+
+/// The two columns that open a row of a table.
+fn tokens_and_share(tokens: u64, whole: u64) -> String {
+    let share = paint(DIM, format!("{:>5.1}%", percent(tokens, whole)));
+    format!("{:>9} {share}", grouped(tokens))
 }

@@ -7,9 +7,10 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::percent;
+use super::tokens_and_share;
 use crate::catalog::Catalog;
 use crate::catalog::slim::{Removal, Size, Slimmed, Transform};
+use crate::report::percent;
 use crate::report::printable::printable;
 use crate::report::style::{BOLD, DIM, DOUBTFUL, paint};
 use crate::secrets::mask;
@@ -37,7 +38,7 @@ pub(crate) fn write(
     let (before, after) = (slimmed.before, slimmed.after);
     writeln!(
         out,
-        "{}: {}, {} → {} tokens ({} less), {} → {} bytes",
+        "{}: {}, {} → {} tokens ({:.1}% less), {} → {} bytes",
         paint(BOLD, printable(&original.server)),
         count(original.tools.len(), "tool"),
         grouped(before.tokens),
@@ -46,20 +47,26 @@ pub(crate) fn write(
         grouped(before.bytes),
         grouped(after.bytes),
     )?;
-    let row = |saved: u64, of: u64| {
-        let share = paint(DIM, format!("{:>6}", percent(saved, of)));
-        format!("{:>9} {share}", grouped(saved))
-    };
+
     writeln!(out, "\n{}", paint(BOLD, "Tokens saved by transform"))?;
     for (transform, saved) in &slimmed.savings {
-        writeln!(out, "{}  {transform}", row(saved.tokens, before.tokens))?;
+        writeln!(
+            out,
+            "{}  {transform}",
+            tokens_and_share(saved.tokens, before.tokens)
+        )?;
     }
     let shrunk = shrinkage(original, slimmed).filter(|(_, before, after)| after < before);
     for (place, (name, before, after)) in shrunk.take(TOOLS_SHOWN).enumerate() {
         if place == 0 {
             writeln!(out, "\n{}", paint(BOLD, "Most shrunk"))?;
         }
-        writeln!(out, "{}  {}", row(before - after, before), printable(name))?;
+        writeln!(
+            out,
+            "{}  {}",
+            tokens_and_share(before - after, before),
+            printable(name)
+        )?;
     }
     for removals in slimmed
         .removals

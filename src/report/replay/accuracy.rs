@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::percent;
 use crate::analysis::Replay;
+use crate::report::percent;
 use crate::words::{count, grouped};
 
 #[derive(Serialize)]

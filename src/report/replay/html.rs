@@ -9,12 +9,13 @@ use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use super::accuracy::Accuracy;
-use super::{percent, totals};
+use super::totals;
 use crate::analysis::{Replay, Row};
 use crate::excerpt::Excerpt;
 use crate::finding::Finding;
 use crate::paths::portable;
 use crate::prompt::Usage;
+use crate::report::percent;
 use crate::report::printable::{escaped, printable};
 use crate::words::{about, count, dollars, grouped};
 

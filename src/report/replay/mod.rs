@@ -40,7 +40,3 @@ pub(crate) fn write(
         Format::Html => html::write(out, replay),
     }
 }
-
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
-}

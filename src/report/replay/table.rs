@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use itertools::Itertools;
 
-use super::percent;
 use crate::analysis::{Replay, Row};
 use crate::prompt::Usage;
+use crate::report::percent;
 use crate::report::printable::printable;
 use crate::report::style::{self, BOLD, DIM, DOUBTFUL, GOOD, paint};
 use crate::words::{count, grouped};
@@ -141,7 +141,7 @@ fn bar(usage: Usage) -> String {
     let cells = |tokens: u64| {
         ((tokens * BAR_CELLS + usage.total / 2) / usage.total.max(1)).min(BAR_CELLS) as usize
     };
-    let (read, cached) = (cells(usage.read), cells(usage.read + usage.write));
+    let (read, cached) = (cells(usage.read), cells(usage.cached()));
     let rest = if usage.total == 0 { " " } else { "·" };
     [
         (GOOD, "█", read),

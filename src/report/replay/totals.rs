@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::percent;
 use crate::analysis::Replay;
 use crate::cache::Ledger;
+use crate::report::percent;
 use crate::report::printable::printable;
 use crate::report::style::{self, BOLD, DIM, paint};
 use crate::report::summary;
@@ -85,7 +85,7 @@ pub(super) fn write(out: &mut dyn Write, replay: &Replay) -> io::Result<()> {
     summary::write(out, &replay.outcome, false)
 }
 
-pub(super) fn cost(ledger: &Ledger) -> String {
+fn cost(ledger: &Ledger) -> String {
     let known = format!(
         "{} with this caching, {} with none",
         dollars(ledger.cost),

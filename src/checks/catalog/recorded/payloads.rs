@@ -271,16 +271,13 @@ fn price_per_token(step: &Step, request: &Simulated, index: usize) -> Option<f64
     let before = |blocks: usize| prompt.tokens(blocks.into(), Precision::Rough) as f64;
     let share = before(index).midpoint(before(index + 1)) / before(prompt.blocks().len()).max(1.0);
     let (middle, total) = ((share * billed.total as f64) as u64, billed.total);
-    let plain = Usage {
-        total,
-        ..Usage::default()
-    };
+    let plain = Usage::plain(total);
     let alike = if middle < billed.read {
         Usage {
             read: total,
             ..plain
         }
-    } else if middle < billed.read.saturating_add(billed.write) {
+    } else if middle < billed.cached() {
         let long_write = if billed.long_write > billed.write / 2 {
             total
         } else {

@@ -124,15 +124,6 @@ fn trace(recorded: &Finding, findings: &[Finding], texts: &Texts) -> Trace {
     }
 }
 
-/// The finding's own place, and those on its path.
-fn places(finding: &Finding) -> impl Iterator<Item = &Location> {
-    finding
-        .related
-        .iter()
-        .map(|step| &step.location)
-        .chain([&finding.location])
-}
-
 fn is_same_line(one: &Location, other: &Location) -> bool {
     one.line == other.line && one.path == other.path
 }
