@@ -95,7 +95,7 @@ pub(super) fn examine(
 }
 
 /// Applies the catalog rules to one stream of recorded requests.
-pub(super) struct Watcher<'a> {
+pub(super) struct StreamChecks<'a> {
     locks: Locks<'a>,
     /// The recording being read, and the lock that applies to it.
     current: Option<(Rc<Path>, Option<Rc<Lock>>)>,
@@ -104,7 +104,7 @@ pub(super) struct Watcher<'a> {
     drift: recorded::Drift,
 }
 
-impl<'a> Watcher<'a> {
+impl<'a> StreamChecks<'a> {
     pub(super) fn new(project: &'a Project<'a>, config: &'a Config) -> Self {
         Self {
             locks: Locks::new(project, config),

@@ -32,9 +32,9 @@ pub(super) fn examine(
     };
     let examine = |stream: &Stream| {
         let mut stable_content = Vec::new();
-        let mut tools = super::catalog::Watcher::new(project, config);
+        let mut catalog_checks = super::catalog::StreamChecks::new(project, config);
         let mut run = run(project, stream, config, precision, &mut |step, _, _| {
-            tools.observe(step);
+            catalog_checks.observe(step);
             if let Some(first) = step
                 .simulated()
                 .filter(|request| options.changed.is_some() && request.kin.is_none())
@@ -42,7 +42,7 @@ pub(super) fn examine(
                 stable_content.extend(head_of(first));
             }
         });
-        tools.finish(&mut run.outcome);
+        catalog_checks.finish(&mut run.outcome);
         Outcome {
             stable_content,
             ..run.outcome
@@ -90,7 +90,10 @@ pub(super) fn streams(
         .count();
     if left > 0 {
         let left = count(left, "recording");
-        outcome.notices.push(format!("Left {left} in test folders; name their folder, or set `recordings` in config, to check them."));
+        outcome.notices.push(format!(
+            "Left {left} in test folders; name their folder, or set `recordings` in config, \
+             to check them."
+        ));
     }
     (recording::streams(project, &wanted, options.merge), outcome)
 }

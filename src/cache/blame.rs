@@ -71,7 +71,10 @@ struct Suspect<'a> {
 impl Suspect<'_> {
     fn convict(&self, end: Reach) -> Option<Break> {
         let (kin, new) = (self.kin, &self.later.prompt);
-        let is_unsimulated = matches!(self.difference.change, Change::Setting(setting) if new.route.provider.disputed.contains(&setting));
+        let is_unsimulated = match self.difference.change {
+            Change::Setting(setting) => new.route.provider.disputed.contains(&setting),
+            _ => false,
+        };
         let is_read_past = kin.read > self.start
             && (kin.read.blocks > self.start.blocks || kin.read >= end)
             && (self.later.observed.is_some() || !is_unsimulated);

@@ -66,10 +66,15 @@ pub(crate) fn subschemas(root: &Value) -> Vec<Subschema<'_>> {
             let at = || child(&pointer, keyword);
             match (Holds::of(keyword), held) {
                 (Holds::NamedSchemas, Value::Object(named)) => pending.extend(
-                    (named.iter().rev()).map(|(key, schema)| (child(&at(), key), &**key, schema)),
+                    named
+                        .iter()
+                        .rev()
+                        .map(|(key, schema)| (child(&at(), key), &**key, schema)),
                 ),
                 (Holds::Schemas, Value::Array(list)) => pending.extend(
-                    (list.iter().enumerate().rev())
+                    list.iter()
+                        .enumerate()
+                        .rev()
                         .map(|(index, schema)| (format!("{}/{index}", at()), name, schema)),
                 ),
                 (Holds::Schemas, schema) => pending.push((at(), name, schema)),
@@ -106,11 +111,18 @@ pub(crate) fn strings(value: &Value) -> Vec<(String, &str)> {
         match value {
             Value::String(text) => found.push((pointer, text.as_str())),
             Value::Array(items) => pending.extend(
-                (items.iter().enumerate().rev())
+                items
+                    .iter()
+                    .enumerate()
+                    .rev()
                     .map(|(index, item)| (format!("{pointer}/{index}"), item)),
             ),
-            Value::Object(fields) => pending
-                .extend((fields.iter().rev()).map(|(key, field)| (child(&pointer, key), field))),
+            Value::Object(fields) => pending.extend(
+                fields
+                    .iter()
+                    .rev()
+                    .map(|(key, field)| (child(&pointer, key), field)),
+            ),
             _ => {}
         }
     }

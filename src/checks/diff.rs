@@ -37,7 +37,9 @@ impl<'a> Text<'a> {
     fn all(contents: &'a [StableContent], renames: &'a BTreeMap<PathBuf, PathBuf>) -> Vec<Self> {
         let text = |content: &'a StableContent| {
             // Git may give one side other line ends than the disk gives the other.
-            let pieces = (content.pieces.iter())
+            let pieces = content
+                .pieces
+                .iter()
                 .map(|(_, piece)| piece.replace("\r\n", "\n"))
                 .collect_vec();
             let file = content.pieces.first().map(|(place, _)| &place.path);
@@ -88,7 +90,8 @@ pub(crate) fn prefix_edited(
 ) -> Vec<EditedPrefix> {
     let unrenamed = BTreeMap::new();
     let (before, after) = (Text::all(before, renames), Text::all(after, &unrenamed));
-    let gone = (before.iter())
+    let gone = before
+        .iter()
         .filter(|old| !after.iter().any(|new| new.is_sent_as(old)))
         .collect_vec();
     let mut edits = Vec::new();
@@ -103,7 +106,8 @@ pub(crate) fn prefix_edited(
     // A text that several calls send is edited once, and the largest loss speaks for all.
     let tokens = |edit: &EditedPrefix| edit.finding.cost.map(|cost| cost.tokens);
     edits.sort_by_key(|edit| std::cmp::Reverse(tokens(edit)));
-    (edits.into_iter())
+    edits
+        .into_iter()
         .unique_by(|edit| (edit.finding.location.clone(), edit.lines_down))
         .collect()
 }
@@ -120,7 +124,8 @@ fn predecessor<'a>(
         old.fellow(old.layer(), after)
             .is_none_or(|now| now.file != old.file)
     };
-    let replaced = (gone.iter())
+    let replaced = gone
+        .iter()
         .filter(|old| old.layer() == new.layer())
         .filter(|old| old.file == new.file || (same_prompt(old) && has_left(old)))
         .max_by_key(|old| (same_prompt(old), old.file == new.file));
@@ -128,7 +133,7 @@ fn predecessor<'a>(
         return Some(&old.whole);
     }
     // The old text may live on in another call, or the call had only its other layer.
-    let beside = |layer| (new.fellow(layer, before)).filter(|old| old.file == new.file);
+    let beside = |layer| new.fellow(layer, before).filter(|old| old.file == new.file);
     match beside(new.layer()) {
         Some(old) => Some(&old.whole),
         None => Layer::ALL.into_iter().find_map(beside).map(|_| ""),
@@ -152,8 +157,12 @@ fn edited(old: &str, new: &Text, after: &[Text]) -> Option<EditedPrefix> {
     let line = piece.lines().nth(lines_down).unwrap_or_default();
     let line_so_far = piece[..focus.start].rsplit('\n').next().unwrap_or_default();
 
-    let later =
-        (new.layer().and_later().iter().skip(1)).filter_map(|&layer| new.fellow(layer, after));
+    let later = new
+        .layer()
+        .and_later()
+        .iter()
+        .skip(1)
+        .filter_map(|&layer| new.fellow(layer, after));
     let cold = std::iter::once(new).chain(later);
     let place = new.content.pieces[index].0.clone();
     let finding = Finding {
@@ -195,7 +204,10 @@ fn finding<'a>(
     place: Location,
     cold: impl IntoIterator<Item = &'a Text<'a>>,
 ) -> Finding {
-    let tokens = (cold.into_iter().map(|text| tokens::count(&text.whole))).sum();
+    let tokens = cold
+        .into_iter()
+        .map(|text| tokens::count(&text.whole))
+        .sum();
     let subject = match layer {
         Layer::Tools => "the tool definitions",
         Layer::System => "the system prompt",

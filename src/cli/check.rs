@@ -109,7 +109,9 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             baseline::USUAL_NAME
         ));
     }
-    let shortfall = (arguments.min_hit_rate).map(|minimum| minimum.shortfall(&mut outcome));
+    let shortfall = arguments
+        .min_hit_rate
+        .map(|minimum| minimum.shortfall(&mut outcome));
     let status = arguments.report.finish(outcome, &config)?;
     Ok(match shortfall.transpose()?.flatten() {
         Some(complaint) if status != Status::Failed.into() => {

@@ -137,7 +137,11 @@ impl Baseline {
             .iter()
             .flat_map(Finding::parts)
             .map(|part| self.entry(part));
-        let uncovered = (self.written.paths.iter()).filter(|path| !self.is_covered(path, scope));
+        let uncovered = self
+            .written
+            .paths
+            .iter()
+            .filter(|path| !self.is_covered(path, scope));
         let roots = scope.roots.iter().filter(|root| {
             let within = |path: &String| absolute(root).starts_with(self.locate(path));
             !uncovered.clone().any(within)
@@ -184,13 +188,21 @@ impl Baseline {
         let path = self.locate(&entry.path);
         let mut skipped = judged.outcome.skipped.iter();
         scope.sides.is_none()
-            && (self.written.paths.iter()).all(|path| self.is_covered(path, scope))
+            && self
+                .written
+                .paths
+                .iter()
+                .all(|path| self.is_covered(path, scope))
             && !skipped.any(|skipped| absolute(&skipped.path) == path)
     }
 
     fn is_covered(&self, path: &str, scope: Scope) -> bool {
         let path = self.locate(path);
-        !path.exists() || (scope.roots.iter()).any(|root| path.starts_with(absolute(root)))
+        !path.exists()
+            || scope
+                .roots
+                .iter()
+                .any(|root| path.starts_with(absolute(root)))
     }
 
     fn entry(&self, finding: &Finding) -> Entry {

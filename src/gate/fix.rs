@@ -60,8 +60,12 @@ fn without_overlaps<'a>(fixes: &[&'a [Edit]]) -> (Vec<&'a Edit>, usize) {
     let (mut chosen, mut findings) = (Vec::<&Edit>::new(), 0);
     for fix in fixes {
         // One expression can spoil two layers, and so be two findings with one fix.
-        let is_made = (fix.iter()).all(|edit| chosen.iter().any(|other| same(edit, other)));
-        let collides = (fix.iter()).any(|edit| chosen.iter().any(|other| touch(edit, other)));
+        let is_made = fix
+            .iter()
+            .all(|edit| chosen.iter().any(|other| same(edit, other)));
+        let collides = fix
+            .iter()
+            .any(|edit| chosen.iter().any(|other| touch(edit, other)));
         if !collides {
             chosen.extend(*fix);
         }

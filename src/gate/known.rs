@@ -180,7 +180,9 @@ impl Pool {
                 let Some(candidates) = candidates.filter(|_| partners[place].is_none()) else {
                     continue;
                 };
-                let partner = (candidates.iter().copied())
+                let partner = candidates
+                    .iter()
+                    .copied()
                     .filter(|&index| !self.spent[index])
                     .filter(|&index| {
                         pass.even_if_worse || self.known[index].excuses(findings[place])

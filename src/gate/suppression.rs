@@ -97,7 +97,9 @@ pub(super) fn report_unused(
         let whole = analysis::select(project.store, &roots, scope.config);
         let wider = whole.map(|whole| scope.examine(&whole, Some(&files)).findings);
         unused.retain(|one| {
-            (wider.as_ref()).is_ok_and(|wider| !wider.iter().any(|finding| one.silences(finding)))
+            wider
+                .as_ref()
+                .is_ok_and(|wider| !wider.iter().any(|finding| one.silences(finding)))
         });
     }
     findings.extend(unused.into_iter().map(|one| one.finding));
@@ -108,7 +110,10 @@ pub(super) fn report_unused(
 fn project_beyond(file: &Path, scope: Scope) -> Option<PathBuf> {
     let around = || Some(scope.config.root.clone()).filter(|root| absolute(file).starts_with(root));
     let folder = nearest_holding(file, &[".git", config::FILE_NAME]).or_else(around)?;
-    let is_covered = (scope.roots.iter()).any(|root| folder.starts_with(absolute(root)));
+    let is_covered = scope
+        .roots
+        .iter()
+        .any(|root| folder.starts_with(absolute(root)));
     (!is_covered).then_some(folder)
 }
 

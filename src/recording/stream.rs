@@ -104,7 +104,9 @@ impl Reader<'_> {
             }
             has_own_calls |= Rc::ptr_eq(&written_in, &shared_path);
             exchange.lost.order |= has_random_name(path) && exchange.time_ms.is_none();
-            (self.sorter.push(&written_in, exchange)).map_err(Refusal::Unsortable)
+            self.sorter
+                .push(&written_in, exchange)
+                .map_err(Refusal::Unsortable)
         };
         let mut sink = Sink::new(&mut emit);
         sink.claude_code = std::mem::take(&mut self.claude_code).for_next_file();

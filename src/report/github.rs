@@ -6,7 +6,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::printable::printable;
-use super::{facts, gravest_first, verdict};
+use super::{fact_lines, gravest_first, verdict};
 use crate::finding::Finding;
 use crate::outcome::Outcome;
 use crate::paths::portable;
@@ -46,12 +46,14 @@ fn annotation(finding: &Finding) -> String {
     let place = &finding.location;
     // The job's log shows the message alone, so it repeats the place.
     let headline = printable(format!("{place}: {}", finding.message));
-    let steps = (finding.related.iter())
+    let steps = finding
+        .related
+        .iter()
         .map(|step| printable(format!("  {}: {}", step.location, step.message)));
-    let facts = (facts(finding).into_iter()).map(|(heading, fact)| format!("{heading}: {fact}"));
+
     let message = std::iter::once(headline)
         .chain(steps)
-        .chain(facts)
+        .chain(fact_lines(finding))
         .join("\n");
     format!(
         "::{command} file={},line={},col={},title=prefixlint ({})::{}",

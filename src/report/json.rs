@@ -17,6 +17,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
 }
 
 pub(crate) fn document(outcome: &Outcome) -> Value {
+    let untraced = outcome.model_calls.iter().filter(|call| !call.traced);
     json!({
         "version": VERSION,
         "findings": outcome.findings.iter().map(finding).collect::<Value>(),
@@ -24,7 +25,7 @@ pub(crate) fn document(outcome: &Outcome) -> Value {
             "files": outcome.files(),
             "source_files": outcome.source_files,
             "model_calls": outcome.model_calls.len(),
-            "untraced_calls": outcome.model_calls.iter().filter(|call| !call.traced).map(model_call).collect::<Value>(),
+            "untraced_calls": untraced.map(model_call).collect::<Value>(),
             "recordings": outcome.recordings,
             "requests": outcome.requests,
             "catalogs": outcome.catalogs,

@@ -64,7 +64,10 @@ pub(crate) fn write(
 
 /// CI services show only so many findings, so the gravest must come first.
 fn gravest_first(outcome: &Outcome) -> impl Iterator<Item = &Finding> {
-    (outcome.findings.iter()).sorted_by_key(|finding| Reverse(finding.severity))
+    outcome
+        .findings
+        .iter()
+        .sorted_by_key(|finding| Reverse(finding.severity))
 }
 
 /// What a CI format says below a finding's message: a heading and one printable line for each fact.
@@ -73,13 +76,24 @@ fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
     let lost = finding.invalidates().iter().join(", ");
     facts.extend(finding.layer.map(|_| ("Cache", format!("loses {lost}"))));
     facts.extend(text::cost(finding).map(|cost| ("Cost", cost)));
-    facts.extend((finding.details.iter()).map(|detail| ("Note", printable(detail))));
+    facts.extend(
+        finding
+            .details
+            .iter()
+            .map(|detail| ("Note", printable(detail))),
+    );
     facts.push(("Help", printable(&finding.help)));
     facts.extend(finding.fix.as_ref().map(|fix| match fix.safe {
         true => ("Fix", printable(&fix.title)),
         false => ("Unsafe fix", printable(&fix.title)),
     }));
     facts
+}
+
+fn fact_lines(finding: &Finding) -> impl Iterator<Item = String> {
+    facts(finding)
+        .into_iter()
+        .map(|(heading, fact)| format!("{heading}: {fact}"))
 }
 
 /// `Checked 3 source files (2 model calls). Found 1 error.`, without colour.

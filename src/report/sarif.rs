@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
-use super::facts;
+use super::fact_lines;
 use super::json::{rounded_dollars, write_document};
 use super::printable::printable;
 use crate::excerpt::Excerpt;
@@ -39,7 +39,9 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
             *twin,
         )
     });
-    let notices = (outcome.notices.iter())
+    let notices = outcome
+        .notices
+        .iter()
         .map(|notice| json!({"level": "note", "message": message(&printable(notice))}));
     let notifications = outcome.skipped.iter().map(notification).chain(notices);
     let report = json!({
@@ -83,9 +85,8 @@ fn descriptor(rule: Rule) -> Value {
 }
 
 fn result(finding: &Finding, rule_index: usize, twin: usize) -> Value {
-    let facts = (facts(finding).into_iter()).map(|(heading, fact)| format!("{heading}: {fact}"));
     let text = std::iter::once(printable(&finding.message))
-        .chain(facts)
+        .chain(fact_lines(finding))
         .join("\n");
     let mut result = json!({
         "ruleId": finding.rule,
@@ -101,7 +102,9 @@ fn result(finding: &Finding, rule_index: usize, twin: usize) -> Value {
             "usdLost": finding.cost.and_then(|cost| cost.usd).map(rounded_dollars),
         },
     });
-    let related = (finding.related.iter())
+    let related = finding
+        .related
+        .iter()
         .map(|step| location(&step.location, step.excerpt.as_ref(), &step.message))
         .collect_vec();
     // In source the related places are the value's way to the model call.
@@ -138,7 +141,9 @@ fn artifact(path: &Path) -> Value {
     if let Ok(absolute) = reqwest::Url::from_file_path(path) {
         return json!({"uri": absolute.as_str()});
     }
-    let mut segments = (path.iter()).map(|name| percent_encode(name.as_encoded_bytes(), RESERVED));
+    let mut segments = path
+        .iter()
+        .map(|name| percent_encode(name.as_encoded_bytes(), RESERVED));
     json!({"uri": segments.join("/"), "uriBaseId": "%SRCROOT%"})
 }
 

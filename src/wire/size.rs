@@ -96,7 +96,11 @@ fn definition(tool: &Value) -> Value {
         "/parameters_json_schema",
     ];
     let schema = schema.iter().find_map(|field| tool.pointer(field));
-    serde_json::json!({"name": tool["name"], "description": tool["description"].as_str().unwrap_or_default(), "input_schema": schema})
+    serde_json::json!({
+        "name": tool["name"],
+        "description": tool["description"].as_str().unwrap_or_default(),
+        "input_schema": schema,
+    })
 }
 
 pub(super) fn traits(kind: Kind, block: &Value, json: &str) -> Traits {

@@ -46,7 +46,12 @@ fn message(turn: &Turn, call_fields: Value) -> Value {
         Answer::ToolCall { name, arguments } => {
             let function = json!({"name": name, "arguments": arguments.to_string()});
             let call = json!({"id": turn.id("call"), "type": "function", "function": function});
-            json!({"role": "assistant", "content": null, "refusal": null, "tool_calls": [with(call_fields, call)]})
+            json!({
+                "role": "assistant",
+                "content": null,
+                "refusal": null,
+                "tool_calls": [with(call_fields, call)],
+            })
         }
     }
 }

@@ -141,7 +141,11 @@ impl Session {
             }
         }
         self.stateless = false;
-        let params = json!({"protocolVersion": HANDSHAKE_REVISION, "capabilities": {}, "clientInfo": identity()});
+        let params = json!({
+            "protocolVersion": HANDSHAKE_REVISION,
+            "capabilities": {},
+            "clientInfo": identity(),
+        });
         let handshake = self.send("initialize", params);
         // A server that was only slow to start answers both requests.
         let mut late_discovery = None;

@@ -166,10 +166,12 @@ impl Relay<'_> {
             let asked_by = listing.asked_by.clone();
             let answer = match &message.error {
                 Some(error) => Err(error.clone()),
-                None => (self
+                None => self
                     .continue_listing(listing, message.result())
-                    .transpose()?)
-                .map_err(|error| message::error(INTERNAL_ERROR, &format!("prefixlint: {error:#}"))),
+                    .transpose()?
+                    .map_err(|error| {
+                        message::error(INTERNAL_ERROR, &format!("prefixlint: {error:#}"))
+                    }),
             };
             return asked_by.map(|id| match answer {
                 Ok(result) => message::success(&id, &result),

@@ -8,6 +8,8 @@ use crate::prompt::Layer;
 use crate::rules::Rule;
 use crate::wire::Kind;
 
+const HELP_IN_CONVERSATION: &str = "end the marked block before the changing text, and send that \
+    text in the newest user message";
 const MESSAGE: &str = "a breakpoint sits on text that differs in every request";
 
 /// The predecessor's marked block came back with another ending, or not at all.
@@ -72,7 +74,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     }
     let symptom = Symptom {
         family: Some(broken.request.sent.family),
-        help: in_conversation.then(|| "end the marked block before the changing text, and send that text in the newest user message".to_owned()),
+        help: in_conversation.then(|| HELP_IN_CONVERSATION.to_owned()),
         ..broken.fault(Rule::BreakpointOnVolatile, sights, MESSAGE.to_owned())
     };
     Some(symptom.unless(unless, Some(otherwise)))

@@ -162,7 +162,12 @@ impl<'a> Broken<'a> {
                 loss.is_some() && !prompt.is_automatic() && !prompt.layer(*layer).is_empty()
             })
             .join(" and ");
-        let details = (!also_lost.is_empty()).then(|| format!("no earlier breakpoint covers the {also_lost}, so those tokens are lost too, and counted"));
+        let details = (!also_lost.is_empty()).then(|| {
+            format!(
+                "no earlier breakpoint covers the {also_lost}, so those tokens are lost too, \
+                 and counted"
+            )
+        });
         // The true breakpoints may lie before this.
         let is_doubtful = self.lost.markers
             && self.layer() == Layer::Messages

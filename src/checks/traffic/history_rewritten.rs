@@ -7,6 +7,8 @@ use crate::prompt::Layer;
 use crate::rules::{Feature, Rule};
 use crate::wire::Kind;
 
+const KEEP_THINKING: &str = "expect one rebuild after each run of tool calls, or use a model \
+    that keeps its thinking";
 const REPLAY: &str = "store each turn exactly as it was sent, and replay it unchanged";
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
@@ -32,13 +34,33 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         _ if is_stripped => (
             "stripped",
             "this model drops earlier thinking blocks at each new user turn".to_owned(),
-            "expect one rebuild after each run of tool calls, or use a model that keeps its thinking".to_owned(),
+            KEEP_THINKING.to_owned(),
         ),
-        (Change::Removed(2..), _) if at_front => ("trimmed", "old turns are dropped from the front of the history".to_owned(), shorten()),
-        (Change::Removed(_), _) => ("edited", "a block that was sent before is missing from the history".to_owned(), REPLAY.to_owned()),
-        (Change::Inserted(_), _) => ("edited", "a block is inserted into the history".to_owned(), "add new content only at the end".to_owned()),
-        (_, Some(Nature::Spelling)) => ("respelled", format!("JSON in {} is serialised differently", broken.holder()), REPLAY.to_owned()),
-        _ => ("edited", format!("{} changes after it was sent", broken.holder()), shorten()),
+        (Change::Removed(2..), _) if at_front => (
+            "trimmed",
+            "old turns are dropped from the front of the history".to_owned(),
+            shorten(),
+        ),
+        (Change::Removed(_), _) => (
+            "edited",
+            "a block that was sent before is missing from the history".to_owned(),
+            REPLAY.to_owned(),
+        ),
+        (Change::Inserted(_), _) => (
+            "edited",
+            "a block is inserted into the history".to_owned(),
+            "add new content only at the end".to_owned(),
+        ),
+        (_, Some(Nature::Spelling)) => (
+            "respelled",
+            format!("JSON in {} is serialised differently", broken.holder()),
+            REPLAY.to_owned(),
+        ),
+        _ => (
+            "edited",
+            format!("{} changes after it was sent", broken.holder()),
+            shorten(),
+        ),
     };
     let symptom = broken.change_of(Rule::HistoryRewritten, broken.sights(), message)?;
     Some(

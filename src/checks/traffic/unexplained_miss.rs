@@ -4,6 +4,9 @@ use super::symptom::{Earlier, Sight, Symptom};
 use crate::cache::{Detail, Loss, Rebuild, RebuildReason, Step};
 use crate::rules::{Diagnosis, Rule};
 
+const UNSEEN: &str = "the recording does not show the change, so something may rewrite the \
+    request on its way";
+
 /// For a request in which no other check found a loss.
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let miss = miss(step);
@@ -31,10 +34,14 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     Some(Symptom {
         layer: Some(diagnosis.layer),
         place: name.to_owned(),
-        details: vec!["the recording does not show the change, so something may rewrite the request on its way".to_owned()],
+        details: vec![UNSEEN.to_owned()],
         earlier: miss.as_ref().and_then(|miss| miss.earlier.clone()),
         loss: miss.and_then(|miss| miss.loss),
-        ..Symptom::new(diagnosis.rule, Sight::default(), format!("the provider's diagnostics report `{name}`"))
+        ..Symptom::new(
+            diagnosis.rule,
+            Sight::default(),
+            format!("the provider's diagnostics report `{name}`"),
+        )
     })
 }
 

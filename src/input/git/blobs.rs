@@ -50,7 +50,11 @@ impl Blobs {
 /// Git answers `<id> blob <size>`, the content and a newline, and then waits.
 fn request(git: &mut Child, id: &str) -> io::Result<Vec<u8>> {
     let missing = || io::Error::other(format!("git cannot supply the object {id}"));
-    let (requests, answers) = (git.stdin.as_mut().zip(git.stdout.as_mut())).ok_or_else(missing)?;
+    let (requests, answers) = git
+        .stdin
+        .as_mut()
+        .zip(git.stdout.as_mut())
+        .ok_or_else(missing)?;
     writeln!(requests, "{id}")?;
     let mut answers = BufReader::new(answers);
     let mut header = String::new();

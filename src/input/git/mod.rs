@@ -71,7 +71,10 @@ impl Change {
         }
         before.find_on_disk(&index);
 
-        let added: BTreeSet<PathBuf> = (index.files.keys().chain(&index.untracked))
+        let added: BTreeSet<PathBuf> = index
+            .files
+            .keys()
+            .chain(&index.untracked)
             .filter(|path| !before.files.contains_key(*path))
             .cloned()
             .collect();
@@ -79,7 +82,9 @@ impl Change {
             true => index.files.get(*path).is_none_or(|now| now.id != blob.id),
             false => !blob.on_disk,
         });
-        let changed: BTreeSet<PathBuf> = (edited.map(|(path, _)| path).chain(&added))
+        let changed: BTreeSet<PathBuf> = edited
+            .map(|(path, _)| path)
+            .chain(&added)
             .cloned()
             .collect();
         let any_removed = changed.iter().any(|path| !index.files.contains_key(path));
@@ -124,7 +129,9 @@ impl Change {
     /// A submodule or other inner repository has a history of its own, which is not compared.
     pub(crate) fn is_in_nested_repository(&self, path: &Path) -> bool {
         let is_within = |nested: &PathBuf| {
-            (self.repository.locate(path)).is_some_and(|path| path.starts_with(nested))
+            self.repository
+                .locate(path)
+                .is_some_and(|path| path.starts_with(nested))
         };
         self.nested_repositories.iter().any(is_within)
     }
@@ -139,7 +146,11 @@ impl Change {
     /// Each renamed file's old and new path, spelled likewise.
     pub(crate) fn renames(&self, roots: &[PathBuf]) -> BTreeSet<(PathBuf, PathBuf)> {
         self.spellings(roots)
-            .flat_map(|spell| (self.renames.iter()).map(move |(old, new)| (spell(old), spell(new))))
+            .flat_map(|spell| {
+                self.renames
+                    .iter()
+                    .map(move |(old, new)| (spell(old), spell(new)))
+            })
             .collect()
     }
 

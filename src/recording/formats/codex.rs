@@ -54,7 +54,11 @@ impl CodexSession {
         let prompted_at = self.prompted_at.take();
         self.calls.push(Exchange {
             position: record.node.position(),
-            model: (record.get("payload").get("model").name()).or_else(|| self.model.clone()),
+            model: record
+                .get("payload")
+                .get("model")
+                .name()
+                .or_else(|| self.model.clone()),
             conversation: self.id.clone(),
             time_ms: prompted_at.or(time::instant(record.get("timestamp"))),
             usage: Some(inclusive_usage(input, read, write)),

@@ -30,7 +30,9 @@ fn read_entry(entry: &Object, sink: &mut Sink) -> Progress {
     sink.call(Exchange {
         time_ms: time::instant(entry.get("startedDateTime")),
         duration_ms,
-        first_byte_ms: (duration_ms.zip(receiving_ms)).and_then(|(all, end)| all.checked_sub(end)),
+        first_byte_ms: duration_ms
+            .zip(receiving_ms)
+            .and_then(|(all, end)| all.checked_sub(end)),
         status: http::status(&response),
         reply: reply(&response.get("content").object())?,
         ..exchange

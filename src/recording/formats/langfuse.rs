@@ -28,7 +28,10 @@ fn is_observation(record: &Object) -> bool {
     let is_upper_case = |kind: &str| kind.bytes().all(|byte| byte.is_ascii_uppercase());
     record.any(&["traceId", "trace_id"]).exists()
         && record.any(&START).exists()
-        && (record.get("type").string()).is_some_and(|kind| is_upper_case(&kind))
+        && record
+            .get("type")
+            .string()
+            .is_some_and(|kind| is_upper_case(&kind))
 }
 
 fn read(record: &Object, sink: &mut Sink) -> Progress {

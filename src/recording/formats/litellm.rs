@@ -39,7 +39,10 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
     sink.call(Exchange {
         position: record.node.position(),
         body,
-        url: (record.get("api_base").name()).map(|url| http::public_url(&url)),
+        url: record
+            .get("api_base")
+            .name()
+            .map(|url| http::public_url(&url)),
         model: record.get("model").name(),
         // A trace id is made up for each call unless the caller sets it.
         conversation: record.get("session_id").name(),
@@ -100,7 +103,10 @@ fn restate(usage: &Object) -> Option<Usage> {
     let by_lifetime = details.get("cache_creation_token_details");
     let input = usage.any(&["prompt_tokens", "input_tokens"]).count();
     Some(Usage {
-        long_write: (by_lifetime.get("ephemeral_1h_input_tokens").count()).unwrap_or(0),
+        long_write: by_lifetime
+            .get("ephemeral_1h_input_tokens")
+            .count()
+            .unwrap_or(0),
         ..inclusive_usage(
             input.filter(|input| *input > 0)?,
             count("cache_read_input_tokens", "cached_tokens"),

@@ -114,7 +114,9 @@ pub(super) fn request<'a>(record: &Object<'a>) -> Node<'a> {
 fn is_http_request(request: Node) -> bool {
     const HTTP_KEYS: [&str; 5] = ["body", "parsed_body", "method", "url", "uri"];
     let keys = [&HTTP_KEYS[..], &PROMPT_KEYS].concat();
-    (request.first_key(&keys)).is_some_and(|key| HTTP_KEYS.contains(&key))
+    request
+        .first_key(&keys)
+        .is_some_and(|key| HTTP_KEYS.contains(&key))
 }
 
 fn http_exchange<'a>(
@@ -150,7 +152,10 @@ fn with_envelope<'a>(mut exchange: Exchange<'a>, record: &Object) -> Result<Exch
     let until_end = time::between(time_ms, record.any(&["end_time", "endTime", "ended_at"]));
     let url = record.any(&http::URL_KEYS).string();
     let model = record.any(&["model", "modelId", "model_id"]).name();
-    let is_bare = (exchange.body.as_ref()).is_some_and(|it| it.text() == record.node.text());
+    let is_bare = exchange
+        .body
+        .as_ref()
+        .is_some_and(|it| it.text() == record.node.text());
     Ok(Exchange {
         position: record.node.position(),
         url: exchange.url.or(url.map(|url| http::public_url(&url))),
@@ -158,7 +163,9 @@ fn with_envelope<'a>(mut exchange: Exchange<'a>, record: &Object) -> Result<Exch
         conversation: record.any(&CONVERSATION).name().or(exchange.conversation),
         time_ms: time_ms.or(exchange.time_ms),
         duration_ms: record.any(&DURATION_MS).count().or(until_end),
-        first_byte_ms: (record.any(&["first_byte_ms", "ttft_ms"]).count())
+        first_byte_ms: record
+            .any(&["first_byte_ms", "ttft_ms"])
+            .count()
             .or(exchange.first_byte_ms),
         status: http::status(record).or(exchange.status),
         ..exchange

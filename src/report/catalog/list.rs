@@ -74,7 +74,10 @@ pub(crate) fn write(out: &mut dyn Write, catalogs: &[&Catalog]) -> io::Result<()
 }
 
 pub(crate) fn to_json(catalogs: &[&Catalog]) -> Value {
-    let tool = |(tool, tokens): (&Tool, u64)| json!({"name": mask(tool.name()), "tokens": tokens, "bytes": tool.rendered().len()});
+    let tool = |(tool, tokens): (&Tool, u64)| {
+        let bytes = tool.rendered().len();
+        json!({"name": mask(tool.name()), "tokens": tokens, "bytes": bytes})
+    };
     let server = |catalog: &Catalog| {
         json!({
             "name": mask(&catalog.server),

@@ -201,7 +201,11 @@ fn conversation(number: usize, rows: &[&Row]) -> Value {
 
 fn request(row: &Row) -> Value {
     let misses = row.misses.iter().map(|miss| {
-        json!({"finding": miss.finding, "before": miss.before.as_ref().map(excerpt), "after": miss.after.as_ref().map(excerpt)})
+        json!({
+            "finding": miss.finding,
+            "before": miss.before.as_ref().map(excerpt),
+            "after": miss.after.as_ref().map(excerpt),
+        })
     });
     json!({
         "number": row.number,

@@ -84,7 +84,12 @@ fn summary(replay: &Replay) -> Value {
     });
     let fixes = replay.savings.iter().map(|saving| {
         let finding = json::finding(&outcome.findings[saving.finding]);
-        json!({"rule": finding["rule"], "tokens_saved": saving.tokens, "usd_saved": saving.usd.map(rounded_dollars), "finding": finding})
+        json!({
+            "rule": finding["rule"],
+            "tokens_saved": saving.tokens,
+            "usd_saved": saving.usd.map(rounded_dollars),
+            "finding": finding,
+        })
     });
     json!({
         "files": outcome.recordings,

@@ -52,7 +52,10 @@ fn the_layout_of_json_changes_nothing() {
     let records: Vec<Value> = text.lines().map(|it| it.parse().unwrap()).collect();
     let edited = |edit: fn(&mut Value, usize)| {
         let mut records = records.clone();
-        (records.iter_mut().enumerate()).for_each(|(index, record)| edit(record, index));
+        records
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, record)| edit(record, index));
         super::lines(records)
     };
     let variants = [
