@@ -42,18 +42,10 @@ fn config_is_found_upward_and_its_paths_start_from_it() {
         "pyproject.toml",
         "[tool.prefixlint]\nexclude = ['app/logs/old*']\n",
     );
-    let status = |arguments: &[&str]| {
-        scratch
-            .command(arguments)
-            .current_dir(scratch.path().join("app"))
-            .output()
-            .unwrap()
-            .status
-            .code()
-    };
+    let status = |arguments: &[&str]| scratch.run_in("app", arguments).status;
     assert_eq!(
         (status(&["check"]), status(&["check", "logs/old.jsonl"])),
-        (Some(0), Some(1))
+        (0, 1)
     );
 }
 

@@ -17,16 +17,10 @@ use regex::{Captures, Regex};
 use reqwest::Url;
 use serde_json::{Value, json};
 
-pub fn command() -> [String; 5] {
-    let this = std::env::current_exe().unwrap().display().to_string();
-    [
-        &this,
-        "capture::program::follow_script",
-        "--exact",
-        "--ignored",
-        "--nocapture",
-    ]
-    .map(str::to_owned)
+use crate::support::ignored_test;
+
+pub fn command() -> Vec<String> {
+    ignored_test("capture::program::follow_script")
 }
 
 #[test]

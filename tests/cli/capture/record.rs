@@ -194,6 +194,8 @@ fn the_file_is_private_and_outlives_a_signal_or_a_crash() {
 
     use process_wrap::std::ChildWrapper;
 
+    use crate::support::eventually;
+
     for (signal, status) in [(2, Some(130)), (15, Some(143)), (9, None)] {
         let bench = one_call("wait".into());
         let mut recorder = bench
@@ -202,9 +204,7 @@ fn the_file_is_private_and_outlives_a_signal_or_a_crash() {
             .stderr(Stdio::null())
             .spawn()
             .unwrap();
-        assert!(super::upstream::appears(
-            &bench.scratch.path().join("waiting")
-        ));
+        assert!(eventually(|| bench.scratch.path().join("waiting").exists()));
         recorder.signal(signal).unwrap();
         assert_eq!(recorder.wait().unwrap().code(), status);
         assert_eq!(lines(&bench).len(), 1);

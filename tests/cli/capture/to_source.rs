@@ -1,9 +1,9 @@
 //! From the bytes of a recorded break to the line that wrote them.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::request;
-use crate::support::{Scratch, fixture, tag};
+use crate::support::{Scratch, fixture, place, tag};
 
 const TIMES: [&str; 2] = ["2026-03-10T09:14:05Z", "2026-03-10T09:14:25Z"];
 const PROMPT: &str = "You run the harbour office.\nCurrent time: @. Be brief.";
@@ -17,10 +17,6 @@ fn project(prompt: &str, values: [&str; 2], files: &[(&str, &str)]) -> Scratch {
         scratch.write(path, text);
     }
     scratch
-}
-
-fn place(place: &Value) -> String {
-    format!("{}:{}", place["path"].as_str().unwrap(), place["line"])
 }
 
 /// The source lines that the one finding shows.

@@ -4,7 +4,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+
+use crate::support::eventually;
 
 pub const START: &str = "data: {\"message\":{\"usage\":{\"input_tokens\":12,\"cache_read_input_tokens\":2000,\"output_tokens\":1}}}\n\n";
 pub const END: &str = "data: {\"usage\":{\"output_tokens\":7}}\n\n";
@@ -37,7 +38,7 @@ impl Upstream {
                     "HTTP/1.1 {status} -\r\nconnection: close\r\n\r\n{START}"
                 )
                 .ok();
-                if appears(&signal) {
+                if eventually(|| signal.exists()) {
                     stream.write_all(END.as_bytes()).ok();
                 }
             }
@@ -49,15 +50,6 @@ impl Upstream {
     pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }
-}
-
-/// Waits for a file, but not for ever.
-pub fn appears(path: &Path) -> bool {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !path.exists() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    path.exists()
 }
 
 fn read_request(stream: &TcpStream) -> String {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_fails, catalog, described, each, mock, tool, with_schema};
-use crate::support::Scratch;
+use super::{catalog, described, each, mock, tool, with_schema};
+use crate::support::{Scratch, assert_refused, utf16};
 
 fn tags_for(document: Value) -> Vec<String> {
     Scratch::new().save("tools.json", &document).tags(&[])
@@ -34,16 +34,9 @@ fn every_saved_form_is_read_and_located() {
         ),
     ];
     for (document, pointer) in forms {
-        let (scratch, text) = (
-            Scratch::new(),
-            format!("\u{feff}{document:#}").replace('\n', "\r\n"),
-        );
-        scratch.write(
-            "tools.json",
-            text.encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect::<Vec<_>>(),
-        );
+        let scratch = Scratch::new();
+        let text = format!("{document:#}").replace('\n', "\r\n");
+        scratch.write("tools.json", utf16(&text, u16::to_le_bytes));
         let findings = scratch.findings(&[]);
         assert_eq!(each(&findings.clone().into(), "pointer"), [pointer]);
         assert_eq!(
@@ -99,7 +92,7 @@ fn a_damaged_file_gives_its_cause() {
         format!("{{\"mcpServers\": {}", "[".repeat(100_000)),
     );
     for name in ["cut.json", ".mcp.json"] {
-        assert_fails(&scratch.run(&["check", name]), "not valid JSON");
+        assert_refused(scratch.run(&["check", name]), "not valid JSON");
     }
     assert_eq!(
         scratch

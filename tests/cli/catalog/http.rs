@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::mock::{Mock, ODD_RESULT, REVISION_KEY};
 use super::serve::Session;
-use super::{assert_fails, catalog, names, with_schema};
-use crate::support::{Run, Scratch};
+use super::{catalog, names, with_schema};
+use crate::support::{Run, Scratch, assert_refused};
 
 struct Site {
     mock: Mock,
@@ -105,8 +105,8 @@ fn both_revisions_are_listed_with_headers_from_the_environment() {
     for stateless in [false, true] {
         let script = json!({"starts": [catalog("c a b")], "page": 2, "stateless": stateless, "authorization": "Bearer mooring-line"});
         let ((address, site), scratch) = (start(script), Scratch::new());
-        assert_fails(
-            &scratch.catalog(&format!("list --url {address}/mcp")),
+        assert_refused(
+            scratch.catalog(&format!("list --url {address}/mcp")),
             "401 Unauthorized",
         );
 
@@ -137,8 +137,8 @@ fn loopback_is_reached_without_the_proxy() {
 fn another_origin_is_not_followed_and_a_url_is_not_printed() {
     let (address, site) = start(json!({"starts": [catalog("a")]}));
     let run = Scratch::new().catalog(&format!("list --url {address}/away?pass=mooring"));
-    assert_fails(&run, "a redirect to another host is not followed");
     assert!(!run.stderr.contains("mooring") && site.lock().unwrap().seen.is_empty());
+    assert_refused(run, "a redirect to another host is not followed");
 }
 
 #[test]

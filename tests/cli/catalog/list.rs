@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_fails, catalog, described, each, mock, names, tags, tool, with_schema};
-use crate::support::{Run, Scratch};
+use super::{catalog, described, each, mock, names, tags, tool, with_schema};
+use crate::support::{Run, Scratch, assert_refused};
 
 fn server(script: Value) -> Scratch {
     let scratch = Scratch::new();
@@ -138,11 +138,11 @@ fn a_failure_gives_its_reason_and_the_servers_log() {
     ] {
         let scratch = server(json!({"starts": [catalog("a")], "fault": fault}));
         let run = scratch.catalog(&format!("list --timeout {limit} MOCK"));
-        assert_fails(&run, reason);
-        assert_fails(&run, "opening the harbour");
+        assert!(run.stderr.contains("opening the harbour"), "{run:?}");
+        assert_refused(run, reason);
     }
-    assert_fails(
-        &Scratch::new().catalog("list -- ./absent"),
+    assert_refused(
+        Scratch::new().catalog("list -- ./absent"),
         "cannot start `./absent`",
     );
 }
@@ -167,6 +167,8 @@ fn no_process_outlives_a_listing_or_a_timeout() {
 fn no_process_outlives_a_signal() {
     use std::process::Command;
 
+    use crate::support::eventually;
+
     for (signal, status) in [("INT", 130), ("TERM", 143)] {
         let scratch =
             server(json!({"starts": [catalog("a")], "stubborn": true, "fault": "silent"}));
@@ -175,17 +177,12 @@ fn no_process_outlives_a_signal() {
             .current_dir(scratch.path())
             .args(mock::expand("catalog list MOCK"));
         let mut running = command.spawn().unwrap();
-        mock::wait_until(|| scratch.path().join("received").exists());
+        assert!(eventually(|| scratch.path().join("received").exists()));
         let send = format!("kill -{signal} {}", running.id());
         Command::new("sh").args(["-c", &send]).status().unwrap();
         assert_eq!(running.wait().unwrap().code(), Some(status));
         mock::assert_all_ended(&scratch.read("pids"));
     }
-}
-
-fn entry(script: &str) -> Value {
-    let command = mock::command();
-    json!({"command": command[0], "args": command[1..], "env": {"MOCK": script}})
 }
 
 #[test]
@@ -196,8 +193,8 @@ fn a_client_config_gives_each_enabled_server() {
         &json!({"starts": [catalog("search ebb flood")]}),
     );
     let servers = json!({
-        "berths": entry("${workspaceFolder}/mock.json"),
-        "tides": entry("${UNSET:-tides.json}"),
+        "berths": mock::entry("${workspaceFolder}/mock.json"),
+        "tides": mock::entry("${UNSET:-tides.json}"),
         "off": {"command": "./absent", "disabled": true},
     });
     scratch.write(
@@ -208,12 +205,12 @@ fn a_client_config_gives_each_enabled_server() {
     assert_eq!(each(&run.json()["servers"], "name"), ["tides", "berths"]);
     assert_eq!(tags(&run), ["warning[tool-name-clash]"]);
     assert_eq!(names(&scratch.load("saved/berths.json")), "search moor");
-    assert_fails(
-        &scratch.catalog("slim --config .vscode/mcp.json"),
+    assert_refused(
+        scratch.catalog("slim --config .vscode/mcp.json"),
         "choose among `berths` and `tides`",
     );
-    assert_fails(
-        &scratch.catalog("list --config .vscode/mcp.json --server tide"),
+    assert_refused(
+        scratch.catalog("list --config .vscode/mcp.json --server tide"),
         "did you mean `tides`",
     );
 }
@@ -221,7 +218,7 @@ fn a_client_config_gives_each_enabled_server() {
 #[test]
 fn a_toml_config_filters_its_tools() {
     let scratch = server(json!({"starts": [catalog("a b c")]}));
-    let entry = entry("mock.json");
+    let entry = mock::entry("mock.json");
     let (command, arguments) = (&entry["command"], &entry["args"]);
     let config = format!(
         "[mcp_servers.harbour]\ncommand = {command}\nargs = {arguments}\nenabled_tools = ['c', 'a']"
@@ -234,11 +231,11 @@ fn a_toml_config_filters_its_tools() {
 #[test]
 fn a_secret_that_a_server_logs_is_hidden() {
     let scratch = server(json!({"starts": [catalog("a")], "fault": "crash"}));
-    let mut entry = entry("mock.json");
+    let mut entry = mock::entry("mock.json");
     entry["env"]["TOKEN"] = json!("${HARBOUR_TOKEN}");
     scratch.save(".mcp.json", &json!({"mcpServers": {"harbour": entry}}));
     let mut command = scratch.catalog_command("list --config .mcp.json");
-    assert_fails(&Run::of(&mut command), "`HARBOUR_TOKEN` is not set");
+    assert_refused(Run::of(&mut command), "`HARBOUR_TOKEN` is not set");
     let run = Run::of(command.env("HARBOUR_TOKEN", "mooring-line"));
-    assert_fails(&run, "opening the harbour with ********");
+    assert_refused(run, "opening the harbour with ********");
 }

@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_fails, catalog, each, mock, names};
-use crate::support::Scratch;
+use super::mock::entry;
+use super::{catalog, each, names};
+use crate::support::{Scratch, assert_refused};
 
 const LOCK: &str = "prefixlint.lock";
 
@@ -139,8 +140,7 @@ fn another_catalog_joins_the_lock_and_replaces_nothing() {
 
 #[test]
 fn the_servers_of_a_config_are_locked_apart() {
-    let (scratch, command) = (Scratch::new(), mock::command());
-    let entry = |script: &str| json!({"command": command[0], "args": command[1..], "env": {"MOCK": script}});
+    let scratch = Scratch::new();
     let list = |script: &str, tools| scratch.save(script, &json!({"starts": [catalog(tools)]}));
     list("berths", "a b");
     list("tides", "c");
@@ -177,8 +177,8 @@ fn the_servers_of_a_config_are_locked_apart() {
 fn a_missing_damaged_or_newer_lock_is_no_pass() {
     let scratch = Scratch::new();
     scratch.save("harbour.json", &catalog("a"));
-    assert_fails(
-        &scratch.catalog("lock --check harbour.json"),
+    assert_refused(
+        scratch.catalog("lock --check harbour.json"),
         "there is no prefixlint.lock",
     );
     for (content, reason) in [
@@ -186,8 +186,8 @@ fn a_missing_damaged_or_newer_lock_is_no_pass() {
         (r#"{"version": 2}"#, "upgrade prefixlint"),
     ] {
         scratch.write(LOCK, content);
-        assert_fails(&scratch.catalog("lock --bump harbour.json"), reason);
-        assert_fails(&scratch.run(&["check"]), reason);
+        assert_refused(scratch.catalog("lock --bump harbour.json"), reason);
+        assert_refused(scratch.run(&["check"]), reason);
         assert_eq!(scratch.read(LOCK), content);
     }
 }

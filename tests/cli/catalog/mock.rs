@@ -10,9 +10,10 @@
 use std::fs::{self, OpenOptions};
 use std::io::{BufRead, Write};
 use std::process::{Command, exit};
-use std::time::Duration;
 
 use serde_json::{Value, json};
+
+use crate::support::ignored_test;
 
 pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 /// Spacing, an escape and numbers that would not survive being parsed and written again.
@@ -20,17 +21,13 @@ pub const ODD_RESULT: &str =
     r#"{"content": [ ], "z":1.50, "a":123456789012345678901234567890, "s":"\u00e9"}"#;
 
 pub fn command() -> Vec<String> {
-    let this = std::env::current_exe().unwrap().display().to_string();
-    let arguments = [
-        "catalog::mock::over_stdio",
-        "--exact",
-        "--ignored",
-        "--nocapture",
-    ];
-    [this]
-        .into_iter()
-        .chain(arguments.map(String::from))
-        .collect()
+    ignored_test("catalog::mock::over_stdio")
+}
+
+/// An entry of a client config that starts the mock on this script.
+pub fn entry(script: &str) -> Value {
+    let command = command();
+    json!({"command": command[0], "args": command[1..], "env": {"MOCK": script}})
 }
 
 pub fn expand(arguments: &str) -> Vec<String> {
@@ -182,14 +179,5 @@ pub fn assert_all_ended(pids: &str) {
         let state = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
         probe.unwrap().status.success() && !state.contains(") Z ")
     };
-    wait_until(|| !pids.lines().any(is_running));
-}
-
-#[track_caller]
-pub fn wait_until(condition: impl Fn() -> bool) {
-    let met = (0..1500).any(|_| {
-        std::thread::sleep(Duration::from_millis(20));
-        condition()
-    });
-    assert!(met);
+    assert!(crate::support::eventually(|| !pids.lines().any(is_running)));
 }

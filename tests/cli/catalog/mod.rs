@@ -51,11 +51,6 @@ fn tags(run: &Run) -> Vec<String> {
         .collect()
 }
 
-#[track_caller]
-fn assert_fails(run: &Run, reason: &str) {
-    assert!(run.status == 2 && run.stderr.contains(reason), "{run:?}");
-}
-
 impl Scratch {
     fn save(&self, path: &str, document: &Value) -> &Self {
         self.write(path, format!("{document:#}"))

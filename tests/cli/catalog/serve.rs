@@ -6,8 +6,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 
 use super::mock::{self, ODD_RESULT};
-use super::{assert_fails, catalog, described, names, tool, with_schema};
-use crate::support::{Run, Scratch};
+use super::{catalog, described, names, tool, with_schema};
+use crate::support::{Run, Scratch, assert_refused};
 
 /// A client of the proxy.
 pub struct Session {
@@ -234,7 +234,7 @@ fn a_server_that_ends_is_a_failure() {
     );
     let mut command = scratch.catalog_command("serve overlay.json MOCK");
     let run = Run::of(command.write_stdin(r#"{"jsonrpc":"2.0","id":1,"method":"initialize"}"#));
-    assert_fails(&run, "ended (exit");
+    assert_refused(run, "ended (exit");
 }
 
 #[test]
@@ -243,8 +243,8 @@ fn a_config_entry_cannot_proxy_itself() {
     let arguments = ["catalog", "serve", "overlay.json", "--config", ".mcp.json"];
     let entry = json!({"command": env!("CARGO_BIN_EXE_prefixlint"), "args": arguments});
     scratch.save(".mcp.json", &json!({"mcpServers": {"harbour": entry}}));
-    assert_fails(
-        &scratch.catalog("list --config .mcp.json"),
+    assert_refused(
+        scratch.catalog("list --config .mcp.json"),
         "starts this proxy again",
     );
 }
@@ -255,8 +255,8 @@ fn an_overlay_from_a_later_release_is_refused() {
     let mut overlay = scratch.load("overlay.json");
     overlay["prefixlint"] = json!({"version": 2});
     scratch.save("overlay.json", &overlay);
-    assert_fails(
-        &scratch.catalog("serve overlay.json MOCK"),
+    assert_refused(
+        scratch.catalog("serve overlay.json MOCK"),
         "upgrade prefixlint",
     );
 }

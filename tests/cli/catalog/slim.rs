@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_fails, catalog, each, with_schema};
-use crate::support::Scratch;
+use super::{catalog, each, with_schema};
+use crate::support::{Scratch, assert_refused};
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 
@@ -128,13 +128,13 @@ fn hoisting_never_grows_a_catalog_or_outruns_the_clients_limit() {
 fn nothing_is_written_over_the_input_or_from_a_bad_one() {
     let scratch = Scratch::new();
     scratch.save("saved.json", &catalog("a"));
-    assert_fails(
-        &scratch.catalog("slim saved.json --out ./saved.json"),
+    assert_refused(
+        scratch.catalog("slim saved.json --out ./saved.json"),
         "is the input",
     );
     scratch.catalog("slim saved.json --out overlay.json");
-    assert_fails(
-        &scratch.catalog("slim overlay.json --out out.json"),
+    assert_refused(
+        scratch.catalog("slim overlay.json --out out.json"),
         "already an overlay",
     );
     for (document, reason) in [
@@ -144,7 +144,7 @@ fn nothing_is_written_over_the_input_or_from_a_bad_one() {
         (json!(7), "neither"),
     ] {
         scratch.save("saved.json", &document);
-        assert_fails(&scratch.catalog("slim saved.json --out out.json"), reason);
+        assert_refused(scratch.catalog("slim saved.json --out out.json"), reason);
     }
     assert!(!scratch.path().join("out.json").exists());
 }

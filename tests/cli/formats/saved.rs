@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{check, gzip, requests, skipped, text_of, with_file};
-use crate::support::{Run, Scratch};
+use crate::support::{Run, Scratch, utf16};
 
 /// What was found, without the place, which a variant may move.
 fn result(run: &Run) -> Value {
@@ -17,11 +17,6 @@ fn result(run: &Run) -> Value {
 
 fn result_of(name: &str, content: impl AsRef<[u8]>) -> Value {
     result(&check(&with_file(name, content), &[]))
-}
-
-fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    let units = "\u{feff}".encode_utf16().chain(text.encode_utf16());
-    units.flat_map(to_bytes).collect()
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::{
     CLOCK, FIXED, NOTHING, STAMP, agent, assert_refused, clock_recording, function, recording,
     stamped_agent,
 };
-use crate::support::{Scratch, fixture};
+use crate::support::{Scratch, fixture, utf16};
 
 /// A repository with two old faults, which the baseline in its config lists.
 fn adopted() -> Scratch {
@@ -153,11 +153,8 @@ fn rewriting_for_some_paths_keeps_the_rest() {
 #[test]
 fn a_baseline_saved_on_windows_reads_the_same() {
     let scratch = adopted();
-    let text = format!(
-        "\u{feff}{}",
-        scratch.read("known.json").replace('\n', "\r\n")
-    );
-    let bytes: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let text = scratch.read("known.json").replace('\n', "\r\n");
+    let bytes = utf16(&text, u16::to_le_bytes);
     assert_eq!(scratch.write("known.json", bytes).faults(&[]), NOTHING);
 }
 

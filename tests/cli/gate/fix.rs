@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{CLOCK, NOTHING, agent, assert_refused};
-use crate::support::Scratch;
+use crate::support::{Scratch, utf16};
 
 const UNORDERED: &str = r#"", ".join(os.listdir("skills"))"#;
 const ORDERED: &str = r#"", ".join(sorted(os.listdir("skills")))"#;
@@ -61,18 +61,8 @@ fn line_ends_and_encodings_are_kept() {
     let savers: [fn(String) -> Vec<u8>; 4] = [
         |text| text.replace('\n', "\r\n").into(),
         |text| format!("\u{feff}{}", text.trim_end()).into(),
-        |text| {
-            format!("\u{feff}{text}")
-                .encode_utf16()
-                .flat_map(u16::to_le_bytes)
-                .collect()
-        },
-        |text| {
-            format!("\u{feff}{text}")
-                .encode_utf16()
-                .flat_map(u16::to_be_bytes)
-                .collect()
-        },
+        |text| utf16(&text, u16::to_le_bytes),
+        |text| utf16(&text, u16::to_be_bytes),
     ];
     for save in savers {
         let file = |system| save(format!("# 항구 ⚓\n{}", agent(system)));

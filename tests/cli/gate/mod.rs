@@ -10,12 +10,9 @@ mod repository;
 mod setup;
 mod suppression;
 
-use std::path::Path;
-use std::process::Command;
+use serde_json::json;
 
-use serde_json::{Value, json};
-
-use crate::support::{Run, Scratch};
+use crate::support::{Scratch, assert_refused, git, place};
 
 const CLOCK: &str = r#"f"You run the harbour desk. It is {datetime.now()}.""#;
 const FIXED: &str = r#""You run the harbour desk.""#;
@@ -76,55 +73,7 @@ fn clock_recording(turns: usize) -> String {
     recording(turns, |turn| format!("Logged 2026-03-10T09:14:{turn:02}Z!"))
 }
 
-/// Runs git with none of the caller's settings.
-fn git(folder: &Path, arguments: &[&str]) -> String {
-    let mut command = Command::new("git");
-    command.current_dir(folder).env_clear();
-    command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-    command.args([
-        "-c",
-        "user.name=test",
-        "-c",
-        "user.email=test@example.invalid",
-    ]);
-    let output = command.args(arguments).output().unwrap();
-    assert!(output.status.success(), "git {arguments:?}: {output:?}");
-    String::from_utf8_lossy(&output.stdout).into_owned()
-}
-
 impl Scratch {
-    /// A repository whose branch `main` has one commit, of these files.
-    fn repository_of(files: &[(&str, &str)]) -> Self {
-        let scratch = Self::new();
-        scratch.git(&["init", "-qb", "main"]);
-        for (path, content) in files {
-            scratch.write(path, content);
-        }
-        scratch.commit();
-        scratch
-    }
-
-    fn git(&self, arguments: &[&str]) -> String {
-        git(self.path(), arguments)
-    }
-
-    fn stage(&self) -> &Self {
-        self.git(&["add", "--all"]);
-        self
-    }
-
-    fn commit(&self) {
-        self.stage()
-            .git(&["commit", "--allow-empty", "-qm", "Change"]);
-    }
-
-    fn run_in(&self, folder: &str, arguments: &[&str]) -> Run {
-        Run::of(
-            self.command(arguments)
-                .current_dir(self.path().join(folder)),
-        )
-    }
-
     /// Where the warnings and errors are, as `path:line`.
     fn faults(&self, arguments: &[&str]) -> Vec<String> {
         let findings = self.findings(arguments);
@@ -140,13 +89,4 @@ impl Scratch {
         assert_eq!(staged, self.faults(&["--base", "HEAD"]));
         staged
     }
-}
-
-fn place(finding: &Value) -> String {
-    format!("{}:{}", finding["path"].as_str().unwrap(), finding["line"])
-}
-
-#[track_caller]
-fn assert_refused(run: Run, reason: &str) {
-    assert!(run.status == 2 && run.stderr.contains(reason), "{run:?}");
 }

@@ -1,11 +1,16 @@
 //! Runs the binary in a scratch folder.
 
+mod git;
+
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use assert_cmd::Command;
 use serde_json::Value;
 use tempfile::TempDir;
+
+pub use git::git;
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -69,6 +74,13 @@ impl Scratch {
         Run::of(&mut self.command(arguments))
     }
 
+    pub fn run_in(&self, folder: &str, arguments: &[&str]) -> Run {
+        Run::of(
+            self.command(arguments)
+                .current_dir(self.path().join(folder)),
+        )
+    }
+
     /// The findings of `check --format json` with these further arguments.
     pub fn findings(&self, arguments: &[&str]) -> Vec<Value> {
         let run = self.run(&[&["check", "--format", "json"], arguments].concat());
@@ -88,6 +100,11 @@ pub fn tag(finding: &Value) -> String {
         finding["severity"].as_str().unwrap(),
         finding["rule"].as_str().unwrap()
     )
+}
+
+/// `path:line`
+pub fn place(finding: &Value) -> String {
+    format!("{}:{}", finding["path"].as_str().unwrap(), finding["line"])
 }
 
 #[derive(Debug)]
@@ -110,4 +127,33 @@ impl Run {
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
     }
+}
+
+#[track_caller]
+pub fn assert_refused(run: Run, reason: &str) {
+    assert!(run.status == 2 && run.stderr.contains(reason), "{run:?}");
+}
+
+/// The text with a byte-order mark.
+pub fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    let units = "\u{feff}".encode_utf16().chain(text.encode_utf16());
+    units.flat_map(to_bytes).collect()
+}
+
+/// The command that starts this test binary again, on one ignored test.
+pub fn ignored_test(name: &str) -> Vec<String> {
+    let this = std::env::current_exe().unwrap().display().to_string();
+    [&this, name, "--exact", "--ignored", "--nocapture"]
+        .map(str::to_owned)
+        .into()
+}
+
+/// Waits for a condition, but not for ever, and tells whether it came true.
+#[must_use]
+pub fn eventually(condition: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    condition()
 }
