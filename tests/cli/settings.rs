@@ -130,6 +130,15 @@ fn ignored_files_are_read_only_when_asked_for() {
 }
 
 #[test]
+fn a_folder_of_build_output_is_read_only_when_named() {
+    let scratch = project("node_modules/a.jsonl", "");
+    assert_eq!(scratch.tags(&[]), [""; 0]);
+    assert_eq!(scratch.tags(&["node_modules"]), [CLOCK]);
+    scratch.write("node_modules/.gitignore", "*.jsonl\n");
+    assert_eq!(scratch.tags(&["node_modules"]), [CLOCK]);
+}
+
+#[test]
 fn exit_statuses() {
     let scratch = project("a.jsonl", "");
     scratch

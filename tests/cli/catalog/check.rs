@@ -172,6 +172,30 @@ fn versions_of_one_server_do_not_clash_unless_named() {
 }
 
 #[test]
+fn a_diff_reports_only_the_new_tools_faults() {
+    let upload = |name| {
+        with_schema(
+            name,
+            json!({"properties": {"png": {"type": "string", "format": "byte"}}}),
+        )
+    };
+    let scratch = Scratch::repository_of(&[("tools.json", &json!([upload("old")]).to_string())]);
+    scratch
+        .save("tools.json", &json!([upload("new"), upload("old")]))
+        .stage();
+    for sides in ["--staged", "--base=HEAD"] {
+        let messages = each(&scratch.findings(&[sides]).into(), "message");
+        assert_eq!(
+            messages
+                .iter()
+                .filter(|message| message.contains("base64"))
+                .collect::<Vec<_>>(),
+            ["`new` takes base64 in its `png` argument"]
+        );
+    }
+}
+
+#[test]
 fn an_entity_is_seen_through_references() {
     let schema = json!({
         "properties": {"boat": {"anyOf": [{"type": "null"}, {"$ref": "#/$defs/boat"}]}},

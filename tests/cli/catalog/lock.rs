@@ -191,3 +191,25 @@ fn a_missing_damaged_or_newer_lock_is_no_pass() {
         assert_eq!(scratch.read(LOCK), content);
     }
 }
+
+#[test]
+fn a_diff_fails_on_the_drift_that_it_brings() {
+    let scratch = locked("a b", "");
+    scratch.git(&["init", "-q"]);
+    scratch.commit();
+    let new_tags = || {
+        let staged = scratch.stage().tags(&["--staged"]);
+        assert_eq!(staged, scratch.tags(&["--base", "HEAD"]));
+        staged
+    };
+
+    scratch.save("harbour.json", &catalog("b a"));
+    assert_eq!(new_tags(), ["warning[catalog-drift]"]);
+    scratch.commit();
+    scratch.write("harbour.json", catalog("b a").to_string());
+    assert_eq!(new_tags(), [""; 0], "the drift is old");
+
+    scratch.save("harbour.json", &catalog("b a c"));
+    scratch.catalog("lock harbour.json --bump");
+    assert_eq!(new_tags(), ["note[prefix-edited]"]);
+}

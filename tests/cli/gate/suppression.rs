@@ -117,6 +117,15 @@ fn a_comment_is_not_unused_because_its_call_was_not_checked() {
 }
 
 #[test]
+fn a_comment_is_not_unused_in_a_file_that_a_walk_passes_over() {
+    let code = agent(&format!("{FIXED}  # {IGNORE}"));
+    assert_eq!(tags("agent.py", &code), [UNUSED]);
+    assert_eq!(tags("test_agent.py", &code), NOTHING);
+    assert_eq!(tags("tests/agent.py", &code), NOTHING);
+    assert_eq!(tags("agent.py", &format!("# @generated\n{code}")), NOTHING);
+}
+
+#[test]
 fn a_diff_reports_only_the_comments_that_it_leaves_unused() {
     let waived = |system| agent(&format!("{system}  # {IGNORE}"));
     let unused = |scratch: &Scratch| {
