@@ -63,6 +63,9 @@ impl std::ops::Add for Usage {
 }
 
 impl Usage {
+    /// No prompt is this long. Capping recorded counts keeps their sums from overflowing.
+    pub(crate) const LARGEST_COUNT: u64 = 1 << 32;
+
     /// A prompt of which nothing is read or written.
     pub(crate) fn plain(total: u64) -> Self {
         Self {

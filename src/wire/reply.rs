@@ -50,8 +50,6 @@ const LONG_WRITE: [&str; 2] = [
 /// Counts of the whole prompt, and counts that cached tokens come on top of.
 const INCLUSIVE: [&str; 3] = ["/prompt_tokens", "/promptTokenCount", "/prompt_token_count"];
 const EXCLUSIVE: [&str; 3] = ["/input_tokens", "/inputTokens", "/inputTokenCount"];
-/// No prompt is this long. Capping counts keeps their sums from overflowing.
-const LARGEST_COUNT: u64 = 1 << 32;
 
 /// The provider's own usage object, with a stream's events merged.
 pub(crate) fn stated_usage(reply: &[Value]) -> Map<String, Value> {
@@ -76,7 +74,7 @@ fn number(written: &Value) -> Option<u64> {
     let number = written
         .as_f64()
         .or_else(|| written.as_str()?.trim().parse().ok())?;
-    (number >= 0.0).then(|| (number as u64).min(LARGEST_COUNT))
+    (number >= 0.0).then(|| (number as u64).min(Usage::LARGEST_COUNT))
 }
 
 pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {

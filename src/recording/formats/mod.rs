@@ -114,13 +114,14 @@ fn exclusive_usage(input: u64, read: u64, write: u64) -> Usage {
 /// Usage from a count of input tokens that should include the cached ones. Some instruments pass
 /// Anthropic's count on unchanged, which shows when it is too small to include them.
 fn inclusive_usage(input: u64, read: u64, write: u64) -> Usage {
-    let cached = read.saturating_add(write);
+    let [input, read, write] = [input, read, write].map(|count| count.min(Usage::LARGEST_COUNT));
+    let cached = read + write;
     Usage {
         read,
         write,
         long_write: 0,
         total: match input < cached {
-            true => input.saturating_add(cached),
+            true => input + cached,
             false => input,
         },
     }

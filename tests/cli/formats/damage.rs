@@ -108,3 +108,17 @@ fn a_damaged_recording_fails_a_walk() {
         assert!(skipped(&run)[0].starts_with(name));
     }
 }
+
+#[test]
+fn counts_that_no_prompt_could_have_are_capped() {
+    let call = |read: f64| {
+        let usage = json!({"input_tokens": 1e19, "cache_read": read, "cache_write": 1e19});
+        json!({"request": body("claude-sonnet-4-6"), "usage": usage})
+    };
+    let scratch = with_file("log.jsonl", lines([0.0, 1e19, 1e18].map(call)));
+    for format in ["text", "json", "html"] {
+        let run = scratch.run(&["replay", ".", "--format", format]);
+        assert_eq!(run.status, 0, "{run:?}");
+    }
+    assert_eq!(requests(&check(&scratch, &[])), 3);
+}
