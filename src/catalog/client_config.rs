@@ -187,10 +187,10 @@ impl ClientConfig {
             headers.extend(expanded_pairs(&fields[key])?);
         }
         for (header, name) in pairs(&fields["env_http_headers"]) {
-            headers.push((header, variable(&name)?));
+            headers.push((header, variable_named_by("`env_http_headers`", &name)?));
         }
         if let Some(name) = fields["bearer_token_env_var"].as_str() {
-            headers.push(bearer(name)?);
+            headers.push(bearer("`bearer_token_env_var`", name)?);
         }
         let url = http::parse_url(&expand(url)?)?;
         Ok(Transport::Http { url, headers })
@@ -242,13 +242,19 @@ fn pairs(table: &Value) -> impl Iterator<Item = (String, String)> {
     fields.filter_map(|(name, value)| Some((name.clone(), text_of(value)?)))
 }
 
-pub(crate) fn variable(name: &str) -> Result<String> {
+fn variable(name: &str) -> Result<String> {
     std::env::var(name).map_err(|_| anyhow!("the environment variable `{name}` is not set"))
 }
 
+/// The error does not repeat `name`, since people write the key itself there by mistake.
+pub(crate) fn variable_named_by(setting: &str, name: &str) -> Result<String> {
+    std::env::var(name)
+        .map_err(|_| anyhow!("{setting} must name an environment variable that is set"))
+}
+
 /// The header that carries the token in the environment variable `name`.
-pub(crate) fn bearer(name: &str) -> Result<(String, String)> {
-    let value = format!("Bearer {}", variable(name)?);
+pub(crate) fn bearer(setting: &str, name: &str) -> Result<(String, String)> {
+    let value = format!("Bearer {}", variable_named_by(setting, name)?);
     Ok(("Authorization".to_owned(), value))
 }
 

@@ -95,24 +95,15 @@ impl ServerArguments {
             })
     }
 
-    /// No error names what was typed for a variable, which may be the key itself.
     fn headers(&self) -> Result<Vec<(String, String)>> {
-        let unset = |flag: &str| format!("{flag} must name an environment variable that is set");
         let header = |given: &String| {
             let (name, variable) = given
                 .split_once('=')
                 .context("--header-env takes HEADER=VARIABLE")?;
-            let value = client_config::variable(variable).ok();
-            Ok((
-                name.to_owned(),
-                value.with_context(|| unset("--header-env"))?,
-            ))
+            let value = client_config::variable_named_by("--header-env", variable)?;
+            Ok((name.to_owned(), value))
         };
-        let bearer = |variable: &String| {
-            client_config::bearer(variable)
-                .ok()
-                .with_context(|| unset("--bearer-env"))
-        };
+        let bearer = |variable: &String| client_config::bearer("--bearer-env", variable);
         let headers = self.header_env.iter().map(header);
         headers.chain(self.bearer_env.iter().map(bearer)).collect()
     }

@@ -176,3 +176,23 @@ fn a_stateless_call_carries_its_name_and_marked_arguments_as_headers() {
     assert_eq!(headers["mcp-name"], "sail");
     assert_eq!(headers["mcp-param-port"], "=?base64?w4U=?=");
 }
+
+#[test]
+fn a_key_written_in_place_of_its_variable_is_not_printed() {
+    let ((address, _), scratch) = (start(json!({"starts": [catalog("a")]})), Scratch::new());
+    let servers = json!({
+        "bearer": {"url": address, "bearer_token_env_var": "mooring-line"},
+        "header": {"url": address, "env_http_headers": {"X-Key": "mooring-line"}},
+    });
+    scratch.save(".mcp.json", &json!({"mcpServers": servers}));
+    for arguments in [
+        "--config .mcp.json --server bearer".to_owned(),
+        "--config .mcp.json --server header".to_owned(),
+        format!("--url {address} --bearer-env mooring-line"),
+        format!("--url {address} --header-env X-Key=mooring-line"),
+    ] {
+        let run = scratch.catalog(&format!("list {arguments}"));
+        assert!(!run.stderr.contains("mooring-line"), "{run:?}");
+        assert_refused(run, "must name an environment variable");
+    }
+}
