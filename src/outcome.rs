@@ -9,6 +9,8 @@ use crate::prompt::Layer;
 pub(crate) struct Outcome {
     pub findings: Vec<Finding>,
     pub source_files: usize,
+    /// Only the model calls that a change can affect were looked at.
+    pub is_of_a_change: bool,
     pub model_calls: Vec<ModelCall>,
     pub recordings: usize,
     pub requests: usize,
@@ -32,6 +34,7 @@ impl Outcome {
     pub(crate) fn absorb(&mut self, other: Self) {
         self.findings.extend(other.findings);
         self.source_files += other.source_files;
+        self.is_of_a_change |= other.is_of_a_change;
         self.model_calls.extend(other.model_calls);
         self.recordings += other.recordings;
         self.requests += other.requests;

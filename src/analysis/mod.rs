@@ -16,6 +16,7 @@ pub(crate) use replay::{Replay, Row};
 use crate::config::Config;
 use crate::input::{InputFile, Project, Store};
 use crate::outcome::{Outcome, Skipped};
+use crate::source::Counterparts;
 use crate::{reconcile, recording};
 
 #[derive(Clone, Copy, Default)]
@@ -27,6 +28,7 @@ pub(crate) struct Options<'a> {
     /// When judging a diff: the files that it adds, changes or removes. Whatever they cannot affect
     /// may be left out, and `Outcome::stable_content` is filled.
     pub changed: Option<&'a [PathBuf]>,
+    pub counterparts: Option<&'a Counterparts>,
 }
 
 /// The files at or below `roots` that may be of a kind that prefixlint reads.

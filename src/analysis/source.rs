@@ -16,7 +16,11 @@ pub(super) fn examine(
     config: &Config,
     options: Options,
 ) -> Outcome {
-    let survey = source::survey(project, files, &config.source, options.changed);
+    let change = options.changed.map(|paths| source::Change {
+        paths,
+        counterparts: options.counterparts,
+    });
+    let survey = source::survey(project, files, &config.source, change);
     // A shape of which nothing is known, such as a setting that is passed along, is no model call.
     let calls = || {
         survey
@@ -34,6 +38,7 @@ pub(super) fn examine(
     Outcome {
         findings: checks::source::check(&survey.calls, &config.models),
         source_files: survey.files,
+        is_of_a_change: change.is_some(),
         model_calls,
         stable_content: calls()
             .filter(|_| options.changed.is_some())

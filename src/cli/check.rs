@@ -79,7 +79,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
         options: Options {
             merge: arguments.merge,
             count_tokens: arguments.min_hit_rate.is_some(),
-            changed: None,
+            ..Options::default()
         },
         sides: base.or(arguments.staged.then_some(Sides::Staged)),
     };

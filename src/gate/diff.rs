@@ -9,12 +9,15 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::known::{Known, Pool};
-use super::{Judged, Scope, drop_ignored, examined, places, suppression};
+use super::{Judged, Scope, drop_ignored, examined, suppression};
+use crate::analysis::Options;
 use crate::checks::diff::{EditedPrefix, prefix_edited};
 use crate::finding::{Finding, Location, Related};
 use crate::input::git::{Change, Sides};
-use crate::input::{InputFile, Project};
+use crate::input::{InputFile, Project, Store};
 use crate::outcome::{Outcome, Skipped};
+use crate::rules::Rule;
+use crate::source::Counterparts;
 use crate::words::count;
 use crate::{analysis, reconcile, source, text};
 
@@ -27,6 +30,9 @@ struct Diff<'a> {
     changed: BTreeSet<PathBuf>,
     /// The new path for each old one.
     renames: BTreeMap<PathBuf, PathBuf>,
+    /// The texts of the files of which only the edited parts are followed.
+    older: Counterparts,
+    newer: Counterparts,
 }
 
 pub(super) fn judge(scope: Scope, sides: Sides) -> Result<Judged> {
@@ -36,15 +42,47 @@ pub(super) fn judge(scope: Scope, sides: Sides) -> Result<Judged> {
     // A file that git ignores is new too, once it is named or opted in.
     let selected = project.files.iter().map(|file| &file.path);
     changed.extend(selected.filter(|path| !change.had(path)).cloned());
-    let diff = Diff {
+    let (older, newer) = texts_of_edited(&change, &changed);
+    let mut diff = Diff {
+        older,
+        newer,
         scope,
         change: &change,
         changed,
         renames: change.renames(scope.roots).into_iter().collect(),
     };
     let mut judged = diff.judge(&project)?;
+    // Only whole files tell whether a cause that was there already has come to reach more calls.
+    if !diff.older.is_empty()
+        && judged
+            .outcome
+            .findings
+            .iter()
+            .any(|finding| diff.has_old_cause(finding))
+    {
+        (diff.older, diff.newer) = Default::default();
+        judged = diff.judge(&project)?;
+    }
     judged.outcome.skipped.extend(unstaged);
     Ok(judged)
+}
+
+/// The older and newer text of each edited source file. One with a suppression is left out, since
+/// only all of its findings tell whether that is needed.
+fn texts_of_edited(change: &Change, changed: &BTreeSet<PathBuf>) -> (Counterparts, Counterparts) {
+    let edited = changed.iter().filter(|path| source::is_source(path));
+    let texts = edited.filter_map(|path| {
+        let text = |store: &dyn Store| {
+            let text = text::read(store.open(path).ok()?).ok()?;
+            (!text.contains(suppression::MARKER)).then(|| (path.clone(), text))
+        };
+        let older = match change.had(path) {
+            true => text(change.before()),
+            false => Some((path.clone(), String::new())),
+        };
+        older.zip(text(change.after()))
+    });
+    texts.unzip()
 }
 
 /// The newer side's files, and the named files that the index does not hold.
@@ -66,8 +104,9 @@ fn select_newer<'a>(scope: Scope, change: &'a Change) -> Result<(Project<'a>, Ve
 
 impl Diff<'_> {
     fn judge(&self, project: &Project) -> Result<Judged> {
-        let mut outcome = self.examine(project, &self.changed);
-        let examined = &examined(project, &outcome) & &self.changed;
+        let mut outcome = self.examine(project, &self.changed, Some(&self.older));
+        let mut examined = &examined(project, &outcome) & &self.changed;
+        examined.retain(|path| !self.older.contains_key(path));
         self.scope.waive(&mut outcome.findings, project, &examined);
 
         let mut earlier = Vec::new();
@@ -92,9 +131,31 @@ impl Diff<'_> {
         })
     }
 
-    fn examine(&self, project: &Project, changed: &BTreeSet<PathBuf>) -> Outcome {
+    fn examine(
+        &self,
+        project: &Project,
+        changed: &BTreeSet<PathBuf>,
+        counterparts: Option<&Counterparts>,
+    ) -> Outcome {
         let changed = changed.iter().cloned().collect_vec();
-        self.scope.examine(project, Some(&changed))
+        let options = Options {
+            changed: Some(&changed),
+            counterparts,
+            ..self.scope.options
+        };
+        analysis::examine(project, self.scope.config, options)
+    }
+
+    fn has_old_cause(&self, finding: &Finding) -> bool {
+        let Location { path, line, .. } = &finding.location;
+        let is_old_line = match self.older.get(path).zip(self.newer.get(path)) {
+            Some((older, newer)) => newer
+                .lines()
+                .nth(line.saturating_sub(1))
+                .is_none_or(|line| older.contains(line.trim())),
+            None => !self.changed.contains(path),
+        };
+        is_old_line && source::is_source(path) && finding.rule != Rule::PrefixEdited
     }
 
     /// For a cause in an unchanged file, only the calls that the change affects have been counted.
@@ -104,10 +165,10 @@ impl Diff<'_> {
         let unchanged =
             files.filter(|path| source::is_source(path) && !self.changed.contains(*path));
         let unchanged: BTreeSet<PathBuf> = unchanged.cloned().collect();
-        if unchanged.is_empty() {
+        if unchanged.is_empty() || !self.older.is_empty() {
             return;
         }
-        for whole in self.examine(project, &unchanged).findings {
+        for whole in self.examine(project, &unchanged, None).findings {
             let is_same = |finding: &&mut Finding| {
                 finding.rule == whole.rule && finding.location == whole.location
             };
@@ -127,7 +188,7 @@ impl Diff<'_> {
         let untouched = findings.iter().filter(|finding| !self.touches(finding));
         let mut wanted = self.changed.clone();
         wanted.extend(untouched.map(|finding| finding.location.path.clone()));
-        let mut outcome = self.examine(&project, &wanted);
+        let mut outcome = self.examine(&project, &wanted, Some(&self.newer));
         let examined = &examined(&project, &outcome) & &self.changed;
         let unused = suppression::apply(&mut outcome.findings, project.store, &examined);
         (outcome.findings).extend(unused.into_iter().map(|unused| unused.finding));
@@ -165,7 +226,9 @@ impl Diff<'_> {
     }
 
     fn touches(&self, finding: &Finding) -> bool {
-        places(finding).any(|place| self.changed.contains(&place.path))
+        finding
+            .places()
+            .any(|place| self.changed.contains(&place.path))
     }
 
     fn known(&self, finding: &Finding) -> Known {
@@ -180,7 +243,9 @@ impl Diff<'_> {
         let is_explained = |edit: &Finding| {
             after.findings.iter().any(|fault| {
                 fault.layer == edit.layer
-                    && places(fault).any(|place| places(edit).any(|own| own.path == place.path))
+                    && fault
+                        .places()
+                        .any(|place| edit.places().any(|own| own.path == place.path))
             })
         };
         let mut findings = (edits.into_iter().map(|edit| self.pinpoint(edit, project)))

@@ -14,7 +14,7 @@ use anyhow::Result;
 
 use crate::analysis::{self, Options};
 use crate::config::{Config, Level};
-use crate::finding::{Finding, Location};
+use crate::finding::Finding;
 use crate::input::git::Sides;
 use crate::input::{Project, WorkTree};
 use crate::outcome::Outcome;
@@ -24,7 +24,7 @@ use crate::outcome::Outcome;
 pub(crate) struct Scope<'a> {
     pub roots: &'a [PathBuf],
     pub config: &'a Config,
-    /// Its `changed` is the gate's to set.
+    /// Its `changed` and `counterparts` are the gate's to set.
     pub options: Options<'a>,
     /// Count only what this change brings.
     pub sides: Option<Sides<'a>>,
@@ -86,12 +86,6 @@ fn examined(project: &Project, outcome: &Outcome) -> BTreeSet<PathBuf> {
         examined.remove(&skipped.path);
     }
     examined
-}
-
-/// The finding's own place, and those that explain it.
-fn places(finding: &Finding) -> impl Iterator<Item = &Location> {
-    let related = finding.related.iter().map(|step| &step.location);
-    std::iter::once(&finding.location).chain(related)
 }
 
 /// Applies suppression comments, per-path ignores and rule levels to findings that did not come

@@ -17,7 +17,7 @@ use crate::input::{Project, Store, absolute, nearest_holding};
 use crate::rules::Rule;
 use crate::{analysis, reconcile, source, text};
 
-const MARKER: &str = "prefixlint:";
+pub(super) const MARKER: &str = "prefixlint:";
 
 /// One rule's name in one comment.
 pub(super) struct Suppression {

@@ -61,10 +61,13 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, verbose: bool) -> io
 pub(super) fn examined(outcome: &Outcome) -> String {
     let mut parts = Vec::new();
     if outcome.source_files > 0 {
-        let calls = match outcome.model_calls.len() {
+        let mut calls = match outcome.model_calls.len() {
             0 => "no model calls".to_owned(),
             calls => count(calls, "model call"),
         };
+        if outcome.is_of_a_change {
+            calls += " in reach of the change";
+        }
         parts.push(format!(
             "{} ({calls})",
             count(outcome.source_files, "source file")

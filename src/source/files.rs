@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::memo::Memo;
 use crate::input::{Entry, Ignored, Project};
 use crate::paths;
 use crate::rules::source::VOCABULARY;
@@ -21,23 +22,10 @@ pub(super) struct Files<'a> {
     /// From the working directory's parent up to the root of its repository.
     outer_folders: Vec<PathBuf>,
     folders: OnceLock<FxHashMap<OsString, Vec<&'a Path>>>,
-    sizes: Memo<Option<u64>>,
-    texts: Memo<Option<Arc<str>>>,
-    documents: Memo<Arc<serde_json::Value>>,
-    walks: Memo<Arc<[PathBuf]>>,
-}
-
-struct Memo<T>(Mutex<FxHashMap<PathBuf, T>>);
-
-impl<T: Clone> Memo<T> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, path: &Path, find: impl FnOnce() -> T) -> T {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(path.to_owned()).or_insert_with(find).clone()
-    }
+    sizes: Memo<PathBuf, Option<u64>>,
+    texts: Memo<PathBuf, Option<Arc<str>>>,
+    documents: Memo<PathBuf, Arc<serde_json::Value>>,
+    walks: Memo<PathBuf, Arc<[PathBuf]>>,
 }
 
 impl<'a> Files<'a> {
@@ -54,10 +42,10 @@ impl<'a> Files<'a> {
                 .collect(),
             working_directory,
             folders: OnceLock::new(),
-            sizes: Memo::new(),
-            texts: Memo::new(),
-            documents: Memo::new(),
-            walks: Memo::new(),
+            sizes: Memo::default(),
+            texts: Memo::default(),
+            documents: Memo::default(),
+            walks: Memo::default(),
         }
     }
 
@@ -90,8 +78,9 @@ impl<'a> Files<'a> {
     pub fn text(&self, path: &Path) -> Option<Arc<str>> {
         let path = self.spelling(path);
         self.size(&path).filter(|&bytes| bytes <= LARGEST_FILE)?;
-        self.texts
-            .get(&path, || self.project.read_text(&path).ok().map(Into::into))
+        self.texts.get(path.as_path(), || {
+            self.project.read_text(&path).ok().map(Into::into)
+        })
     }
 
     /// A JSON file that may have comments. One that is missing or broken is `null`.
@@ -147,7 +136,7 @@ impl<'a> Files<'a> {
         self.below(&folder)
             .iter()
             .filter(is_inside)
-            .filter(|path| !super::is_skipped_by_name(path))
+            .filter(|path| !super::reading::is_skipped_by_name(path))
             .cloned()
             .collect()
     }

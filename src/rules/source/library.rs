@@ -52,6 +52,8 @@ pub(crate) enum Behaviour {
     Either,
     /// What its function argument returns.
     Produce,
+    /// A record of what each of the subject's functions returns.
+    Gather,
     /// The content of the file that the subject names.
     Read,
 
@@ -91,6 +93,7 @@ pub(crate) enum Behaviour {
     Window,
     Range,
     Sorted,
+    Reversed,
     /// The items of all operands.
     Concat,
     /// The subject's items, and then the other operands.
@@ -123,6 +126,7 @@ pub(crate) enum Behaviour {
     /// Removes the first items, or a range of them.
     Drain,
     Sort,
+    Reverse,
     Shuffle,
     /// Adds the other operands to the subject, which is text.
     Write,
@@ -143,12 +147,19 @@ impl Behaviour {
             self,
             Self::Same
                 | Self::List
+                | Self::Reversed
                 | Self::Values
                 | Self::Slice
                 | Self::Skip
                 | Self::Filter
                 | Self::Enumerate
         )
+    }
+
+    /// Whether it can make a value vary less: an order fixed, or a time coarser.
+    pub(crate) fn steadies(self) -> bool {
+        (Self::Layout..=Self::Hour).contains(&self)
+            || matches!(self, Self::Sorted | Self::Sort | Self::Tree)
     }
 
     pub(crate) fn iterates(self) -> bool {
@@ -204,6 +215,8 @@ pub(crate) struct Library {
     skipped_beginnings: Vec<String>,
     /// Modules that a file of the same name in the project does not replace.
     pub standard_modules: Vec<String>,
+    /// The stems of the files that stand for their folder.
+    pub front_files: Vec<String>,
     /// The files of a folder share their top-level names.
     pub package_is_one_scope: bool,
     /// A type implements every interface whose methods it has.

@@ -18,6 +18,7 @@ pub(crate) struct Vocabulary {
     pub definition_keys: Words,
     pub row_keys: Words,
     pub stamp_keys: Words,
+    pub window_keys: Words,
     pub model_keys: Words,
     pub time_options: Words,
     pub date_options: Words,
@@ -31,7 +32,10 @@ pub(crate) struct Vocabulary {
     pub requests: Words,
     pub tools: Words,
     pub settings: Words,
+    pub switches: Words,
     pub failures: Words,
+    pub schemas: Words,
+    pub bystanders: Words,
     pub formatters: Words,
     pub template_folders: Vec<String>,
     pub generated_notices: Vec<String>,
@@ -41,12 +45,24 @@ pub(crate) static VOCABULARY: LazyLock<Vocabulary> =
     LazyLock::new(|| crate::rules::load("vocabulary.toml"));
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Words(Vec<String>);
+#[serde(from = "Vec<String>")]
+pub(crate) struct Words {
+    written: Vec<String>,
+    /// Most words that are asked about are not here, which their hash tells at once.
+    hashes: Vec<u32>,
+}
+
+impl From<Vec<String>> for Words {
+    fn from(written: Vec<String>) -> Self {
+        let hashes = written.iter().map(|word| hash(word)).collect();
+        Self { written, hashes }
+    }
+}
 
 impl Words {
     /// Whether `key` is one of them, whatever its case and underscores.
     pub(crate) fn has(&self, key: &str) -> bool {
-        self.0.iter().any(|word| same_key(word, key))
+        self.hashes.contains(&hash(key)) && self.iter().any(|word| same_key(word, key))
     }
 
     /// Whether one of them is a word of the identifier `name`.
@@ -55,18 +71,25 @@ impl Words {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+        self.written.iter().map(String::as_str)
     }
 }
 
 /// `system_prompt`, `systemPrompt` and `SystemPrompt` are one key.
 pub(crate) fn same_key(one: &str, other: &str) -> bool {
-    fn letters(key: &str) -> impl Iterator<Item = u8> {
-        key.bytes()
-            .filter(|&byte| byte != b'_')
-            .map(|byte| byte.to_ascii_lowercase())
-    }
     letters(one).eq(letters(other))
+}
+
+fn letters(key: &str) -> impl Iterator<Item = u8> {
+    key.bytes()
+        .filter(|&byte| byte != b'_')
+        .map(|byte| byte.to_ascii_lowercase())
+}
+
+fn hash(key: &str) -> u32 {
+    letters(key).fold(0, |hash: u32, letter| {
+        hash.wrapping_mul(31).wrapping_add(letter.into())
+    })
 }
 
 /// The words of `snake_case` or `camelCase`.

@@ -98,17 +98,17 @@ impl<'p> Flow<'p> {
 
     pub(super) fn targets(&mut self, at: At<'p>) -> Rc<[Target<'p>]> {
         let at = self.home(at);
-        if self.can_reuse(Question::Targets(at))
+        if self.budget.can_reuse(Question::Targets(at))
             && let Some(known) = self.targets.get(&at)
         {
             return known.clone();
         }
-        let attempt = self.attempt();
+        let attempt = self.budget.attempt();
         let targets: Rc<[Target]> = self
             .step(|flow| flow.resolve(at))
             .unwrap_or_default()
             .into();
-        self.conclude(Question::Targets(at), attempt);
+        self.budget.conclude(Question::Targets(at), attempt);
         self.targets.insert(at, targets.clone());
         targets
     }

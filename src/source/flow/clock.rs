@@ -5,9 +5,10 @@ use super::frames::At;
 use super::library::Operands;
 use super::taint::Origin;
 use super::value::{Collection, Shape, Text, Value, Variant};
-use crate::rules::source::{Behaviour, Layouts, VOCABULARY, Words};
+use crate::rules::source::{Behaviour, Layouts, VOCABULARY, Words, words_of};
 use crate::source::facts::Grain;
 use crate::source::form::{Op, Operator};
+use crate::source::program::Site;
 
 /// The lengths of `2026-03-10` and `2026-03-10T09`.
 const DATE_LENGTH: f64 = 10.0;
@@ -142,7 +143,7 @@ impl<'p> Flow<'p> {
             _ => {
                 let options: Vec<Collection> = operands
                     .positional()
-                    .flat_map(|options| self.apart(|flow| flow.value(options)).collections())
+                    .flat_map(|options| self.surely(options).collections())
                     .collect();
                 Some(grain_of_options(
                     &options,
@@ -160,12 +161,13 @@ impl<'p> Flow<'p> {
         let style = layout.site.library().layouts;
         // A date must not be taken for a time because the steps ran out just before its layout.
         let grains = self
-            .apart(|flow| flow.value(layout))
+            .surely(layout)
             .0
             .into_iter()
             .map(|variant| match &variant.shape {
                 Shape::Text(text) if text.is_literal() => grain_of(&text.known(), style),
                 Shape::Named(_, path) if path.ends_with("DateOnly") => Some(Grain::Day),
+                _ if is_named_as_date(layout.site) => Some(Grain::Day),
                 _ => Some(Grain::Instant),
             });
         grains.flatten().min()
@@ -291,6 +293,13 @@ impl<'p> Flow<'p> {
         )
         .into()
     }
+}
+
+/// A layout that is out of sight, such as `settings.date_format`.
+fn is_named_as_date(layout: Site) -> bool {
+    let says =
+        |wanted: &str| words_of(layout.source()).any(|word| word.eq_ignore_ascii_case(wanted));
+    says("date") && !says("time")
 }
 
 fn grain_of_options(options: &[Collection], default: Grain) -> Grain {

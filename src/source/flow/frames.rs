@@ -247,10 +247,14 @@ impl<'p> Flow<'p> {
         };
         let routine = self.frames[frame].closure.routine;
         let (function, site) = (routine.function(), routine.site());
-        let mut value = self.value(At {
+        let result = At {
             site: site.to(function.result),
             frame,
-        });
+        };
+        let mut value = match routine.name() {
+            "" => self.value(result),
+            _ => self.further(result),
+        };
         if let Some(declared) = &function.header.returns {
             value = self.conform(value, declared, site);
         }

@@ -6,11 +6,11 @@ use super::Flow;
 use super::frames::At;
 use super::library::Operands;
 use super::prompt::Turn;
-use super::taint::{Origin, Taint};
+use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Collection, Presence};
 use crate::rules::source::{Behaviour, VOCABULARY, words_of};
 use crate::source::facts::Certainty;
-use crate::source::form::{Guard, NodeId, Op, Operator, Step};
+use crate::source::form::{Entry, Guard, Kind, NodeId, Op, Operator, Step};
 use crate::source::lang::is_word;
 use crate::source::program::{Routine, Site};
 use crate::source::sinks::named_by;
@@ -155,6 +155,7 @@ impl<'p> Flow<'p> {
         has_end: bool,
     ) -> Option<Taint<'p>> {
         let certainty = match self.distance_from_end(start) {
+            Some(_) if is_split(slice.site) => None,
             Some(kept) => match self.glance(kept).number().map(f64::abs) {
                 Some(..=1.0) => None,
                 Some(..SMALLEST_WINDOW) => self
@@ -236,7 +237,7 @@ impl<'p> Flow<'p> {
                 slice.or_else(|| {
                     self.conditions(at)
                         .into_iter()
-                        .find(|&condition| self.has_moving_boundary(at, condition))
+                        .find_map(|condition| self.moving_boundary(at, condition))
                 })?;
                 Origin::Edit(self.trim_certainty(at, None).unwrap_or(Certainty::Possible))
             }
@@ -272,33 +273,27 @@ impl<'p> Flow<'p> {
         let mut conditions = conditions
             .map(|condition| callback.site().to(condition))
             .filter(|_| !is_about_markers && function.parameters.len() > 1);
-        let boundary = conditions.find(|&condition| self.has_moving_boundary(over, condition))?;
-        Some(Taint::new(Origin::Edit(Certainty::Possible), boundary))
+        conditions.find_map(|condition| {
+            let boundary = Trail::hop(self.moving_boundary(over, condition)?, Hop::Boundary);
+            Some(Taint::new(Origin::Edit(Certainty::Possible), condition).along(&boundary))
+        })
     }
 
-    fn has_moving_boundary(&mut self, frame: At<'p>, condition: Site<'p>) -> bool {
-        let mut is_from_end = |site: Site<'p>| {
+    /// The position in a condition that is counted from the end of a list.
+    fn moving_boundary(&mut self, frame: At<'p>, condition: Site<'p>) -> Option<Site<'p>> {
+        let positions = |site: Site<'p>| match site.op() {
+            Op::Operation(Operator::Order, sides) => sides.clone(),
+            Op::Slice { start, .. } => Vec::from_iter(*start),
+            Op::Call { arguments, .. } if site.used_name() == Some("slice") => {
+                Vec::from_iter(arguments.first().map(|start| start.value))
+            }
+            _ => Vec::new(),
+        };
+        let all = ingredients(condition).into_iter().flat_map(positions);
+        all.map(|node| condition.to(node)).find(|&site| {
             self.distance_from_end(At { site, ..frame })
                 .is_some_and(|distance| !matches!(distance.site.op(), Op::Number(-1.0..=1.0)))
-        };
-        ingredients(condition)
-            .into_iter()
-            .any(|site| match site.op() {
-                Op::Operation(Operator::Order, sides) => {
-                    sides.iter().any(|&side| is_from_end(site.to(side)))
-                }
-                Op::Slice {
-                    start: Some(start), ..
-                } => is_from_end(site.to(*start)),
-                Op::Call { arguments, .. }
-                    if named_by(site).and_then(Site::last_name) == Some("slice") =>
-                {
-                    arguments
-                        .first()
-                        .is_some_and(|start| is_from_end(site.to(start.value)))
-                }
-                _ => false,
-            })
+        })
     }
 
     /// The conditions that a node runs under, in its own function and in those that called it.
@@ -422,6 +417,30 @@ impl<'p> Flow<'p> {
             .then_some(Certainty::Possible),
         }
     }
+}
+
+/// `[*items[:place], new, *items[place:]]` keeps both halves.
+fn is_split(tail: Site) -> bool {
+    const NEAREST: usize = 8;
+    let &Op::Slice {
+        base,
+        start: Some(start),
+        ..
+    } = tail.op()
+    else {
+        return false;
+    };
+    let are_alike = |one: NodeId, other: NodeId| tail.to(one).source() == tail.to(other).source();
+    let is_head = |entry: &Entry| match *tail.to(entry.value).op() {
+        Op::Slice {
+            base: same,
+            end: Some(end),
+            ..
+        } => are_alike(base, same) && are_alike(start, end),
+        _ => false,
+    };
+    let mut later = tail.unit.graph.nodes_after(tail.node).take(NEAREST);
+    later.any(|(_, node)| matches!(&node.op, Op::Collection { kind: Kind::List, entries, .. } if entries.iter().any(is_head)))
 }
 
 fn is_near_front(position: Site) -> bool {

@@ -4,7 +4,7 @@ use super::Flow;
 use super::frames::At;
 use super::prompt::Turn;
 use super::taint::{Hop, Origin, Taint, Trail};
-use super::value::{Collection, Item, Key, Order, Presence, Shape, Text, Value};
+use super::value::{Collection, Item, Key, Order, Presence, Shape, Text, Value, Variant};
 use crate::rules::source::MapIteration;
 use crate::source::facts::Disorder;
 use crate::source::form::{Kind, Op};
@@ -214,11 +214,20 @@ impl<'p> Flow<'p> {
     }
 
     pub(super) fn position(&mut self, base: &Value<'p>, position: f64, at: At<'p>) -> Value<'p> {
-        let items = base.0.iter().map(|variant| {
-            match variant.collection().filter(|list| list.kind != Kind::Map) {
+        // Code that takes a value apart by position has made sure that it is no text or record.
+        let is_list = |variant: &Variant| matches!(&variant.shape, Shape::Collection(list) if list.kind != Kind::Map);
+        let has_list = base.0.iter().any(is_list);
+        let is_ruled_out =
+            |variant: &&Variant| has_list && !is_list(variant) && !variant.shape.is_opaque();
+        let items = base.0.iter().filter(|variant| !is_ruled_out(variant)).map(|variant| { match variant.collection().filter(|list| list.kind != Kind::Map) {
                 Some(list) => match Self::place_of(&list, position) {
                     Some(index) => self.taken(&list.items[index]),
-                    None => self.any_item(&[list]),
+                    None => {
+                        let item = self.any_item(std::slice::from_ref(&list));
+                        let are_lists = |shape: &Shape| matches!(shape, Shape::Collection(inner) if inner.kind == Kind::List);
+                        let is_guess = list.items.len() > 1 && item.shapes().any(are_lists);
+                        item.along(&Trail::default().guessing(is_guess))
+                    }
                 },
                 None => {
                     let lists = self.viewed(&variant.clone().into(), at, MapIteration::Values);

@@ -3,6 +3,7 @@
 use super::Flow;
 use super::clock;
 use super::frames::At;
+use super::merge::fallback_for;
 use super::taint::{Origin, Taint};
 use super::value::{Closure, Collection, Item, Key, Shape, Text, Value};
 use crate::rules::source::{Behaviour, same_key};
@@ -113,8 +114,9 @@ impl<'p> Flow<'p> {
 
     fn in_any_order(source: Disorder, at: At<'p>, element: Value<'p>) -> Collection<'p> {
         // `os.walk` and `os.scandir` give things that `sorted` would not put right, or cannot compare.
-        let gives_names = named_by(at.site)
-            .and_then(|callee| callee.last_name())
+        let gives_names = at
+            .site
+            .used_name()
             .is_some_and(|name| name.ends_with("glob") || matches!(name, "listdir" | "iterdir"));
         let mut list = Collection::new(Kind::List, at, vec![Item::others(element, at)]);
         list.mark([Taint::disorder(source, gives_names, at.site)]);
@@ -150,7 +152,7 @@ impl<'p> Flow<'p> {
                     .first()
                     .map(|other| self.produced(other, at))
                     .unwrap_or_default();
-                subject.clone().or(other)
+                subject.clone().or(fallback_for(subject, other))
             }
             Behaviour::Produce => {
                 let given = operands
@@ -166,6 +168,7 @@ impl<'p> Flow<'p> {
                     .last()
                     .map_or_else(Value::unknown, |&function| self.produced(function, at))
             }
+            Behaviour::Gather => self.gathered(operands),
             Behaviour::Then => self.then(operands),
             Behaviour::Text => {
                 let first = self.text(subject, operands.subject_at);
@@ -240,6 +243,21 @@ impl<'p> Flow<'p> {
             _ => variant.clone().into(),
         });
         results.collect()
+    }
+
+    fn gathered(&mut self, operands: &Operands<'p>) -> Value<'p> {
+        let records = operands
+            .subject
+            .collections()
+            .into_iter()
+            .map(|mut record| {
+                for item in &mut record.items {
+                    let task = self.force(&item.value);
+                    item.value = self.sharing(|flow| flow.called_if_function(&task, operands.at));
+                }
+                Value::from(record)
+            });
+        records.collect::<Value>().or_unknown()
     }
 
     pub(super) fn callback(&mut self, operands: &Operands<'p>) -> Option<Closure<'p>> {

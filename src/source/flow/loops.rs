@@ -2,14 +2,14 @@
 
 use super::Flow;
 use super::budget::GLANCE;
-use super::frames::{At, Frame};
+use super::frames::{At, Frame, FrameId};
 use super::merge::share_an_item;
 use super::taint::{Origin, Taint, Trail, add_taints};
 use super::value::{Closure, Collection, Key, Presence, Shape, Text, Value};
 use crate::rules::source::VOCABULARY;
 use crate::source::facts::{Disorder, Lifetime};
 use crate::source::form::{FunctionId, Kind, NodeId, Op};
-use crate::source::program::Routine;
+use crate::source::program::{Routine, Site};
 
 /// How many records deep a loop's additions are looked for.
 const DEEPEST_GROWTH: usize = 3;
@@ -24,8 +24,14 @@ pub(super) struct Growth<'p> {
     pub is_stored: bool,
     /// The value is known to be built on what it was.
     pub accumulates: bool,
-    /// The loop is still running, so that its next request has more of them.
-    pub is_ongoing: bool,
+    /// The frame in which the loop is still running, so that its next request has more of them.
+    pub running_in: Option<FrameId>,
+}
+
+impl<'p> Growth<'p> {
+    fn ongoing(&self, added: Site<'p>) -> Option<Taint<'p>> {
+        Some(Taint::new(Origin::Growth(self.running_in?), added))
+    }
 }
 
 impl<'p> Flow<'p> {
@@ -67,7 +73,11 @@ impl<'p> Flow<'p> {
             && repeated
                 .over
                 .is_some_and(|over| !VOCABULARY.history.within(at.site.to(over).source()));
-        let budget = if is_aside { GLANCE } else { self.fuel / 3 };
+        let budget = if is_aside {
+            GLANCE
+        } else {
+            self.budget.fuel / 3
+        };
         let mut growth = repeated
             .over
             .map(|over| self.within(budget, |flow| flow.growth_over(at.to(over))))
@@ -78,7 +88,7 @@ impl<'p> Flow<'p> {
             after,
             &Growth {
                 accumulates,
-                is_ongoing: !is_finished,
+                running_in: (!is_finished).then_some(at.frame),
                 ..growth
             },
             0,
@@ -94,8 +104,10 @@ impl<'p> Flow<'p> {
             self.is_history(over, &lists),
         );
         let mut marks = Vec::new();
-        // A history grows by design, whatever is made from it.
-        let is_kept = |mark: &Taint| !(is_replayed && mark.origin == Origin::Growth);
+        // A history grows and branches by design, whatever is made from it.
+        let is_kept = |mark: &Taint| {
+            !(is_replayed && matches!(mark.origin, Origin::Growth(_) | Origin::Gate(_)))
+        };
         add_taints(
             &mut marks,
             lists
@@ -181,7 +193,6 @@ impl<'p> Flow<'p> {
         growth: &Growth<'p>,
         depth: usize,
     ) -> Value<'p> {
-        let earlier = before.collections();
         // Numbers add up to the same sum in any order.
         let is_sum = before
             .shapes()
@@ -196,7 +207,7 @@ impl<'p> Flow<'p> {
                     Self::grown_text(text, growth).into()
                 }
                 (_, Some(collection)) if !is_unchanged => self
-                    .grown_collection(&earlier, collection, growth, depth)
+                    .grown_collection(before, collection, growth, depth)
                     .into(),
                 _ => Value::from(variant),
             }
@@ -205,8 +216,8 @@ impl<'p> Flow<'p> {
     }
 
     fn grown_text(mut text: Text<'p>, growth: &Growth<'p>) -> Text<'p> {
-        let last = text.literals().last().filter(|_| growth.is_ongoing);
-        let ongoing = last.map(|(site, _)| Taint::new(Origin::Growth, site));
+        let last = text.literals().last();
+        let ongoing = last.and_then(|(site, _)| growth.ongoing(site));
         text.push(Text::of_taints(
             growth
                 .marks
@@ -221,17 +232,20 @@ impl<'p> Flow<'p> {
 
     fn grown_collection(
         &mut self,
-        earlier: &[Collection<'p>],
+        before: &Value<'p>,
         mut after: Collection<'p>,
         growth: &Growth<'p>,
         depth: usize,
     ) -> Collection<'p> {
+        let earlier = before.collections();
+        let was_unseen = earlier.is_empty() || before.shapes().any(Shape::is_opaque);
         let is_version =
             |old: &Collection<'p>| old.made == after.made || share_an_item(old, &after);
-        if !(growth.accumulates
-            || earlier.iter().any(is_version)
-            || after.items.iter().any(|item| item.id == 0))
-        {
+        // A list that each round makes anew has none of the items that it had.
+        let has_nothing_to_show = earlier.iter().all(|old| old.items.is_empty());
+        let is_built_on =
+            earlier.iter().any(is_version) || (growth.accumulates && has_nothing_to_show);
+        if !(is_built_on || growth.accumulates || after.items.iter().any(|item| item.id == 0)) {
             return after;
         }
         let (kind, mut added) = (after.kind, None);
@@ -243,11 +257,14 @@ impl<'p> Flow<'p> {
                 (Some(old), Key::Name(_))
                     if depth < DEEPEST_GROWTH && !old.value.is(&item.value) =>
                 {
-                    let (before, now) = (self.force(&old.value), self.force(&item.value));
+                    let (mut before, now) = (self.force(&old.value), self.force(&item.value));
+                    if was_unseen {
+                        before = before.or(Value::unknown());
+                    }
                     item.value = self.grown(&before, now, growth, depth + 1);
                 }
                 (Some(_), _) | (_, Key::Name(_)) => {}
-                (None, Key::Others { .. }) if item.id == 0 && earlier.is_empty() => {}
+                (None, Key::Others { .. }) if item.id == 0 && was_unseen => {}
                 (None, key) => {
                     // An item that is put at its own index lands there in any order.
                     if kind == Kind::Map || !matches!(key, Key::Computed(_)) {
@@ -269,7 +286,7 @@ impl<'p> Flow<'p> {
                     .marks
                     .iter()
                     .cloned()
-                    .chain(growth.is_ongoing.then(|| Taint::new(Origin::Growth, site))),
+                    .chain(growth.ongoing(site).filter(|_| is_built_on)),
             );
         }
         after

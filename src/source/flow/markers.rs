@@ -11,7 +11,6 @@ use crate::source::facts::{Flaw, Marker, Place};
 use crate::source::form::{Guard, NodeId, Op, Operator};
 use crate::source::lang::is_word;
 use crate::source::program::{Site, Unit};
-use crate::source::sinks::named_by;
 
 /// A number this large in a comparison is a size, not a place in a list.
 const SMALLEST_SIZE: f64 = 50.0;
@@ -58,8 +57,8 @@ fn compares_places(site: Site) -> bool {
 
 fn picks_by_place(condition: Site) -> bool {
     ingredients(condition).into_iter().any(|site| {
-        let is_lookup = named_by(site)
-            .and_then(Site::last_name)
+        let is_lookup = site
+            .used_name()
             .is_some_and(|name| matches!(name, "has" | "includes" | "contains"));
         // An item that asks for its own marker, and the one system message, are not every item.
         let is_copied = site
@@ -184,6 +183,9 @@ impl<'p> Flow<'p> {
         if ingredients(at.site).iter().any(|site| matches!(site.op(), Op::Field(_, key) | Op::Text(key) if VOCABULARY.marker_keys.has(key))) {
             return false;
         }
+        if left_of_and(at.site).is_some_and(picks_by_place) {
+            return false;
+        }
         for (depth, call) in self.frames.calls_to(at).enumerate().collect::<Vec<_>>() {
             let (graph, scope) = (call.site.unit.graph, call.site.routine().id);
             for guard in graph.guards(call.site.node) {
@@ -215,7 +217,7 @@ impl<'p> Flow<'p> {
 
     fn is_endless(&mut self, over: At<'p>) -> bool {
         let is_cut = |site: Site| {
-            let method = named_by(site).and_then(Site::last_name);
+            let method = site.used_name();
             let behaviour = method.and_then(|method| site.library().method(method));
             matches!(site.op(), Op::Slice { .. })
                 || matches!(behaviour, Some(Behaviour::Slice | Behaviour::Skip))
@@ -231,6 +233,18 @@ impl<'p> Flow<'p> {
             || self.is_history(over, &lists);
         is_whole_range || (is_open && !ingredients(over.site).into_iter().any(is_cut))
     }
+}
+
+/// The `test` of `test && { marker }`.
+fn left_of_and(marker: Site<'_>) -> Option<Site<'_>> {
+    const NEAREST: usize = 8;
+    let mut later = marker.unit.graph.nodes_after(marker.node).take(NEAREST);
+    later.find_map(|(_, node)| match &node.op {
+        Op::Operation(Operator::And, sides) if node.span.contains(&marker.span().start) => {
+            Some(marker.to(*sides.first()?))
+        }
+        _ => None,
+    })
 }
 
 /// `range(limit)`, which counts the rounds of an agent's loop.

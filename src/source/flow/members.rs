@@ -42,6 +42,10 @@ pub(super) fn write_in<'p>(
     Some((routine, write.version))
 }
 
+pub(super) fn is_in_constructor((routine, _): &(Routine, NodeId)) -> bool {
+    routine.function().header.role == Role::Constructor
+}
+
 impl<'p> Flow<'p> {
     pub(super) fn field(&mut self, base: &Value<'p>, name: &'p str, at: At<'p>) -> Value<'p> {
         let fields = base.0.iter().map(|variant| match &variant.shape {
@@ -142,13 +146,13 @@ impl<'p> Flow<'p> {
             Holder::Object(instance, own.as_ref().map(|item| item.id)),
             name,
         );
-        if self.can_reuse(Question::Cell(cell))
+        if self.budget.can_reuse(Question::Cell(cell))
             && let Some(known) = self.cells.get(&cell)
         {
             return known.clone().unwrap_or_else(Value::unknown);
         }
         self.cells.insert(cell, None);
-        let attempt = self.attempt();
+        let attempt = self.budget.attempt();
         let mut first = own
             .as_ref()
             .map(|item| self.force(&item.value))
@@ -162,12 +166,13 @@ impl<'p> Flow<'p> {
         {
             first = self.conform(first, declared, site);
         }
-        let writes = self
-            .member_writes(instance.class, name)
-            .into_iter()
-            .filter(|(routine, _)| routine.function().header.role != Role::Constructor);
+        let writes = self.member_writes(instance.class, name);
+        let writes = writes
+            .iter()
+            .copied()
+            .filter(|write| !is_in_constructor(write));
         let value = self.with_writes(cell, first, writes.collect(), Some(Rc::new(object)));
-        self.conclude(Question::Cell(cell), attempt);
+        self.budget.conclude(Question::Cell(cell), attempt);
         self.cells.insert(cell, Some(value.clone()));
         value
     }
@@ -195,11 +200,8 @@ impl<'p> Flow<'p> {
             .map(|initializer| self.call_back(at, initializer, &[], None))
             .collect();
         self.cells.insert(cell, Some(value.clone().or_unknown()));
-        let mut constructors = self
-            .member_writes(class, name)
-            .into_iter()
-            .filter(|(routine, _)| routine.function().header.role == Role::Constructor);
-        if let Some((routine, version)) = constructors.next() {
+        let writes = self.member_writes(class, name);
+        if let Some((routine, version)) = writes.iter().copied().find(is_in_constructor) {
             let closure = Closure {
                 receiver: Some(Rc::new(object.clone())),
                 ..Closure::of(routine)
@@ -225,7 +227,8 @@ impl<'p> Flow<'p> {
         }
         // Any object of the class may be meant, so each place that makes one may have set the member.
         let mut given = Vec::new();
-        for &creation in self.creations(class).iter() {
+        for &site in self.creations(class).iter() {
+            let creation = self.frames.open(site);
             let completed = creation.site.unit.graph.completed.get(&creation.site.node);
             if !crate::source::sinks::may_set(creation.site, name) {
                 continue;
@@ -250,53 +253,6 @@ impl<'p> Flow<'p> {
             value = value.or(self.force(&item.value).along(&kept));
         }
         value
-    }
-
-    /// Whether code that names a class assigns to a member of this name on anything but itself.
-    fn is_set_from_outside(&mut self, class: ClassRef<'p>, name: &'p str) -> bool {
-        let assigns = |before: &str, after: &str| {
-            before
-                .strip_suffix('.')
-                .is_some_and(|object| !object.ends_with("self") && !object.ends_with("this"))
-                && (after.starts_with(" = ") || after.starts_with(" += "))
-        };
-        *self
-            .classes
-            .set_from_outside
-            .entry((class, name))
-            .or_insert_with(|| {
-                self.program
-                    .mentioning(class.unit.module, class.name())
-                    .iter()
-                    .any(|module| {
-                        module.mentions(name) && !module.parts_with(name, assigns).is_empty()
-                    })
-            })
-    }
-
-    /// The methods that change a member, with its last version in each.
-    pub(super) fn member_writes(
-        &mut self,
-        class: ClassRef<'p>,
-        name: &'p str,
-    ) -> Vec<(Routine<'p>, NodeId)> {
-        if let Some(known) = self.classes.writes.get(&(class, name)) {
-            return known.clone();
-        }
-        let methods = self
-            .lineage(class)
-            .iter()
-            .flat_map(|&kin| self.methods_of(kin).to_vec())
-            .collect_vec();
-        let dotted = format!(".{name}");
-        let methods = methods
-            .into_iter()
-            .filter(|method| method.may_mention(&dotted));
-        let writes = methods
-            .filter_map(|method| write_in(method.routine()?, name, true))
-            .collect_vec();
-        self.classes.writes.insert((class, name), writes.clone());
-        writes
     }
 
     pub(super) fn global_writes(module: &'p Module, name: &str) -> Vec<(Routine<'p>, NodeId)> {
@@ -336,6 +292,9 @@ impl<'p> Flow<'p> {
         self.cells.insert(cell, Some(first.clone()));
         let mut value = first.clone();
         for (routine, version) in writes {
+            if self.budget.is_spent() {
+                return value.or(Value::unknown());
+            }
             let frame = self.frames.add(Frame::open(Closure {
                 receiver: receiver.clone(),
                 ..Closure::of(routine)
@@ -344,7 +303,7 @@ impl<'p> Flow<'p> {
                 site: routine.site().to(version),
                 frame,
             };
-            let after = self.value(at);
+            let after = self.further(at);
             if after.is(&first) {
                 continue;
             }
@@ -367,11 +326,8 @@ impl<'p> Flow<'p> {
 
     /// A method that adds one item for each call adds them in the order of the loop that calls it.
     fn order_of_callers(&mut self, at: At<'p>, growth: &mut Growth<'p>) {
-        for call in self
-            .callers_of_frame(at)
-            .into_iter()
-            .map(|caller| caller.call)
-        {
+        for caller in self.callers_of_frame(at) {
+            let call = self.frames.open(caller.call);
             let graph = call.site.unit.graph;
             for guard in graph.guards(call.site.node) {
                 if let Guard::Loop(within) = guard

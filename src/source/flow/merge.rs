@@ -4,18 +4,32 @@ use std::rc::Rc;
 
 use super::Flow;
 use super::frames::At;
+use super::gates::tested_by;
 use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Collection, Item, Presence, Shape, Value, Variant};
 use crate::source::form::{Kind, NodeId, Op};
 use crate::source::program::Site;
 
-/// `isValid(record.id) ? record.id : …`, whose other branch may never be needed.
-fn is_fallback(condition: Site, then: NodeId) -> bool {
-    let kept = condition.to(then);
-    matches!(kept.op(), Op::Field(..))
-        && kept
-            .last_name()
-            .is_some_and(|field| condition.source().contains(field))
+/// Whether a branch only keeps the value that the condition tests, as in `if id is None: id = …` and
+/// `isValid(record.id) ? record.id : …`.
+fn keeps_tested(condition: Site, branch: NodeId) -> bool {
+    let kept = condition.to(branch);
+    let is_tested_field =
+        matches!(kept.op(), Op::Field(_, field) if condition.source().contains(&**field));
+    is_tested_field || tested_by(condition).definition() == kept.definition()
+}
+
+/// An id that is drawn only where one is missing may never be drawn.
+pub(super) fn fallback_for<'p>(first: &Value<'p>, fallback: Value<'p>) -> Value<'p> {
+    let is_drawn = |shape: &Shape| match shape {
+        Shape::Text(text) => text
+            .taints
+            .iter()
+            .any(|taint| taint.origin == Origin::Random),
+        _ => false,
+    };
+    let is_doubtful = !first.is_absent() && fallback.shapes().any(is_drawn);
+    fallback.along(&Trail::default().guessing(is_doubtful))
 }
 
 fn is_tagged(record: &Collection) -> bool {
@@ -73,15 +87,17 @@ impl<'p> Flow<'p> {
         match self.truth(condition) {
             Some(truth) => self.value(condition.to(if truth { then } else { otherwise })),
             None => {
-                let is_fallback = is_fallback(condition.site, then);
+                let kept = [then, otherwise].map(|branch| keeps_tested(condition.site, branch));
                 let (then, otherwise) = (
                     self.earlier(condition.to(then)),
                     self.value(condition.to(otherwise)),
                 );
-                let is_drawn = |shape: &Shape| matches!(shape, Shape::Text(text) if text.taints.iter().any(|taint| taint.origin == Origin::Random));
-                let doubt =
-                    Trail::default().guessing(is_fallback && otherwise.shapes().any(is_drawn));
-                self.choose(Some(condition), then, otherwise.along(&doubt))
+                let (then, otherwise) = match kept {
+                    [true, _] => (then.clone(), fallback_for(&then, otherwise)),
+                    [_, true] => (fallback_for(&otherwise, then), otherwise),
+                    _ => (then, otherwise),
+                };
+                self.choose(Some(condition), then, otherwise)
             }
         }
     }
@@ -92,7 +108,7 @@ impl<'p> Flow<'p> {
             flow.choose(choice.0, then, otherwise)
         });
         let chosen = chosen.unwrap_or_else(Value::unknown);
-        self.fuel = self.fuel.saturating_sub(chosen.weight());
+        self.budget.spend(chosen.weight());
         chosen
     }
 

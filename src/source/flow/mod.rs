@@ -10,8 +10,15 @@ mod classes;
 mod clock;
 mod collections;
 mod conditions;
+mod counters;
+mod doubts;
 mod effects;
+mod evidence;
+mod fixes;
 mod frames;
+mod gates;
+mod hazards;
+mod hierarchy;
 mod history;
 mod items;
 mod library;
@@ -27,7 +34,9 @@ mod prompt;
 mod reach;
 mod rendering;
 mod request;
+mod searches;
 mod sequences;
+mod structure;
 mod taint;
 mod templates;
 mod text;
@@ -37,53 +46,59 @@ mod variations;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use reach::{Reach, Start};
+pub(super) use request::Traced;
+pub(super) use structure::Structure;
+
 use super::form::{NodeId, Op, Operator};
 use super::program::Program;
 use crate::rules::source::Declarations;
-use budget::Question;
+use budget::{Budget, Question};
 use frames::{At, Frames};
+use structure::Sight;
 use value::{Shape, Text, Value};
 
+/// What all runs of the analysis have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'p> {
+    pub program: &'p Program<'p>,
+    pub structure: &'p Structure<'p>,
+    pub declarations: &'p Declarations,
+}
+
+/// One run of the analysis.
 pub(super) struct Flow<'p> {
     program: &'p Program<'p>,
+    structure: &'p Structure<'p>,
     declarations: &'p Declarations,
+    sight: Sight,
     frames: Frames<'p>,
     /// A value is unknown while it is being worked out, which ends any cycle.
     values: FxHashMap<At<'p>, Value<'p>>,
     targets: calls::Targets<'p>,
-    callers: callers::Callers<'p>,
-    classes: classes::Classes<'p>,
     cells: members::Cells<'p>,
-    effects: effects::Effects<'p>,
-    seen: request::Seen<'p>,
+    traced: Traced<'p>,
     items_made: usize,
-    shortfalls: budget::Shortfalls<'p>,
-    ration: usize,
-    fuel: usize,
-    /// The steps taken apart from the fuel, since that was last filled.
-    owed: usize,
-    depth: usize,
+    budget: Budget<'p>,
+    /// How many callers of callers the present question has gone through.
+    climb: usize,
 }
 
 impl<'p> Flow<'p> {
-    pub fn new(program: &'p Program<'p>, declarations: &'p Declarations) -> Self {
+    pub fn new(context: Context<'p>) -> Self {
         Self {
-            program,
-            declarations,
+            program: context.program,
+            structure: context.structure,
+            declarations: context.declarations,
+            sight: Sight::Everything,
             frames: Frames::default(),
             values: FxHashMap::default(),
-            targets: Default::default(),
-            callers: Default::default(),
-            classes: Default::default(),
-            cells: Default::default(),
-            effects: Default::default(),
-            seen: Default::default(),
+            targets: FxHashMap::default(),
+            cells: FxHashMap::default(),
+            traced: Traced::default(),
             items_made: 0,
-            shortfalls: Default::default(),
-            ration: budget::LOOK,
-            fuel: 0,
-            owed: 0,
-            depth: 0,
+            budget: Budget::default(),
+            climb: 0,
         }
     }
 
@@ -92,18 +107,20 @@ impl<'p> Flow<'p> {
             return Value::unknown();
         }
         let at = self.home(at);
-        if self.can_reuse(Question::Value(at))
+        if self.budget.can_reuse(Question::Value(at))
             && let Some(known) = self.values.get(&at)
         {
             return known.clone();
         }
         self.values.insert(at, Value::unknown());
-        let attempt = self.attempt();
+        let attempt = self.budget.attempt();
         let value = self
             .step(|flow| flow.evaluate(at))
             .unwrap_or_else(Value::unknown);
-        self.fuel = self.fuel.saturating_sub(value.weight());
-        self.conclude(Question::Value(at), attempt);
+        if !matches!(at.site.op(), Op::Variable { .. }) {
+            self.budget.spend(value.weight());
+        }
+        self.budget.conclude(Question::Value(at), attempt);
         self.values.insert(at, value.clone());
         value
     }
@@ -216,7 +233,8 @@ impl<'p> Flow<'p> {
                 first
                     .0
                     .retain(|variant| !matches!(variant.shape, Shape::Nothing));
-                first.or(self.value(right))
+                let fallback = merge::fallback_for(&first, self.value(right));
+                first.or(fallback)
             }
             _ => self.arithmetic(at, operator, left, right),
         }

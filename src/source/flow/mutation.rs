@@ -5,6 +5,8 @@ use super::budget::GLANCE;
 use super::calls::Target;
 use super::frames::At;
 use super::library::Operands;
+use super::mutators::sorted;
+use super::structure::Sight;
 use super::taint::Taint;
 use super::value::{Collection, Item, Key, Shape, Text, Value, Variant};
 use crate::rules::source::{Behaviour, VOCABULARY};
@@ -208,21 +210,22 @@ impl<'p> Flow<'p> {
         let Op::Call { arguments, .. } = call.site.op() else {
             return before;
         };
-        if !before.shapes().any(can_change) {
+        if !before.shapes().any(can_change)
+            || (argument.is_some() && self.sight < Sight::Everything)
+        {
             return before;
         }
         let mut after: Option<Value> = None;
         let budget = if argument.is_some() {
             GLANCE
         } else {
-            self.fuel
+            self.budget.fuel
         };
         let targets = self.within(budget, |flow| flow.targets(call));
         // With no steps left to tell what the call is, it may well be a sort.
-        if targets.is_empty() || self.fuel == 0 {
-            return self.in_place(&before, Kind::List, call, |_, list| {
-                super::mutators::sort(list)
-            });
+        let is_library = |target: &Target| matches!(target, Target::Library(..));
+        if targets.is_empty() || (self.budget.is_spent() && !targets.iter().all(is_library)) {
+            return sorted(&before);
         }
         for target in targets.iter() {
             let new = match (target, argument) {
@@ -273,10 +276,8 @@ impl<'p> Flow<'p> {
                     let Some(frame) = self.enter(call, closure) else {
                         continue;
                     };
-                    let new = self.value(At {
-                        site: closure.routine.site().to(version),
-                        frame,
-                    });
+                    let site = closure.routine.site().to(version);
+                    let new = self.further(At { site, frame });
                     if new.is(&self.value(call.to(arguments[position].value))) {
                         continue;
                     }

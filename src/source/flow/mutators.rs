@@ -20,6 +20,17 @@ pub(super) fn sort(list: &mut Collection) {
     }
 }
 
+pub(super) fn sorted<'p>(value: &Value<'p>) -> Value<'p> {
+    let variants = value.0.iter().map(|variant| match variant.collection() {
+        Some(mut list) => {
+            sort(&mut list);
+            list.into()
+        }
+        None => Value::from(variant.clone()),
+    });
+    variants.collect()
+}
+
 impl<'p> Flow<'p> {
     /// The subject of a call, once the call has changed it.
     pub(super) fn change(&mut self, behaviour: Behaviour, operands: &Operands<'p>) -> Value<'p> {
@@ -140,6 +151,7 @@ impl<'p> Flow<'p> {
                 }
             }
             (Behaviour::Sort, _) => sort(&mut subject),
+            (Behaviour::Reverse, _) => subject.items.reverse(),
             (Behaviour::Shuffle, _) => subject.mark([Taint::new(Origin::Random, at.site)]),
             (Behaviour::Each, _) => self.change_each(&mut subject, operands),
             _ => {}

@@ -2,12 +2,14 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::Flow;
 use super::budget::Question;
 use super::frames::At;
 use super::members::Holder;
 use super::taint::{Hop, Origin, Taint, Trail};
-use super::value::{Shape, Text, Value};
+use super::value::{Shape, Text, Value, Variant};
 use crate::rules::source::VOCABULARY;
 use crate::source::facts::Lifetime;
 use crate::source::form::{Op, TOP_LEVEL};
@@ -112,13 +114,13 @@ impl<'p> Flow<'p> {
     /// What a file's top-level name holds, with whatever its functions assign to it.
     pub(super) fn global(&mut self, module: &'p Module, name: &'p str) -> Option<Value<'p>> {
         let key = (Holder::Module(module), name);
-        if self.can_reuse(Question::Cell(key))
+        if self.budget.can_reuse(Question::Cell(key))
             && let Some(known) = self.cells.get(&key)
         {
             return known.clone();
         }
         self.cells.insert(key, None);
-        let attempt = self.attempt();
+        let attempt = self.budget.attempt();
         let value = match binding(module, name) {
             Some(site) => {
                 let at = self.frames.open(site);
@@ -153,7 +155,7 @@ impl<'p> Flow<'p> {
                     self.step(|flow| flow.in_modules(&modules, name)).flatten()
                 }),
         };
-        self.conclude(Question::Cell(key), attempt);
+        self.budget.conclude(Question::Cell(key), attempt);
         self.cells.insert(key, value.clone());
         value
     }
@@ -187,14 +189,17 @@ impl<'p> Flow<'p> {
 
     fn unless_explained(&mut self, value: Value<'p>, origin: Origin, site: Site<'p>) -> Value<'p> {
         let is_explained = |shape: &Shape| match shape {
-            Shape::Text(text) => text.is_literal() || !text.taints.is_empty(),
+            Shape::Text(text) => text.is_literal(),
             Shape::Unknown | Shape::Foreign => false,
             _ => true,
         };
-        let has_source = value
-            .shapes()
-            .any(|shape| matches!(shape, Shape::Text(text) if !text.taints.is_empty()));
-        if has_source || value.shapes().all(is_explained) {
+        let texts = value.0.iter().filter_map(Variant::text);
+        let sources = texts
+            .flat_map(|text| text.taints)
+            .unique_by(|taint| taint.site.routine())
+            .count();
+        // Where many places make such an id, the one that puts it into the prompt is the one to mend.
+        if sources == 1 || (sources == 0 && value.shapes().all(is_explained)) {
             value
         } else {
             Text::of_taints(vec![Taint::new(origin, site)]).into()

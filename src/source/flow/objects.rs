@@ -3,10 +3,9 @@
 use super::Flow;
 use super::classes::{ClassRef, Instance};
 use super::frames::At;
-use super::value::{Closure, Collection, Key, Shape, Value};
+use super::value::{Collection, Key, Shape, Value};
 use crate::source::form::{Entry, Kind, Role};
 use crate::source::program::Routine;
-use std::rc::Rc;
 
 impl<'p> Flow<'p> {
     pub(super) fn any_instance(&self, class: ClassRef<'p>, at: At<'p>) -> Collection<'p> {
@@ -35,30 +34,11 @@ impl<'p> Flow<'p> {
         })
     }
 
-    pub(super) fn constructor(&mut self, class: ClassRef<'p>) -> Option<Routine<'p>> {
+    pub(super) fn constructor(&self, class: ClassRef<'p>) -> Option<Routine<'p>> {
         let found = ["__init__", "constructor"]
             .into_iter()
             .find_map(|name| self.inherited_method(class, name));
         found.filter(|routine| routine.function().header.role == Role::Constructor)
-    }
-
-    /// The constructor that `call` runs, bound to the object that it makes.
-    pub(super) fn constructor_call(
-        &mut self,
-        class: ClassRef<'p>,
-        call: At<'p>,
-    ) -> Option<Closure<'p>> {
-        let object = Collection {
-            instance: Some(Instance {
-                class,
-                made: Some(call),
-            }),
-            ..self.any_instance(class, call)
-        };
-        Some(Closure {
-            receiver: Some(Rc::new(object)),
-            ..Closure::of(self.constructor(class)?)
-        })
     }
 
     pub(super) fn construct(

@@ -47,6 +47,13 @@ pub(super) struct Laid<'p> {
 }
 
 impl<'p> Laid<'p> {
+    pub fn is_written_here(&self) -> bool {
+        /// Less may be only a separator or a heading.
+        const SOME_TEXT: usize = 40;
+        let written: usize = self.text.literals().map(|(_, text)| text.len()).sum();
+        self.layer != Layer::Messages && written >= SOME_TEXT
+    }
+
     pub fn new(layer: Layer, item: &Item<'p>, text: Text<'p>) -> Self {
         let Item {
             at,
@@ -254,7 +261,7 @@ impl<'p> Flow<'p> {
         let ways = lists.into_iter().map(|list| {
             let (mut blocks, mut is_leading) = (Vec::new(), true);
             for item in &list.items {
-                let value = self.within(if is_leading { self.fuel } else { LOOK }, |flow| {
+                let value = self.within(if is_leading { self.budget.fuel } else { LOOK }, |flow| {
                     flow.force(&item.value)
                 });
                 let turns: Vec<Turn> = value
@@ -277,7 +284,7 @@ impl<'p> Flow<'p> {
                     if let Shape::Collection(message) = &variant.shape
                         && turn == Turn::System
                     {
-                        self.seen.note_message(message.made.site, layer);
+                        self.traced.system_messages.push((message.made.site, layer));
                     }
                     let item = item.clone().at_most(if value.0.len() > 1 {
                         Presence::Sometimes
@@ -286,7 +293,7 @@ impl<'p> Flow<'p> {
                     });
                     // Of a turn that is sent as it was stored, only the markers matter.
                     let budget = match layer {
-                        Layer::System => self.fuel,
+                        Layer::System => self.budget.fuel,
                         _ if item.is_replayed => LOOK,
                         _ => GLANCE,
                     };
@@ -336,7 +343,7 @@ impl<'p> Flow<'p> {
             .filter(|_| value.0.len() == 1 && depth < 4)
             .and_then(Variant::collection)
         else {
-            if value.0.len() > 1 && value.is_collection() && depth < 2 {
+            if value.0.len() > 1 && value.is_collection() && depth < 4 {
                 let item = item.clone().at_most(Presence::Sometimes);
                 return value
                     .0
@@ -349,7 +356,14 @@ impl<'p> Flow<'p> {
                     })
                     .collect();
             }
-            return vec![Laid::new(layer, item, self.text(value, item.at))];
+            // A record that is not taken apart has ids and timestamps among its fields, which are not sent.
+            let mut plain = value.clone();
+            for variant in &mut plain.0 {
+                if matches!(variant.shape, Shape::Collection(_)) {
+                    variant.shape = Shape::Unknown;
+                }
+            }
+            return vec![Laid::new(layer, item, self.text(&plain, item.at))];
         };
         let is_message = self.turn_of(&value.0[0]) != Turn::None;
         let mut blocks = Vec::new();

@@ -9,7 +9,7 @@ use super::frames::At;
 use super::library::Operands;
 use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Collection, Item, Key, Order, Piece, Presence, Shape, Text, Value, Variant};
-use crate::rules::source::{Container, words_of};
+use crate::rules::source::{Container, VOCABULARY};
 use crate::source::facts::Grain;
 use crate::source::form::{Kind, Op};
 use crate::source::program::Site;
@@ -65,6 +65,14 @@ impl<'p> Flow<'p> {
     }
 
     fn render_collection(&mut self, mut collection: Collection<'p>, style: Style<'p>) -> Text<'p> {
+        if style.json.is_none()
+            && style.depth == 0
+            && collection
+                .instance
+                .is_some_and(|object| self.prints_itself(object.class))
+        {
+            return Text::hole();
+        }
         let is_map = collection.kind == Kind::Map;
         let is_exact = collection.instance.is_none()
             && !collection.is_builder
@@ -215,8 +223,12 @@ impl<'p> Flow<'p> {
             },
         );
         // A generated schema has one order, and so has a stored turn that an adapter passes on.
-        let is_routine = words_of(operands.subject_at.site.source())
-            .any(|word| word.eq_ignore_ascii_case("schema"))
+        let is_schema = |name: &str| VOCABULARY.schemas.within(name);
+        let is_routine = is_schema(operands.subject_at.site.source())
+            || subject
+                .collections()
+                .iter()
+                .any(|record| record.find(is_schema).is_some())
             || self.is_for_each_turn(at);
         text.taints.retain(|taint| {
             !(is_routine && matches!(taint.origin, Origin::Json { varies: false, .. }))

@@ -1,12 +1,12 @@
 //! Gathers the arguments of a model call, and hands them on as the facts about that call.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::Flow;
+use super::budget::GLANCE;
 use super::frames::{At, Frame};
+use super::gates::conditions_in;
 use super::prompt::{Laid, Way};
 use super::taint::{Origin, Taint, Trail};
 use super::value::{Collection, Item, Key, Shape, Value};
+use super::{Context, Flow};
 use crate::prompt::Layer;
 use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
 use crate::source::facts::{Call, Place};
@@ -14,21 +14,16 @@ use crate::source::form::{Guard, Kind, Op};
 use crate::source::program::Site;
 use crate::source::sinks::{Form, Found, named_by};
 
-/// What earlier calls were found to send.
+/// What tracing a sink has found.
 #[derive(Default)]
-pub(super) struct Seen<'p> {
-    /// Each system message, and the earliest layer that it was in.
-    messages: FxHashMap<Site<'p>, Layer>,
-    arguments: FxHashSet<Site<'p>>,
-}
-
-impl<'p> Seen<'p> {
-    pub fn note_message(&mut self, site: Site<'p>, layer: Layer) {
-        self.messages
-            .entry(site)
-            .and_modify(|known| *known = layer.min(*known))
-            .or_insert(layer);
-    }
+pub(in crate::source) struct Traced<'p> {
+    /// None, if it turns out to send no prompt.
+    pub call: Option<Call>,
+    /// The expressions that it is given for its layers.
+    pub arguments: Vec<Site<'p>>,
+    /// With the layer that each is in.
+    pub system_messages: Vec<(Site<'p>, Layer)>,
+    own_layers: [bool; 3],
 }
 
 /// The ways of building each layer. Leading system messages are in those of the messages.
@@ -37,17 +32,34 @@ pub(super) struct Prompt<'p> {
     pub layers: [Vec<Way<'p>>; 3],
     pub automatic: Option<super::markers::Marked<'p>>,
     pub model: Option<String>,
-    is_repeat: bool,
+    pub model_conditions: Vec<Site<'p>>,
 }
 
 impl<'p> Flow<'p> {
-    /// The facts about a sink, or none if it turns out to send no prompt.
-    pub fn describe(&mut self, found: Found<'p>) -> Option<Call> {
-        self.refuel(1);
+    /// A call gets many steps only once a few have shown that its prompt is written in the project.
+    /// A framework's adapters pass on other people's, and would spend them all to find nothing.
+    pub fn trace(context: Context<'p>, found: Found<'p>) -> Traced<'p> {
+        let mut flow = Self::new(context);
+        let mut call = flow.describe(found);
+        let own_layers = flow.traced.own_layers;
+        if flow.budget.has_fallen_short() && own_layers.contains(&true) {
+            flow.traced = Traced::default();
+            flow.budget.own_layers = own_layers;
+            call = flow.describe(found);
+        }
+        Traced {
+            call,
+            ..flow.traced
+        }
+    }
+
+    fn describe(&mut self, found: Found<'p>) -> Option<Call> {
+        self.refuel();
         let at = self.frames.open(found.site);
         let mut prompt = match found.form {
             Form::Arguments(row) => self.prompt_of_arguments(row.sink, at, found.whole())?,
             Form::Decorator(row, routine) => {
+                self.refuel_for(&[row.sink.decorates?]);
                 let value = self.closure(at, routine.id);
                 let value = self.called_if_function(&value, at);
                 let mut prompt = Prompt::default();
@@ -58,7 +70,12 @@ impl<'p> Flow<'p> {
                 self.prompt_of_message(at, found.whole(), list.is_some())?
             }
         };
-        self.refuel(1);
+        self.refuel();
+        self.traced.own_layers = prompt.layers.each_ref().map(|ways| {
+            ways.iter()
+                .flat_map(|way| &way.blocks)
+                .any(Laid::is_written_here)
+        });
         let sdk = found.row().and_then(|row| row.sdk);
         let api = match (found.row(), sdk) {
             (None, _) => "system message",
@@ -69,7 +86,6 @@ impl<'p> Flow<'p> {
             place: Place::of(named_by(found.site).unwrap_or(found.site)),
             api: api.to_owned(),
             by_shape: found.is_by_shape(),
-            is_repeat: prompt.is_repeat,
             provider: sdk.and_then(|sdk| sdk.provider.as_deref()),
             model: prompt.model.take(),
             ..self.facts(
@@ -82,8 +98,7 @@ impl<'p> Flow<'p> {
     }
 
     fn lay(&mut self, prompt: &mut Prompt<'p>, layer: Layer, value: &Value<'p>, at: At<'p>) {
-        // The text of a system prompt is often the work of much of a program.
-        self.refuel(if layer == Layer::Tools { 1 } else { 3 });
+        self.refuel_for(&[layer]);
         prompt.layers[layer as usize].extend(match layer {
             Layer::Tools => self.lay_tools(value, at),
             Layer::System => self.lay_system(value, at),
@@ -97,15 +112,9 @@ impl<'p> Flow<'p> {
         whole: Site<'p>,
         is_listed: bool,
     ) -> Option<Prompt<'p>> {
-        let earlier = self.seen.messages.get(&at.site).copied();
-        if earlier == Some(Layer::Messages) && !is_listed {
-            return None;
-        }
-        let mut prompt = Prompt {
-            is_repeat: earlier.is_some(),
-            ..Prompt::default()
-        };
+        let mut prompt = Prompt::default();
         // A builder is complete only at the end of its chain of calls.
+        self.refuel_for(&[Layer::Messages]);
         let mut whole = whole;
         while let Some(longer) = (!is_listed).then(|| chained(whole)).flatten() {
             whole = longer;
@@ -128,6 +137,8 @@ impl<'p> Flow<'p> {
         at: At<'p>,
         whole: Site<'p>,
     ) -> Option<Prompt<'p>> {
+        // Options that are gathered elsewhere hold every layer.
+        self.refuel_for(&Layer::ALL);
         let (positional, options) = self.options(at, whole, sink);
         let lasting = Trail::default().lasting(Self::lifetime_at(at.site));
         let mut prompt = Prompt::default();
@@ -142,7 +153,7 @@ impl<'p> Flow<'p> {
             .collect();
         let mut is_sent = false;
         for layer in Layer::ALL {
-            self.refuel(1);
+            self.refuel_for(&[layer]);
             let mut given: Vec<(Value, At)> = sink
                 .arguments(layer)
                 .iter()
@@ -160,7 +171,7 @@ impl<'p> Flow<'p> {
             );
             is_sent |= !given.is_empty();
             for (value, written) in given {
-                prompt.is_repeat |= !self.seen.arguments.insert(written.site);
+                self.traced.arguments.push(written.site);
                 // A function among the parts of a tool is its handler.
                 let value = if sink.defines_tool {
                     value
@@ -216,13 +227,12 @@ impl<'p> Flow<'p> {
                 .filter(|_| options.find(|key| key == "tools").is_some())
                 .for_each(|way| way.marks.push(gate.clone()));
         }
-        self.refuel(1);
+        self.refuel();
         prompt.automatic = self.marker_on(&options, 0);
-        prompt.model = options
-            .find(|key| VOCABULARY.model_keys.has(key))
-            .and_then(|model| {
-                model_id(&self.within(super::budget::GLANCE, |flow| flow.force(&model.value)))
-            });
+        if let Some(model) = options.find(|key| VOCABULARY.model_keys.has(key)) {
+            prompt.model = model_id(&self.within(GLANCE, |flow| flow.force(&model.value)));
+            prompt.model_conditions = conditions_in(model.at.site);
+        }
         Some(prompt)
     }
 

@@ -4,10 +4,11 @@ use super::Flow;
 use super::collections::product;
 use super::frames::At;
 use super::library::Operands;
+use super::merge::fallback_for;
 use super::mutators::sort;
-use super::taint::{Origin, Taint};
+use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Closure, Collection, Item, Key, Order, Presence, Shape, Text, Value};
-use crate::rules::source::{Behaviour, MapIteration};
+use crate::rules::source::{Behaviour, MapIteration, VOCABULARY};
 use crate::source::facts::Certainty;
 use crate::source::form::{Kind, NodeId, Op};
 
@@ -39,9 +40,11 @@ impl<'p> Flow<'p> {
             Behaviour::Concat if subject.is_text() => self
                 .concat(std::iter::once(subject_at).chain(operands.positional()))
                 .into(),
-            Behaviour::Sort | Behaviour::Extend | Behaviour::Insert | Behaviour::Shuffle => {
-                self.change(behaviour, operands)
-            }
+            Behaviour::Sort
+            | Behaviour::Reverse
+            | Behaviour::Extend
+            | Behaviour::Insert
+            | Behaviour::Shuffle => self.change(behaviour, operands),
             Behaviour::Append | Behaviour::Prepend | Behaviour::Drain => Value::unknown(),
             // `map(function, items)` has its subject last.
             _ if behaviour.iterates()
@@ -91,6 +94,7 @@ impl<'p> Flow<'p> {
         match behaviour {
             Behaviour::Item | Behaviour::Remove => return self.any_item(&lists),
             Behaviour::Sorted => lists.iter_mut().for_each(sort),
+            Behaviour::Reversed => lists.iter_mut().for_each(|list| list.items.reverse()),
             Behaviour::Set => {
                 lists = lists
                     .into_iter()
@@ -206,31 +210,34 @@ impl<'p> Flow<'p> {
             (_, Some(Shape::Named(..))) | (None, _) => return Shape::Foreign.into(),
             (Some(key), _) => self.index(&operands.subject, key),
         };
-        found.or(arguments
-            .next()
-            .map(|default| self.value(default))
-            .unwrap_or_default())
+        let default = arguments.next().map(|default| self.value(default));
+        let default = fallback_for(&found, default.unwrap_or_default());
+        found.or(default)
     }
 
     fn window(&mut self, operands: &Operands<'p>) -> Value<'p> {
-        let inner = operands
+        let mut options = self.arguments(operands.at, operands.entries);
+        operands
             .subject
             .collections()
-            .iter()
-            .find_map(|options| options.find(|key| key == "messages").cloned());
-        let messages = match (inner, operands.named("messages")) {
-            (Some(item), _) => self.force(&item.value),
-            (_, Some(named)) => self.value(named),
-            _ => operands.subject.clone(),
+            .into_iter()
+            .filter(|given| given.kind == Kind::Map)
+            .for_each(|given| options.absorb(given));
+        let messages = match options.find(|key| key == "messages") {
+            Some(item) => self.force(&item.value),
+            None => operands.subject.clone(),
         };
-        match self.trim_certainty(operands.at, None) {
-            Some(certainty) => self.marked(
-                &messages,
-                Taint::new(Origin::Trim(certainty), operands.at.site),
-                operands.at,
-            ),
-            None => messages,
-        }
+        let Some(certainty) = self.trim_certainty(operands.at, None) else {
+            return messages;
+        };
+        let size = options.find(|key| VOCABULARY.window_keys.has(key));
+        let boundary = size.map(|size| Trail::hop(size.at.site, Hop::Boundary));
+        let trim = Taint::new(Origin::Trim(certainty), operands.at.site);
+        self.marked(
+            &messages,
+            trim.along(&boundary.unwrap_or_default()),
+            operands.at,
+        )
     }
 
     /// Any function among a conversion's options is run on the parts of each stored message.

@@ -2,8 +2,11 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::frames::FrameId;
 use crate::source::facts::{Certainty, Disorder, Grain, Lifetime};
+use crate::source::form::TOP_LEVEL;
 use crate::source::program::{Routine, Site};
 
 const MOST_TAINTS: usize = 48;
@@ -31,7 +34,8 @@ pub(super) enum Origin {
         can_sort: bool,
     },
     Counter,
-    Growth,
+    /// Added by a loop that is still running in this frame.
+    Growth(FrameId),
     /// `is_ahead`: much shared text follows it.
     UserDetail {
         is_ahead: bool,
@@ -103,6 +107,8 @@ pub(super) enum Hop<'p> {
     Filled,
     /// The part that a condition decides.
     Decided,
+    /// Where the recent turns are told from the old.
+    Boundary,
     Written,
     Returned(Routine<'p>),
     Passed(&'p str),
@@ -167,6 +173,30 @@ impl<'p> Trail<'p> {
     pub fn outranks(&self, other: &Self) -> bool {
         let rank = |trail: &Self| (trail.guessed, trail.lifetime, trail.length);
         rank(self) < rank(other)
+    }
+
+    /// How often it goes from one function or object to another.
+    pub fn crossings(&self) -> usize {
+        let is_crossing = |(site, hop): &(Site, Hop)| match hop {
+            Hop::Kept(_) => site.routine().id != TOP_LEVEL,
+            _ => matches!(hop, Hop::Returned(_) | Hop::Passed(_)),
+        };
+        self.hops().into_iter().filter(is_crossing).count()
+    }
+
+    /// How many functions it goes through, apart from those that it only goes into and out of.
+    pub fn functions(&self) -> usize {
+        let outermost = |(site, _): (Site<'p>, Hop)| site.routine().outwards().last();
+        self.hops()
+            .into_iter()
+            .filter_map(outermost)
+            .unique()
+            .count()
+    }
+
+    pub fn is_returned_by(&self, routine: Routine<'p>) -> bool {
+        let mut hops = self.hops().into_iter();
+        hops.any(|(_, hop)| matches!(hop, Hop::Returned(from) if from == routine))
     }
 
     pub fn hops(&self) -> Vec<(Site<'p>, Hop<'p>)> {

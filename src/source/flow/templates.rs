@@ -157,17 +157,25 @@ impl<'p> Flow<'p> {
         let (source, is_whole) = self.with_includes(&template, data.made);
         let placeholders = placeholders(&source, behaviour);
         // A template that is out of sight may print anything that it is given.
-        if !is_whole
-            && (placeholders.is_empty()
-                || template
-                    .pieces
-                    .iter()
-                    .any(|piece| matches!(piece, Piece::Document)))
-        {
+        let is_file = template
+            .pieces
+            .iter()
+            .any(|piece| matches!(piece, Piece::Document));
+        if !is_whole && (placeholders.is_empty() || is_file) {
             for item in &data.items {
-                let text = self
-                    .text(&item.value, item.at)
-                    .along(&Trail::hop(item.at.site, Hop::Written));
+                // Data that is gathered elsewhere may be meant for other templates.
+                let is_elsewhere = |made: At<'p>| made.site.routine() != data.made.site.routine();
+                let is_gathered = !is_file
+                    && match item.key {
+                        Key::None => self
+                            .force(&item.value)
+                            .collections()
+                            .iter()
+                            .any(|record| is_elsewhere(record.made)),
+                        _ => is_elsewhere(item.at),
+                    };
+                let written = Trail::hop(item.at.site, Hop::Written).guessing(is_gathered);
+                let text = self.text(&item.value, item.at).along(&written);
                 template.push(Text::of_taints(text.taints));
             }
         }

@@ -7,6 +7,9 @@ use crate::rules::source::Container;
 use crate::source::form::{Kind, NodeId, Type};
 use crate::source::program::Site;
 
+/// A class that only holds data has no more.
+const FEW_METHODS: usize = 2;
+
 impl<'p> Flow<'p> {
     /// `site` is in the graph that the type is written in.
     pub(super) fn conform(
@@ -66,7 +69,7 @@ impl<'p> Flow<'p> {
         }
     }
 
-    /// Any object of a declared class, if it is one that does things rather than holds data.
+    /// Any object of a declared class, if that is an active one.
     pub(super) fn object_of_type(
         &mut self,
         mut declared: &'p Type,
@@ -78,11 +81,24 @@ impl<'p> Flow<'p> {
         let class = self
             .class_of_type(declared, site)
             .filter(|class| class.class().alias_of.is_none())?;
-        let is_active = self.constructor(class).is_some()
-            || (site.library().mutable_text
-                && (class.class().is_interface || self.methods_of(class).len() > 2));
         let at = self.frames.open(site);
-        is_active.then(|| self.any_instance(class, at).into())
+        self.is_active(class)
+            .then(|| self.any_instance(class, at).into())
+    }
+
+    /// Whether a class does things, rather than holds data.
+    fn is_active(&self, class: ClassRef<'p>) -> bool {
+        let has_no_constructors = class.unit.module.library.mutable_text;
+        self.constructor(class).is_some()
+            || (has_no_constructors
+                && (class.class().is_interface || self.methods_of(class).len() > FEW_METHODS))
+    }
+
+    /// Whether an object is likelier to have its own way into a text than to be printed field by field.
+    pub(super) fn prints_itself(&self, class: ClassRef<'p>) -> bool {
+        let methods = self.methods_of(class);
+        let functions = methods.iter().filter(|method| !method.is_initializer());
+        self.is_active(class) || functions.count() > FEW_METHODS
     }
 
     fn contained(

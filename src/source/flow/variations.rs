@@ -3,30 +3,31 @@
 use itertools::Itertools;
 
 use super::Flow;
+use super::doubts::{Turns, is_around_call, is_guess};
+use super::fixes::fix;
 use super::frames::At;
+use super::gates::Gate;
 use super::prompt::{Laid, Way};
 use super::request::Prompt;
 use super::taint::{Hop, Origin, Taint};
 use super::value::{Piece, Presence};
-use crate::finding::{Edit, Fix};
 use crate::prompt::Layer;
 use crate::rules::source::VOCABULARY;
-use crate::source::facts::{
-    Block, Call, Cause, Disorder, Lifetime, Place, Position, Unmarkable, Variation,
-};
-use crate::source::form::{Op, TOP_LEVEL};
+use crate::source::facts::{Block, Call, Cause, Lifetime, Place, Position, Unmarkable, Variation};
 use crate::source::program::Site;
 
 /// Where a taint sits.
 #[derive(Clone, Copy)]
-struct Seat {
+struct Seat<'s, 'p> {
     /// The layer that it is written in, and the first that it loses.
     within: Layer,
     loses: Layer,
     position: Position,
     /// It is about a layer's list as a whole.
     is_mark: bool,
+    turns: Turns,
     has_own_tools: bool,
+    model_conditions: &'s [Site<'p>],
 }
 
 fn is_history(laid: &Laid) -> bool {
@@ -106,7 +107,9 @@ impl<'p> Flow<'p> {
                 loses: layer,
                 position: Position::Prefix,
                 is_mark: false,
+                turns: Turns::None,
                 has_own_tools,
+                model_conditions: &prompt.model_conditions,
             };
             variations.extend(way.marks.iter().filter_map(|mark| {
                 self.variation(
@@ -131,6 +134,14 @@ impl<'p> Flow<'p> {
                     Layer::Messages if laid.text.taints.is_empty() || !is_reused(way, place) => {
                         continue;
                     }
+                    Layer::Messages => Seat {
+                        turns: if laid.is_replayed {
+                            Turns::Every
+                        } else {
+                            Turns::One
+                        },
+                        ..seat(laid.layer)
+                    },
                     layer => seat(layer),
                 };
                 variations.extend(
@@ -144,7 +155,7 @@ impl<'p> Flow<'p> {
         variations
     }
 
-    fn variation(&mut self, taint: &Taint<'p>, seat: Seat) -> Option<Variation> {
+    fn variation(&mut self, taint: &Taint<'p>, seat: Seat<'_, 'p>) -> Option<Variation> {
         let in_turns = seat.within == Layer::Messages;
         let is_settled = in_turns && !seat.is_mark && taint.trail.lifetime != Lifetime::Request;
         let cause = match (taint.origin, seat.within, seat.is_mark) {
@@ -160,21 +171,22 @@ impl<'p> Flow<'p> {
                 of_tools: seat.within == Layer::Tools && seat.is_mark,
             },
             (Origin::Gate(frame), Layer::Tools, true) => {
-                let decided = taint
-                    .trail
-                    .hops()
-                    .first()
-                    .map(|(site, _)| *site)
-                    .filter(|_| seat.has_own_tools);
-                Cause::Gate(self.gate_certainty(
-                    At {
+                Cause::Gate(self.gate_certainty(&Gate {
+                    condition: At {
                         site: taint.site,
                         frame,
                     },
-                    decided,
-                )?)
+                    trail: &taint.trail,
+                    has_own_tools: seat.has_own_tools,
+                    model_conditions: seat.model_conditions,
+                })?)
             }
-            (Origin::Growth, Layer::Tools, true) | (Origin::Growth, Layer::System, _) => {
+            (Origin::Growth(frame), ..)
+                if !is_around_call(taint, self.frames[frame].closure.routine) =>
+            {
+                return None;
+            }
+            (Origin::Growth(_), Layer::Tools, true) | (Origin::Growth(_), Layer::System, _) => {
                 Cause::Growth
             }
             (Origin::InboundId, Layer::System | Layer::Tools, _) => Cause::InboundId,
@@ -188,7 +200,7 @@ impl<'p> Flow<'p> {
             layer: seat.loses,
             position: seat.position,
             lifetime: taint.trail.lifetime,
-            guessed: taint.trail.guessed || is_winding(taint),
+            guessed: is_guess(taint, cause, seat.turns)?,
             path: taint
                 .trail
                 .hops()
@@ -269,79 +281,15 @@ fn leanest(ways: &[Way], marks_blocks_only: bool) -> Vec<Block> {
     blocks.map(block).collect()
 }
 
-/// Objects are told apart only roughly, so a way through several of them may be no real one.
-fn is_winding(taint: &Taint) -> bool {
-    const LONGEST_SURE_WAY: usize = 32;
-    let hops = taint.trail.hops();
-    let stays = hops
-        .iter()
-        .filter(|(site, hop)| matches!(hop, Hop::Kept(_)) && site.routine().id != TOP_LEVEL);
-    hops.len() > LONGEST_SURE_WAY || stays.count() > 2
-}
-
 fn wording(hop: Hop) -> String {
     match hop {
         Hop::Made => "this collection has no fixed order".to_owned(),
         Hop::Filled => "the keys come in this order, which varies".to_owned(),
         Hop::Decided => "the condition decides whether this is sent".to_owned(),
+        Hop::Boundary => "only the newest turns are on this side".to_owned(),
         Hop::Written => "put into the text here".to_owned(),
         Hop::Returned(function) => format!("returned by `{}`", function.name()),
         Hop::Passed(function) => format!("passed to `{function}`"),
         Hop::Kept(name) => format!("kept in `{name}`"),
-    }
-}
-
-fn fix(taint: &Taint) -> Option<Fix> {
-    let (site, span) = (taint.site, taint.site.span());
-    let insert = |at: usize, text: String| Edit {
-        range: at..at,
-        text,
-    };
-    match (taint.origin, site.op()) {
-        (
-            Origin::Order {
-                source: Disorder::Hash | Disorder::Listing,
-                can_sort,
-            },
-            _,
-        ) => {
-            let function = site.library().sort_function.as_ref()?;
-            let is_shadowed = site.unit.module.occurrences(function).any(|name| {
-                site.unit.module.text[name.end..].starts_with(" = ")
-                    || site.unit.module.text[..name.start].ends_with("def ")
-            });
-            // A generator that is a call's only argument has that call's parentheses.
-            let is_bare = !matches!(site.op(), Op::Variable { name, .. } if &**name == "[]")
-                || site.source().starts_with('{');
-            let edits = vec![
-                insert(span.start, format!("{function}(")),
-                insert(span.end, ")".to_owned()),
-            ];
-            Some(Fix {
-                title: format!("wrap it in `{function}(…)`"),
-                safe: can_sort && is_bare && !is_shadowed,
-                edits,
-            })
-        }
-        (Origin::Json { can_sort, .. }, Op::Call { arguments, .. }) => {
-            let argument = site.library().sort_keys_argument.as_ref()?;
-            let key = argument.split('=').next()?;
-            let inside = site.source().strip_suffix(')')?.trim_end();
-            let is_plain = arguments
-                .iter()
-                .all(|given| given.name().is_none_or(|name| **name != *key))
-                && !inside.lines().next_back()?.contains('#');
-            let text = if inside.ends_with(',') {
-                format!(" {argument},")
-            } else {
-                format!(", {argument}")
-            };
-            is_plain.then(|| Fix {
-                title: format!("add `{argument}`"),
-                safe: can_sort,
-                edits: vec![insert(span.start + inside.len(), text)],
-            })
-        }
-        _ => None,
     }
 }

@@ -341,6 +341,17 @@ impl Graph {
         id
     }
 
+    /// A node, and then the values that it was built up from, latest first.
+    pub fn versions(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(id), |&id| match &self[self.definition(id)].op {
+            Op::Store { before, .. }
+            | Op::Called { before, .. }
+            | Op::Choice { then: before, .. } => Some(*before),
+            Op::Operation(Operator::Add, sides) => sides.first().copied(),
+            _ => None,
+        })
+    }
+
     /// The last word of a name or of a dotted path.
     pub fn last_name(&self, id: NodeId) -> Option<&Name> {
         match &self[id].op {

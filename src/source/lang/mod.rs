@@ -14,6 +14,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use tree_sitter::{Node, Parser, Point, Tree};
 
 use super::files::Files;
@@ -27,19 +28,24 @@ static LANGUAGES: [&Language; 4] = [
     &rust::RUST,
 ];
 
+type Spans = Vec<Range<usize>>;
+
 pub(super) struct Language {
     /// The stem of its file in `rules/languages/`.
-    table: &'static str,
+    pub table: &'static str,
     grammar: fn(&Path) -> tree_sitter::Language,
     /// Lowers a tree. With a class's name, its functions are that class's methods.
     lower: fn(&mut Builder, Node, Option<&Name>),
     /// Finds functions without parsing, so that each can be parsed alone if it is ever needed.
     outline: Option<fn(&str) -> Vec<Piece>>,
+    /// Finds stretches of code that need not be parsed, in order.
+    prose: Option<fn(&str) -> Spans>,
     /// The files that an import names.
     pub locate: fn(&Files, &Path, &str) -> Vec<PathBuf>,
 }
 
-/// A function or method that can be parsed alone. One with no name is test code.
+/// A function or method that can be parsed alone. One with no name is never read: it is
+/// test code, or only a signature.
 pub(super) struct Piece {
     pub name: Name,
     pub owner: Option<Name>,
@@ -77,16 +83,11 @@ impl Language {
 
     /// Lowers all of a file but `pieces`.
     pub fn lower_around(&self, path: &Path, text: &str, pieces: &[Piece]) -> Graph {
-        let starts = std::iter::once(0).chain(pieces.iter().map(|piece| piece.span.end));
-        let ends = pieces
-            .iter()
-            .map(|piece| piece.span.start)
-            .chain([text.len()]);
-        let gaps: Vec<_> = starts
-            .zip(ends)
-            .filter(|(start, end)| start < end)
-            .map(|(start, end)| start..end)
-            .collect();
+        let gaps = around(0..text.len(), pieces.iter().map(|piece| piece.span.clone()));
+        let gaps = gaps
+            .into_iter()
+            .flat_map(|gap| self.code_in(text, gap))
+            .collect_vec();
         let tree = if gaps.is_empty() {
             None
         } else {
@@ -100,8 +101,17 @@ impl Language {
         builder.shift = piece.span.start as isize;
         let tree = text
             .get(piece.span.clone())
-            .and_then(|code| self.parse(path, code, &[]));
+            .and_then(|code| self.parse(path, code, &self.code_in(code, 0..code.len())));
         self.lower_tree(builder, tree, piece.owner.as_ref())
+    }
+
+    fn code_in(&self, text: &str, part: Range<usize>) -> Vec<Range<usize>> {
+        let prose = self
+            .prose
+            .zip(text.get(part.clone()))
+            .map(|(find, code)| find(code));
+        let in_text = |inner: Range<usize>| part.start + inner.start..part.start + inner.end;
+        around(part.clone(), prose.into_iter().flatten().map(in_text))
     }
 
     fn lower_tree(&self, mut builder: Builder, tree: Option<Tree>, owner: Option<&Name>) -> Graph {
@@ -131,6 +141,14 @@ impl Language {
             parser.parse(text, None)
         })
     }
+}
+
+/// What is left of `whole` without `holes`, which are in order.
+fn around(whole: Range<usize>, holes: impl Iterator<Item = Range<usize>>) -> Vec<Range<usize>> {
+    let mut start = whole.start;
+    let holes = holes.chain(std::iter::once(whole.end..whole.end));
+    let left = holes.map(|hole| std::mem::replace(&mut start, hole.end)..hole.start);
+    left.filter(|part| !part.is_empty()).collect()
 }
 
 pub(super) fn is_word(character: char) -> bool {

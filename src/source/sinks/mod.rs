@@ -2,7 +2,7 @@
 
 mod shapes;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -131,7 +131,7 @@ impl<'p> Finder<'p> {
             .collect();
         let searcher = AhoCorasick::builder()
             .ascii_case_insensitive(true)
-            .match_kind(MatchKind::Standard)
+            .kind(Some(AhoCorasickKind::DFA))
             .build(&spellings);
         Self {
             rows,
@@ -292,6 +292,9 @@ impl<'p> Finder<'p> {
             let is_record = path.last().is_some_and(|name| {
                 name.starts_with(char::is_uppercase) && VOCABULARY.history.within(name)
             });
+            let is_bystander = path
+                .last()
+                .is_some_and(|name| VOCABULARY.bystanders.within(name));
             let row = row_for(&|sink| match &sink.keys[..] {
                 [] => {
                     sink.decorates.is_none()
@@ -299,7 +302,7 @@ impl<'p> Finder<'p> {
                         && sink.calls.iter().any(|call| call.matches(&path))
                 }
                 groups => {
-                    !(keys.is_empty() || (is_record && groups.len() == 1))
+                    !(keys.is_empty() || is_bystander || (is_record && groups.len() == 1))
                         && groups.iter().all(|group| group.iter().any(has_key))
                 }
             });

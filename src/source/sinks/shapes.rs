@@ -1,7 +1,7 @@
 //! What syntax alone says of a call or literal: its name, its keys, and the list that it is put in.
 
 use crate::rules::source::{Behaviour, VOCABULARY, same_key, words_of};
-use crate::source::form::{Entry, Kind, NodeId, Op, Step, TOP_LEVEL};
+use crate::source::form::{Entry, Kind, Op, Step, TOP_LEVEL};
 use crate::source::lang::is_word;
 use crate::source::program::Site;
 
@@ -81,13 +81,9 @@ fn import_of(name: Site) -> Option<Site> {
 pub(super) fn keys_of<'p>(site: Site<'p>, entries: &'p [Entry]) -> Vec<&'p str> {
     let graph = site.unit.graph;
     let completed = graph.completed.get(&site.node);
-    let earlier = |&version: &NodeId| match graph[version].op {
-        Op::Store { before, .. } | Op::Called { before, .. } | Op::Choice { then: before, .. } => {
-            Some(before)
-        }
-        _ => None,
-    };
-    let assigned = std::iter::successors(completed.copied(), earlier)
+    let assigned = completed
+        .into_iter()
+        .flat_map(|&last| graph.versions(last))
         .take(64)
         .filter_map(|version| match &graph[version].op {
             Op::Store { path, .. } => path.first().and_then(|step| {

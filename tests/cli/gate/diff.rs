@@ -6,7 +6,9 @@ use crate::support::Scratch;
 #[test]
 fn a_new_clock_fails_and_an_old_one_does_not() {
     let scratch = Scratch::repository_of(&[("old.py", &agent(CLOCK)), ("new.py", &agent(FIXED))]);
-    scratch.write("old.py", agent(CLOCK) + "# edited\n").stage();
+    scratch
+        .write("old.py", agent(CLOCK) + "    return None\n")
+        .stage();
     let run = scratch.run(&["check", "--staged"]);
     assert!(
         run.status == 0 && run.stdout.contains("1 older finding left out"),

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod diff;
+mod edits;
 mod fix;
 mod formats;
 mod hit_rate;

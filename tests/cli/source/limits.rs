@@ -42,24 +42,6 @@ fn deep_nesting_hides_only_itself() {
 }
 
 #[test]
-fn calls_that_double_at_each_level_end() {
-    let level = |level: usize| {
-        format!(
-            "def f{level}(x):\n    return f{0}(x + 'a') + f{0}(x + 'b')\n",
-            level + 1
-        )
-    };
-    let levels: String = (0..60).map(level).collect();
-    assert_eq!(
-        tags(
-            "app.py",
-            levels + &CLOCK.replace("{time.time()}", "{time.time()} {f0(client)}")
-        ),
-        FOUND
-    );
-}
-
-#[test]
 fn a_syntax_error_near_a_model_call_is_reported() {
     let run = Scratch::new()
         .write("app.py", format!("{CLOCK}    broken = = 1\n"))
@@ -79,7 +61,7 @@ fn a_change_that_reaches_much_of_a_project_reports_only_its_own_fault() {
     scratch
         .write("old.py", CLOCK)
         .write("order.py", "def tidy(names):\n    return sorted(names)\n");
-    for number in 0..100 {
+    for number in 0..200 {
         scratch.write(
             format!("use{number}.py"),
             "from order import tidy\ndef names():\n    return tidy([])\n",

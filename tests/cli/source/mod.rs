@@ -1,5 +1,6 @@
 //! Tests of source analysis.
 
+mod budget;
 mod cases;
 mod limits;
 mod reports;

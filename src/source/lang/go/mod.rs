@@ -16,6 +16,7 @@ pub(super) static GO: Language = Language {
     grammar: |_| tree_sitter_go::LANGUAGE.into(),
     lower,
     outline: Some(braces::go_outline),
+    prose: None,
     locate: imports::locate,
 };
 

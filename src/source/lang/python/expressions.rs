@@ -37,7 +37,10 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
             let operands = builder.lower_values(children(node), expression);
             match operands[..] {
                 [left, right] => builder.binary(builder.source_of(node, "operators"), left, right),
-                _ => builder.operation(Operator::Order, operands),
+                _ if builder.source_of(node, "operators").contains(['<', '>']) => {
+                    builder.operation(Operator::Order, operands)
+                }
+                _ => builder.operation(Operator::Test, operands),
             }
         }
         "not_operator" | "unary_operator" => {
@@ -158,6 +161,9 @@ fn subscript(builder: &mut Builder, node: Node) -> NodeId {
         let key = builder.lower_field(node, "subscript", expression);
         return builder.index(base, key);
     };
+    if builder.source(slice).replace(' ', "") == "::-1" {
+        return builder.call_built_in("reversed", vec![Entry::plain(base)]);
+    }
     let mut bounds = [None, None];
     let mut colons = 0;
     for part in slice.children(&mut slice.walk()) {

@@ -18,6 +18,7 @@ pub(super) static PYTHON: Language = Language {
     grammar: |_| tree_sitter_python::LANGUAGE.into(),
     lower,
     outline: Some(outline::outline),
+    prose: Some(outline::prose),
     locate: imports::locate,
 };
 

@@ -30,7 +30,9 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
                 return NodeId::UNSET;
             };
             let target = expression(builder, *target);
-            let text = format(builder, rest);
+            let mut text = vec![format(builder, rest)];
+            text.extend((name == "writeln").then(|| builder.literal("\n")));
+            let text = builder.concat(text);
             builder.call_method(target, "push_str", vec![Entry::plain(text)])
         }),
         "vec" | "concat" | "concatcp" | "indoc" | "include_str" => {

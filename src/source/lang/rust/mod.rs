@@ -18,6 +18,7 @@ pub(super) static RUST: Language = Language {
     grammar: |_| tree_sitter_rust::LANGUAGE.into(),
     lower,
     outline: Some(braces::rust_outline),
+    prose: None,
     locate: imports::locate,
 };
 

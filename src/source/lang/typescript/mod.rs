@@ -18,6 +18,7 @@ pub(super) static TYPESCRIPT: Language = Language {
     grammar,
     lower,
     outline: None,
+    prose: None,
     locate: imports::locate,
 };
 

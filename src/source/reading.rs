@@ -1,0 +1,77 @@
+//! Reads the source files that a run is about, and passes over those that nobody means to check.
+
+use std::path::Path;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::lang::Language;
+use super::program::Module;
+use crate::input::{InputFile, Project};
+use crate::outcome::Skipped;
+use crate::rules::source::VOCABULARY;
+
+/// A script with this many calls to a line, or a file this large, was not written by hand.
+const MINIFIED_CALLS: usize = 25;
+const LARGEST_FILE: usize = 4 << 20;
+
+/// Whether a file of this name is in a language that prefixlint reads.
+pub(crate) fn is_source(path: &Path) -> bool {
+    Language::of(path).is_some()
+}
+
+pub(super) fn is_skipped_by_name(path: &Path) -> bool {
+    let name = path
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    Language::of(path).is_some_and(|language| language.library().skips(name))
+}
+
+/// Whether a walk leaves this file unread: it is a test, or nobody wrote it by hand.
+pub(crate) fn is_passed_over(path: &Path, text: &str) -> bool {
+    let top = text[..text.floor_char_boundary(512)].lines().take(5);
+    let mut comments = top.filter(|line| line.trim_start().starts_with(['#', '/', '*']));
+    let is_generated = comments.any(|line| {
+        VOCABULARY
+            .generated_notices
+            .iter()
+            .any(|notice| line.contains(notice))
+    });
+    is_skipped_by_name(path) || is_generated || is_minified(path, text)
+}
+
+/// A long line may be a prompt. Hundreds of statements to a line are not.
+fn is_minified(path: &Path, text: &str) -> bool {
+    let count = |byte| memchr::memchr_iter(byte, text.as_bytes()).count();
+    let is_script = path
+        .extension()
+        .is_some_and(|extension| extension.as_encoded_bytes().ends_with(b"js"));
+    is_script && count(b'(') > MINIFIED_CALLS * (count(b'\n') + 8)
+}
+
+pub(super) fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<Skipped>) {
+    let wanted = files
+        .par_iter()
+        .filter(|file| file.named || !(file.in_tests || is_skipped_by_name(&file.path)));
+    let read = wanted.filter_map(|file| match project.read_text(&file.path) {
+        Ok(text) if text.len() > LARGEST_FILE => {
+            let reason = format!("source of more than {} MB is not read", LARGEST_FILE >> 20);
+            Some(Err(Skipped {
+                fatal: file.named,
+                ..Skipped::warning(&file.path, reason)
+            }))
+        }
+        Ok(text) if !file.named && is_passed_over(&file.path, &text) => None,
+        Ok(text) if text.bytes().take(64).any(|byte| byte == 0) => {
+            let reason = "it is not UTF-8 text, and has no byte-order mark that says what it is";
+            Some(Err(Skipped {
+                fatal: file.named,
+                ..Skipped::warning(&file.path, reason)
+            }))
+        }
+        Ok(text) => Module::new(&file.path, text.into()).map(Ok),
+        Err(error) => Some(Err(Skipped::failure(&file.path, error))),
+    });
+    read.collect::<Vec<_>>().into_iter().partition_result()
+}
