@@ -86,9 +86,16 @@ pub(crate) struct Sink {
     pub fills_receiver: bool,
     /// It replaces parts of another request, so a condition around it decides what is sent.
     pub overrides: bool,
+    /// Its positional arguments are known by the names of the variables passed, and it needs both
+    /// messages and tools among them.
+    pub reads_names: bool,
 }
 
 impl Sink {
+    pub(crate) fn is_called_as(&self, path: &[&str]) -> bool {
+        self.calls.iter().any(|call| call.matches(path))
+    }
+
     pub(crate) fn arguments(&self, layer: Layer) -> &[String] {
         match layer {
             Layer::Tools => &self.tools,

@@ -25,6 +25,8 @@ pub(crate) struct Vocabulary {
     pub inbound_ids: Words,
     pub user_details: Words,
     pub history: Words,
+    pub tool_lists: Words,
+    pub list_words: Words,
     pub completions: Words,
     pub prompt_parts: Words,
     pub steps: Words,

@@ -247,6 +247,11 @@ impl<'p> Flow<'p> {
             _ if base.shapes().any(is_table) => self.glance(key).literal(),
             _ => None,
         };
+        // A struct whose type could not be found has a `get` of its own, which picks none of its fields.
+        let is_struct = |shape: &Shape| matches!(shape, Shape::Collection(record) if matches!(record.made.site.op(), Op::Collection { of_type: Some(_), .. }) && record.kind == Kind::Map);
+        if key.site.library().detached_methods && base.shapes().all(is_struct) {
+            return Value::unknown();
+        }
         let mut tables = self.viewed(base, key, MapIteration::Values);
         if let Some(wanted) = wanted {
             let named: Vec<_> = base

@@ -12,7 +12,7 @@ use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
 use crate::source::facts::{Call, Place};
 use crate::source::form::{Guard, Kind, Op};
 use crate::source::program::Site;
-use crate::source::sinks::{Form, Found, named_by};
+use crate::source::sinks::{Form, Found, key_by_name, named_by};
 
 /// What tracing a sink has found.
 #[derive(Default)]
@@ -253,13 +253,20 @@ impl<'p> Flow<'p> {
             );
         };
         let mut options = self.arguments(at, arguments);
+        for item in options
+            .items
+            .iter_mut()
+            .filter(|item| sink.reads_names && matches!(item.key, Key::None))
+        {
+            item.key = key_by_name(item.at.site).map_or(Key::None, |key| Key::Name(key.into()));
+        }
         let positional: Vec<Item> = options
             .items
             .extract_if(.., |item| matches!(item.key, Key::None))
             .collect();
         for item in positional
             .iter()
-            .filter(|_| at.site.library().bare_keys && !sink.defines_tool)
+            .filter(|_| at.site.library().bare_keys && !(sink.defines_tool || sink.reads_names))
         {
             let mut value = self.force(&item.value);
             value.0.retain(|variant| {

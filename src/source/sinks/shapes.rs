@@ -193,3 +193,15 @@ pub(super) fn list_around(message: Site) -> Option<Site> {
         .filter(|&id| matches!(graph[id].op, Op::Collection { .. }));
     lists.next().map(|list| message.to(list))
 }
+
+/// The key that a variable's name stands for, where it is passed by position.
+pub(in crate::source) fn key_by_name(argument: Site) -> Option<&'static str> {
+    let last = words_of(argument.last_name()?)
+        .filter(|word| !VOCABULARY.list_words.has(word))
+        .last()?;
+    match () {
+        () if VOCABULARY.history.has(last) => Some("messages"),
+        () if VOCABULARY.tool_lists.has(last) => Some("tools"),
+        () => None,
+    }
+}
