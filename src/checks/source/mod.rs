@@ -108,10 +108,12 @@ pub(crate) fn check(calls: &[Call], models: &Models) -> Vec<Finding> {
     one_for_each_function(causes.into_values().filter_map(gravest).collect())
 }
 
-/// A function that chooses tools by many conditions, or cuts a history in many steps, is one thing to mend.
+/// A function that chooses tools by many conditions, or cuts a history or adds to a prompt in many
+/// steps, is one thing to mend.
 fn one_for_each_function(mut findings: Vec<Finding>) -> Vec<Finding> {
     let is_step = |finding: &mut Finding| {
         matches!(finding.rule, Rule::ToolSetChanged | Rule::HistoryRewritten)
+            || finding.message == system_changed::GROWS
     };
     let steps = findings
         .extract_if(.., is_step)

@@ -4,6 +4,8 @@ use super::Verdict;
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Variation};
 
+pub(super) const GROWS: &str = "the system prompt grows while the conversation runs";
+
 pub(super) fn judge(variation: &Variation) -> Verdict {
     let (severity, message, label) = match variation.cause {
         Cause::Counter => (
@@ -18,7 +20,7 @@ pub(super) fn judge(variation: &Variation) -> Verdict {
         ),
         _ => (
             Severity::Warning,
-            "the system prompt grows while the conversation runs",
+            GROWS,
             "added in the loop that calls the model",
         ),
     };

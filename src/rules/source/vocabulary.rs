@@ -29,6 +29,8 @@ pub(crate) struct Vocabulary {
     pub list_words: Words,
     pub completions: Words,
     pub prompt_parts: Words,
+    pub runs: Words,
+    pub request_names: Words,
     pub steps: Words,
     pub state: Words,
     pub requests: Words,

@@ -264,7 +264,10 @@ fn asks_model(call: Site, callee: Site, arguments: &[Entry]) -> bool {
         matches!(entry.label, Label::SpreadNamed)
             || given.is_some_and(|given| VOCABULARY.history.within(given))
     };
-    VOCABULARY.completions.within(name)
-        && !VOCABULARY.prompt_parts.within(name)
-        && arguments.iter().any(is_history)
+    let runs_model = matches!(callee.op(), Op::Field(receiver, _) if callee.to(*receiver).last_name().is_some_and(|name| VOCABULARY.model_keys.has(name)))
+        && VOCABULARY.runs.has(name);
+    runs_model
+        || (VOCABULARY.completions.within(name)
+            && !VOCABULARY.prompt_parts.within(name)
+            && arguments.iter().any(is_history))
 }

@@ -283,8 +283,15 @@ impl<'p> Flow<'p> {
             Operator::Subtract => divides(right),
             _ => false,
         };
+        // A duration is one cause, though the clock is read twice.
+        let is_duration = operator == Operator::Subtract
+            && is_time(&self.value(left))
+            && is_time(&self.value(right));
+        let operands = [left, right]
+            .into_iter()
+            .take(if is_duration { 1 } else { 2 });
         coarsened(
-            self.concat([left, right]),
+            self.concat(operands),
             Some(if rounds {
                 Grain::Window
             } else {

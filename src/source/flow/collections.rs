@@ -7,61 +7,8 @@ use super::value::{Collection, Item, Key, Presence, Shape, Text, Value};
 use crate::rules::source::Container;
 use crate::source::form::{Entry, Kind, Label, NodeId, Operator};
 
-/// How many ways of building one list are kept apart, and how long it may grow.
+/// How many ways of building one list are kept apart.
 const MOST_WAYS: usize = 12;
-const MOST_ITEMS: usize = 400;
-
-impl<'p> Item<'p> {
-    /// The items of a collection that is not in sight. All have one id, as nothing tells them apart.
-    pub fn others(value: Value<'p>, at: At<'p>) -> Self {
-        let key = Key::Others {
-            has_text_keys: false,
-        };
-        Self {
-            id: 0,
-            key,
-            value,
-            at,
-            presence: Presence::Repeated,
-            is_settled: false,
-            is_replayed: false,
-        }
-    }
-
-    pub fn unseen(shape: &Shape<'p>, at: At<'p>) -> Self {
-        match shape {
-            Shape::Fixed | Shape::Named(..) => Self {
-                is_settled: true,
-                ..Self::others(Shape::Fixed.into(), at)
-            },
-            _ => Self::others(shape.clone().into(), at),
-        }
-    }
-}
-
-impl<'p> Collection<'p> {
-    /// Adds an item, in place of any other of its name.
-    pub fn put(&mut self, item: Item<'p>) {
-        match self
-            .items
-            .iter()
-            .position(|known| item.name().is_some() && known.name() == item.name())
-        {
-            Some(known) if item.presence == Presence::Always => self.items[known] = item,
-            Some(known) => {
-                self.items[known].value =
-                    std::mem::take(&mut self.items[known].value).or(item.value)
-            }
-            None if self.items.len() < MOST_ITEMS => self.items.push(item),
-            None => self.items[MOST_ITEMS - 1] = Item::others(Value::unknown(), item.at),
-        }
-    }
-
-    pub fn absorb(&mut self, other: Self) {
-        self.mark(other.marks);
-        other.items.into_iter().for_each(|item| self.put(item));
-    }
-}
 
 impl<'p> Flow<'p> {
     pub(super) fn item(&mut self, key: Key<'p>, value: Value<'p>, at: At<'p>) -> Item<'p> {

@@ -115,8 +115,14 @@ fn asks_for_presence(condition: Site, tested: Site, decided: Option<Site>) -> bo
     let source = condition.source();
     let is_unset = source.starts_with("self._") && source.ends_with(" None");
     let has_key = source.contains("\"tools\"") && !VOCABULARY.state.within(source);
+    let is_built_up = matches!(
+        tested.definition().op(),
+        Op::Choice { .. } | Op::Collection { .. } | Op::Finished(_) | Op::Called { .. }
+    ) && !is_switch(tested);
     let is_the_tools = tested.last_name().is_some_and(|name| {
-        VOCABULARY.tools.has(name) || decided.is_some_and(|tool| tool.last_name() == Some(name))
+        VOCABULARY.tools.has(name)
+            || (is_built_up && VOCABULARY.tool_lists.within(name))
+            || decided.is_some_and(|tool| tool.last_name() == Some(name))
     });
     is_unset || has_key || is_the_tools
 }

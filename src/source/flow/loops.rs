@@ -198,10 +198,7 @@ impl<'p> Flow<'p> {
             .shapes()
             .any(|shape| matches!(shape, Shape::Number(_)));
         let variants = after.0.into_iter().map(|variant| {
-            let is_unchanged = before
-                .0
-                .iter()
-                .any(|old| Value::from(old.clone()).is(&variant.clone().into()));
+            let is_unchanged = before.0.iter().any(|old| old.shape.is(&variant.shape));
             match (variant.text(), variant.collection()) {
                 (Some(text), _) if growth.accumulates && !is_unchanged && !is_sum => {
                     Self::grown_text(text, growth).into()

@@ -59,6 +59,7 @@ impl<'p> Flow<'p> {
             Shape::Text(_) => self.part_of_time(variant, name, at),
             Shape::Fixed | Shape::Foreign => variant.shape.clone().into(),
             Shape::Nothing => Value::default(),
+
             _ => Value::unknown(),
         });
         let lifetime = if VOCABULARY.stamp_keys.has(name) {

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::Flow;
 use super::frames::At;
 use super::gates::tested_by;
@@ -124,18 +126,24 @@ impl<'p> Flow<'p> {
         }
         let (mut chosen, mut unpaired, mut others) =
             (Value::default(), Value::default(), otherwise.0);
+        // What both branches leave as it was is paired first, so that nothing else is taken for its twin.
+        let mut changed = Vec::new();
         for variant in then.0 {
-            if let Some(twin) = others
+            match others
                 .iter()
-                .position(|other| Value::from(other.clone()).is(&variant.clone().into()))
+                .position(|other| other.shape.is(&variant.shape))
             {
-                chosen = chosen.or(variant.into()).or(others.remove(twin).into());
-                continue;
+                Some(twin) => chosen = chosen.or(variant.into()).or(others.remove(twin).into()),
+                None => changed.push(variant),
             }
+        }
+        for variant in changed {
             let own = variant.collection();
+            let is_same_list = |other: &Variant<'p>| matches!((&own, &other.shape), (Some(own), Shape::Collection(twin)) if own.made == twin.made);
             let paired = others
                 .iter()
                 .enumerate()
+                .sorted_by_key(|(_, other)| !is_same_list(other))
                 .find_map(|(index, other)| match &own {
                     Some(own) => Some((index, own.clone(), version_of(own, other)?)),
                     None => other

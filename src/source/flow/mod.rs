@@ -2,14 +2,26 @@
 //!
 //! A call is followed with its own arguments, so one helper can serve the system prompt and the user's
 //! turn. A parameter of the function that the question starts in is whatever its callers pass.
+//!
+//! | To know about | Read |
+//! |---|---|
+//! | what a value is | `value`, `contents`, `text`, `taint` |
+//! | the language | `names`, `frames`, `calls`, `members`, `merge`, `loops`, `mutation` |
+//! | library calls | `library`, which hands each row of a table to its file |
+//! | a model call's prompt | `request`, then `prompt` and `tools`, then `variations` |
+//! | what counts as a fault | `gates`, `trims`, `history`, `markers`, `clock`, `doubts` |
+//! | the cost | `budget`, `structure` |
+//! | diffs | `hazards`, `reach` |
 
 mod budget;
+mod callbacks;
 mod callers;
 mod calls;
 mod classes;
 mod clock;
 mod collections;
 mod conditions;
+mod contents;
 mod counters;
 mod doubts;
 mod effects;
@@ -21,6 +33,7 @@ mod hazards;
 mod hierarchy;
 mod history;
 mod items;
+mod json;
 mod library;
 mod loops;
 mod markers;
@@ -30,8 +43,10 @@ mod mutation;
 mod mutators;
 mod names;
 mod objects;
+mod parameters;
 mod prompt;
 mod reach;
+mod reading;
 mod rendering;
 mod request;
 mod searches;
@@ -40,6 +55,8 @@ mod structure;
 mod taint;
 mod templates;
 mod text;
+mod tools;
+mod trims;
 mod types;
 mod value;
 mod variations;

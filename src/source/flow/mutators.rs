@@ -20,14 +20,21 @@ pub(super) fn sort(list: &mut Collection) {
     }
 }
 
+/// A list that is left as it was stays the very same, so that no branch seems to have chosen it.
 pub(super) fn sorted<'p>(value: &Value<'p>) -> Value<'p> {
-    let variants = value.0.iter().map(|variant| match variant.collection() {
-        Some(mut list) => {
-            sort(&mut list);
-            list.into()
-        }
-        None => Value::from(variant.clone()),
-    });
+    let may_vary = |list: &Collection| {
+        matches!(list.order, Order::Hashed(_)) || list.marks.iter().any(Taint::is_about_order)
+    };
+    let variants = value
+        .0
+        .iter()
+        .map(|variant| match variant.collection().filter(may_vary) {
+            Some(mut list) => {
+                sort(&mut list);
+                list.into()
+            }
+            None => Value::from(variant.clone()),
+        });
     variants.collect()
 }
 

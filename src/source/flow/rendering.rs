@@ -1,6 +1,4 @@
-//! Turns values into text: concatenation, joining, printing a collection, and JSON.
-
-use std::path::{Path, PathBuf};
+//! Turns values into text: concatenation, joining, and printing a collection.
 
 use super::Flow;
 use super::classes::Instance;
@@ -8,8 +6,8 @@ use super::clock;
 use super::frames::At;
 use super::library::Operands;
 use super::taint::{Hop, Origin, Taint, Trail};
-use super::value::{Collection, Item, Key, Order, Piece, Presence, Shape, Text, Value, Variant};
-use crate::rules::source::{Container, VOCABULARY};
+use super::value::{Collection, Item, Key, Piece, Presence, Shape, Text, Value};
+use crate::rules::source::Container;
 use crate::source::facts::Grain;
 use crate::source::form::{Kind, Op};
 use crate::source::program::Site;
@@ -19,13 +17,13 @@ const DEEPEST_RENDERING: usize = 10;
 const MUCH_TEXT: usize = 400;
 
 #[derive(Clone, Copy)]
-struct Style<'p> {
-    at: At<'p>,
+pub(super) struct Style<'p> {
+    pub at: At<'p>,
     /// The call that makes JSON, if that is what is made.
-    json: Option<At<'p>>,
-    sorts_keys: bool,
-    can_sort_keys: bool,
-    depth: usize,
+    pub json: Option<At<'p>>,
+    pub sorts_keys: bool,
+    pub can_sort_keys: bool,
+    pub depth: usize,
 }
 
 impl<'p> Flow<'p> {
@@ -44,7 +42,7 @@ impl<'p> Flow<'p> {
         )
     }
 
-    fn render(&mut self, value: &Value<'p>, style: Style<'p>) -> Text<'p> {
+    pub(super) fn render(&mut self, value: &Value<'p>, style: Style<'p>) -> Text<'p> {
         let value = self.force(value);
         let texts = value.0.iter().map(|variant| {
             match (variant.text(), variant.collection(), &variant.shape) {
@@ -66,7 +64,6 @@ impl<'p> Flow<'p> {
 
     fn render_collection(&mut self, mut collection: Collection<'p>, style: Style<'p>) -> Text<'p> {
         if style.json.is_none()
-            && style.depth == 0
             && collection
                 .instance
                 .is_some_and(|object| self.prints_itself(object.class))
@@ -162,124 +159,6 @@ impl<'p> Flow<'p> {
         text
     }
 
-    /// What the order of a map's keys brings into its text.
-    fn key_order(
-        map: &Collection<'p>,
-        order: Option<Taint<'p>>,
-        style: Style<'p>,
-    ) -> Option<Taint<'p>> {
-        let json = |call: At<'p>, varies| {
-            Taint::new(
-                Origin::Json {
-                    varies,
-                    can_sort: style.can_sort_keys,
-                },
-                call.site,
-            )
-        };
-        match (style.json, order) {
-            _ if style.sorts_keys => None,
-            (Some(call), Some(order)) => Some(Taint {
-                trail: Trail::hop(order.site, Hop::Filled).then(&order.trail),
-                ..json(call, true)
-            }),
-            (Some(call), None) => (!map.is_settled()
-                && map.instance.is_none()
-                && call.site.library().sort_keys_argument.is_some())
-            .then(|| json(call, false)),
-            // A map that is part of a request is serialised with it.
-            (None, Some(order)) if matches!(map.order, Order::Hashed(_)) && style.depth > 0 => {
-                Some(Taint {
-                    trail: order.trail,
-                    ..json(style.at, true)
-                })
-            }
-            (None, order) => order,
-        }
-    }
-
-    pub(super) fn json(&mut self, operands: &Operands<'p>) -> Text<'p> {
-        let (at, subject) = (operands.at, &operands.subject);
-        let library = at.site.library();
-        let asked = operands
-            .named("sort_keys")
-            .is_some_and(|flag| self.truth(flag) != Some(false));
-        let has_options = operands
-            .entries
-            .iter()
-            .any(|entry| matches!(entry.label, crate::source::form::Label::SpreadNamed));
-        let sorts_keys = asked || has_options || library.prints_maps_sorted;
-        let can_sort_keys = !sorts_keys
-            && library.sort_keys_argument.is_some()
-            && self.has_only_text_keys(subject, 0);
-        let mut text = self.render(
-            subject,
-            Style {
-                at: operands.subject_at,
-                json: Some(at),
-                sorts_keys,
-                can_sort_keys,
-                depth: 0,
-            },
-        );
-        // A generated schema has one order, and so has a stored turn that an adapter passes on.
-        let is_schema = |name: &str| VOCABULARY.schemas.within(name);
-        let is_routine = is_schema(operands.subject_at.site.source())
-            || subject
-                .collections()
-                .iter()
-                .any(|record| record.find(is_schema).is_some())
-            || self.is_for_each_turn(at);
-        text.taints.retain(|taint| {
-            !(is_routine && matches!(taint.origin, Origin::Json { varies: false, .. }))
-        });
-        let is_unseen = !is_routine
-            && subject
-                .shapes()
-                .any(|shape| matches!(shape, Shape::Unknown | Shape::Foreign));
-        let unproven =
-            (is_unseen && !sorts_keys && library.sort_keys_argument.is_some()).then(|| {
-                Taint::new(
-                    Origin::Json {
-                        varies: false,
-                        can_sort: false,
-                    },
-                    at.site,
-                )
-            });
-        text.push(Text::of_taints(unproven.into_iter().collect()));
-        text
-    }
-
-    /// Whether all its keys, at any depth, are known to be text, which can always be sorted.
-    fn has_only_text_keys(&mut self, value: &Value<'p>, depth: usize) -> bool {
-        self.force(value).0.iter().all(|variant| match &variant.shape {
-            Shape::Collection(collection) => {
-                let has_text_key = |item: &Item| match &item.key {
-                    Key::Computed(key) => key.shapes().all(|shape| matches!(shape, Shape::Text(text) if text.literals().next().is_some())),
-                    Key::Others { has_text_keys } => *has_text_keys,
-                    Key::Name(_) | Key::None => true,
-                };
-                let mut items = collection.items.iter();
-                depth < 4 && items.all(|item| (collection.kind != Kind::Map || has_text_key(item)) && self.has_only_text_keys(&item.value, depth + 1))
-            }
-            shape => !shape.is_opaque(),
-        })
-    }
-
-    /// `serde_json` keeps a value's keys sorted, unless some crate of the build asks it not to.
-    pub(super) fn json_value(subject: &Value<'p>) -> Value<'p> {
-        let doubted = |variant: &Variant<'p>| match &variant.shape {
-            Shape::Collection(map)
-                if map.kind == Kind::Map && matches!(map.order, Order::Hashed(_)) =>
-            {
-                Value::from(variant.clone()).along(&Trail::default().guessing(true))
-            }
-            _ => variant.clone().into(),
-        };
-        subject.0.iter().map(doubted).collect()
-    }
-
     pub(super) fn concat(&mut self, parts: impl IntoIterator<Item = At<'p>>) -> Text<'p> {
         let parts = parts.into_iter().map(|part| {
             let value = self.sharing(|flow| flow.value(part));
@@ -363,55 +242,6 @@ impl<'p> Flow<'p> {
             );
         }
         Collection::new(Kind::List, at, items).into()
-    }
-
-    pub(super) fn path(&mut self, parts: impl IntoIterator<Item = At<'p>>) -> Text<'p> {
-        let parts = parts.into_iter().enumerate().flat_map(|(place, part)| {
-            let value = self.value(part);
-            let separator = (place > 0).then(|| Text::literal(part.site, "/"));
-            separator.into_iter().chain([self.text(&value, part)])
-        });
-        parts.collect()
-    }
-
-    pub(super) fn read(&mut self, operands: &Operands<'p>) -> Value<'p> {
-        // A loader is given the name, and a path is its own.
-        let takes_name = operands.name.to_lowercase().contains("template")
-            || (operands.name == "ReadFile" && !operands.subject.is_text());
-        let name = operands
-            .first()
-            .filter(|_| takes_name)
-            .map(|name| self.value(name));
-        self.content(name.as_ref().unwrap_or(&operands.subject), operands.at)
-    }
-
-    /// The content of each file that `name` may name.
-    pub(super) fn content(&mut self, name: &Value<'p>, at: At<'p>) -> Value<'p> {
-        let contents = name.0.iter().map(|variant| {
-            let path = variant
-                .text()
-                .and_then(|name| self.file_named(&name.known(), &at.site.unit.module.path));
-            match path.and_then(|path| self.program.files.text(&path)) {
-                Some(content) => Text::literal(at.site, content.replace("\r\n", "\n")).into(),
-                None => Value::from(Text {
-                    pieces: vec![Piece::Document],
-                    taints: Vec::new(),
-                }),
-            }
-        });
-        contents.collect::<Value>().or_unknown()
-    }
-
-    /// `written` has a NUL for each part that is not known.
-    fn file_named(&self, written: &str, from: &Path) -> Option<PathBuf> {
-        let end = match written.rsplit_once('\0') {
-            Some((_, end)) => end.split_once('/')?.1,
-            None => written,
-        };
-        let end = Path::new(end.trim_start_matches('/'));
-        end.extension()
-            .filter(|_| written.len() < 512 && !written.starts_with('/'))?;
-        self.program.files.template(from, end)
     }
 }
 

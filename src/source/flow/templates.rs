@@ -162,19 +162,26 @@ impl<'p> Flow<'p> {
             .iter()
             .any(|piece| matches!(piece, Piece::Document));
         if !is_whole && (placeholders.is_empty() || is_file) {
+            let is_elsewhere = |made: At<'p>| made.site.routine() != data.made.site.routine();
+            let is_shared = data
+                .items
+                .iter()
+                .any(|item| item.is_others() || is_elsewhere(item.at));
             for item in &data.items {
-                // Data that is gathered elsewhere may be meant for other templates.
-                let is_elsewhere = |made: At<'p>| made.site.routine() != data.made.site.routine();
-                let is_gathered = !is_file
-                    && match item.key {
-                        Key::None => self
-                            .force(&item.value)
-                            .collections()
-                            .iter()
-                            .any(|record| is_elsewhere(record.made)),
-                        _ => is_elsewhere(item.at),
-                    };
-                let written = Trail::hop(item.at.site, Hop::Written).guessing(is_gathered);
+                // Data that is gathered elsewhere, or added to everyone's, may be for other templates.
+                let is_guess = match item.key {
+                    Key::None => {
+                        !is_file
+                            && self
+                                .force(&item.value)
+                                .collections()
+                                .iter()
+                                .any(|record| is_elsewhere(record.made))
+                    }
+                    _ if is_elsewhere(item.at) => !is_file,
+                    _ => is_shared && !data.made.site.span().contains(&item.at.site.span().start),
+                };
+                let written = Trail::hop(item.at.site, Hop::Written).guessing(is_guess);
                 let text = self.text(&item.value, item.at).along(&written);
                 template.push(Text::of_taints(text.taints));
             }

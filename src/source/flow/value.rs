@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use super::classes::{ClassRef, Instance};
+use super::classes::ClassRef;
+pub(super) use super::contents::{Collection, Item, Key, Order, Presence};
 use super::frames::{At, FrameId};
-use super::taint::{Taint, Trail, add_taints};
+use super::taint::Trail;
 pub(super) use super::text::{Piece, Text};
-use crate::source::form::{Kind, Name};
-use crate::source::program::{Module, Routine, Site};
+use crate::source::program::{Module, Routine};
 
 /// Beyond these, shapes are folded together or left out.
 const MOST_VARIANTS: usize = 24;
@@ -52,59 +52,6 @@ pub(super) struct Closure<'p> {
     pub routine: Routine<'p>,
     pub enclosing: Option<FrameId>,
     pub receiver: Option<Rc<Collection<'p>>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Collection<'p> {
-    pub kind: Kind,
-    pub made: At<'p>,
-    pub items: Vec<Item<'p>>,
-    /// What varies in the collection as a whole: its order, or which items it has.
-    pub marks: Vec<Taint<'p>>,
-    pub order: Order<'p>,
-    pub instance: Option<Instance<'p>>,
-    /// A library's builder, whose other methods give it back.
-    pub is_builder: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Order<'p> {
-    AsFilled,
-    Sorted,
-    /// That of a hash table, made or declared here.
-    Hashed(Site<'p>),
-}
-
-#[derive(Clone)]
-pub(super) struct Item<'p> {
-    /// The same in every version of a collection that has this item.
-    pub id: usize,
-    pub key: Key<'p>,
-    pub value: Value<'p>,
-    pub at: At<'p>,
-    pub presence: Presence,
-    /// Its place among the others is the same in every run.
-    pub is_settled: bool,
-    /// It is made anew from each stored turn.
-    pub is_replayed: bool,
-}
-
-#[derive(Clone)]
-pub(super) enum Key<'p> {
-    None,
-    Name(Name),
-    Computed(Value<'p>),
-    /// It stands for any number of items that are not in sight.
-    Others {
-        has_text_keys: bool,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Presence {
-    Always,
-    Sometimes,
-    Repeated,
 }
 
 impl<'p> From<Shape<'p>> for Value<'p> {
@@ -308,7 +255,7 @@ impl<'p> Variant<'p> {
 
 impl Shape<'_> {
     /// Whether it is the very same, which is all that is cheap to tell.
-    fn is(&self, other: &Self) -> bool {
+    pub fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Flag(one), Self::Flag(other)) => one == other,
             (Self::Number(one), Self::Number(other)) => one == other,
@@ -346,63 +293,5 @@ impl Shape<'_> {
             self,
             Self::Unknown | Self::Foreign | Self::Fixed | Self::Named(..)
         )
-    }
-}
-
-impl<'p> Collection<'p> {
-    pub fn new(kind: Kind, made: At<'p>, items: Vec<Item<'p>>) -> Self {
-        let order = if kind == Kind::Set {
-            Order::Hashed(made.site)
-        } else {
-            Order::AsFilled
-        };
-        Self {
-            kind,
-            made,
-            items,
-            marks: Vec::new(),
-            order,
-            instance: None,
-            is_builder: false,
-        }
-    }
-
-    pub fn mark(&mut self, marks: impl IntoIterator<Item = Taint<'p>>) {
-        let is_sorted = self.order == Order::Sorted;
-        add_taints(
-            &mut self.marks,
-            marks
-                .into_iter()
-                .filter(|mark| !(is_sorted && mark.is_about_order())),
-        );
-    }
-
-    /// The last item whose name `wanted` accepts.
-    pub fn find(&self, wanted: impl Fn(&str) -> bool) -> Option<&Item<'p>> {
-        self.items
-            .iter()
-            .rfind(|item| item.name().is_some_and(&wanted))
-    }
-
-    pub fn is_settled(&self) -> bool {
-        self.order == Order::Sorted || self.items.iter().all(|item| item.is_settled)
-    }
-}
-
-impl Item<'_> {
-    pub fn name(&self) -> Option<&str> {
-        match &self.key {
-            Key::Name(name) => Some(name),
-            _ => None,
-        }
-    }
-
-    pub fn is_others(&self) -> bool {
-        matches!(self.key, Key::Others { .. })
-    }
-
-    pub fn at_most(mut self, presence: Presence) -> Self {
-        self.presence = self.presence.max(presence);
-        self
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::variables::{Home, Scope};
+use super::scope::{Home, Scope};
 use super::{
     Class, Entry, Function, FunctionId, Graph, Kind, Label, Name, Node, NodeId, Op, Operator,
     Parameter, Role, TOP_LEVEL, Takes, Type,

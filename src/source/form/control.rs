@@ -1,6 +1,6 @@
 //! Branches, loops and early exits, as choices between versions.
 
-use super::variables::RESULT;
+use super::scope::RESULT;
 use super::{Builder, Guard, Kind, Loop, NodeId, Op, Operator, Step};
 
 /// The conditions that an early exit records. Any further out count as unknown.

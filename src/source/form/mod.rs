@@ -5,6 +5,7 @@
 
 mod builder;
 mod control;
+mod scope;
 mod variables;
 
 use std::ops::Range;

@@ -1,110 +1,7 @@
 //! Variables: which version a name means, and the new versions that changes make.
 
-use rustc_hash::FxHashMap;
-
-use super::control::Exit;
-use super::{Builder, FunctionId, Name, NodeId, Op, Operator, Step, TOP_LEVEL, Write};
-
-/// The slot in which a function's result is kept, as if it were a variable.
-pub(super) const RESULT: usize = 0;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Home {
-    Local,
-    Parameter(usize),
-    /// A field of the receiver.
-    Member,
-    /// A variable of an enclosing function, or a global.
-    Outer,
-}
-
-pub(super) struct Slot {
-    name: Name,
-    home: Home,
-    /// Its version before this function first changed it.
-    pub initial: NodeId,
-    /// The last version that was made by adding to the one before.
-    pub grown: NodeId,
-    /// The part of another variable that this one refers to.
-    alias: Option<Place>,
-    /// The literal that it was assigned.
-    literal: Option<NodeId>,
-    /// A parameter's version when its name was given to another value.
-    released: Option<NodeId>,
-}
-
-/// A part of a variable.
-#[derive(Clone)]
-struct Place {
-    name: Name,
-    is_member: bool,
-    path: Vec<Step>,
-}
-
-/// The state of one function while it is lowered.
-pub(super) struct Scope {
-    pub function: FunctionId,
-    pub slots: Vec<Slot>,
-    pub versions: Vec<NodeId>,
-    pub reachable: bool,
-    /// The early ends of the function, and then of each open loop's round.
-    pub exits: Vec<Vec<Exit>>,
-    /// The guard that the whole function is under.
-    pub guard: Option<usize>,
-    names: FxHashMap<(Name, bool), usize>,
-    shadowed: Vec<(Name, Option<usize>)>,
-}
-
-impl Scope {
-    pub fn new(function: FunctionId, guard: Option<usize>) -> Self {
-        let mut scope = Self {
-            function,
-            slots: Vec::new(),
-            versions: Vec::new(),
-            reachable: true,
-            exits: vec![Vec::new()],
-            guard,
-            names: FxHashMap::default(),
-            shadowed: Vec::new(),
-        };
-        scope.bind(Name::default(), Home::Local, NodeId::UNSET);
-        scope
-    }
-
-    pub fn bind(&mut self, name: Name, home: Home, version: NodeId) -> usize {
-        let slot = self.slots.len();
-        let is_shared = matches!(home, Home::Member | Home::Outer);
-        let shadowed = self
-            .names
-            .insert((name.clone(), home == Home::Member), slot);
-        if !is_shared {
-            self.shadowed.push((name.clone(), shadowed));
-        }
-        let initial = if is_shared { version } else { NodeId::UNSET };
-        self.slots.push(Slot {
-            name,
-            home,
-            initial,
-            grown: NodeId::UNSET,
-            alias: None,
-            literal: None,
-            released: None,
-        });
-        self.versions.push(version);
-        slot
-    }
-
-    pub fn bindings(&self) -> FxHashMap<Name, NodeId> {
-        let variables = self.names.iter().filter(|((_, is_member), _)| !is_member);
-        variables
-            .map(|((name, _), &slot)| (name.clone(), self.versions[slot]))
-            .collect()
-    }
-
-    fn slot(&self, name: &Name, is_member: bool) -> Option<usize> {
-        self.names.get(&(name.clone(), is_member)).copied()
-    }
-}
+use super::scope::{Home, Place, RESULT, Scope};
+use super::{Builder, Name, NodeId, Op, Operator, Step, TOP_LEVEL, Write};
 
 impl Builder<'_> {
     pub fn read(&mut self, name: &str) -> NodeId {
@@ -401,22 +298,16 @@ impl Builder<'_> {
                     let is_member = slot.home == Home::Member;
                     let is_top_level = self.scope.function == TOP_LEVEL;
                     let is_named = !self.graph.functions[closure].header.name.is_empty();
-                    if is_method || (is_top_level && is_named) {
+                    if is_method || is_top_level {
                         let write = Write {
                             name: slot.name.clone(),
                             is_member,
                             version: after,
                         };
                         self.graph.functions[closure].writes.push(write);
-                        continue;
                     }
-                    if is_top_level {
-                        let write = Write {
-                            name: slot.name.clone(),
-                            is_member,
-                            version: after,
-                        };
-                        self.graph.functions[closure].writes.push(write);
+                    if is_method || (is_top_level && is_named) {
+                        continue;
                     }
                     let outer = self.slot_for(&slot.name, is_member);
                     self.change(outer, |before| Op::Captured {

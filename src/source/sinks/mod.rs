@@ -156,7 +156,20 @@ impl<'p> Finder<'p> {
         }
         let name = path.last().copied().unwrap_or_default();
         // `HistoryItem(system_message=…)` is a record of a conversation, not a request.
-        let is_record = || name.starts_with(char::is_uppercase) && VOCABULARY.history.within(name);
+        let is_class = name.starts_with(char::is_uppercase) && !site.library().package_is_one_scope;
+        let is_record = |groups: &[Vec<String>]| match groups {
+            [_] => name.starts_with(char::is_uppercase) && VOCABULARY.history.within(name),
+            // So is `Continuation(messages=…, tools=…)`, which names no model.
+            _ => {
+                let mut telling = keys
+                    .iter()
+                    .filter(|key| groups.iter().flatten().any(|wanted| same_key(key, wanted)));
+                is_class
+                    && !VOCABULARY.request_names.within(name)
+                    && telling
+                        .all(|key| VOCABULARY.history.has(key) || VOCABULARY.tool_lists.has(key))
+            }
+        };
         let has_key = |wanted: &String| keys.iter().any(|key| same_key(key, wanted));
         let is_passed = |key: &str| {
             entries
@@ -174,7 +187,7 @@ impl<'p> Finder<'p> {
             }
             groups => {
                 groups.iter().all(|group| group.iter().any(has_key))
-                    && !(VOCABULARY.bystanders.within(name) || (groups.len() == 1 && is_record()))
+                    && !(VOCABULARY.bystanders.within(name) || is_record(groups))
             }
         })?;
         Some(Found {
