@@ -20,11 +20,11 @@ pub(super) fn sort(list: &mut Collection) {
     }
 }
 
-/// A list that is left as it was stays the very same, so that no branch seems to have chosen it.
+/// Only a list can be sorted in place. One that is left as it was stays the very same, so that
+/// no branch seems to have chosen it.
 pub(super) fn sorted<'p>(value: &Value<'p>) -> Value<'p> {
-    let may_vary = |list: &Collection| {
-        matches!(list.order, Order::Hashed(_)) || list.marks.iter().any(Taint::is_about_order)
-    };
+    let may_vary =
+        |list: &Collection| list.kind == Kind::List && list.marks.iter().any(Taint::is_about_order);
     let variants = value
         .0
         .iter()

@@ -65,3 +65,17 @@ fn a_sort_is_seen_when_the_steps_have_run_out() {
     scratch.write("app.py", code.replace("names.sort()", "pass"));
     assert_eq!(scratch.tags(&[]), ["warning[unordered-in-prefix]"]);
 }
+
+#[test]
+fn a_set_stays_unordered_when_the_steps_have_run_out() {
+    let additions = "    names.update(far0('c'))\n    note(names, far0('d'))\n".repeat(40);
+    let code = format!(
+        "{}def ask(client):\n    names = set(far0('a'))\n{additions}    \
+         client.responses.create(model='gpt-5', instructions=', '.join(names))\n",
+        endless("far")
+    );
+    assert_eq!(
+        Scratch::new().write("app.py", code).tags(&[]),
+        ["warning[unordered-in-prefix]"]
+    );
+}
