@@ -1,5 +1,6 @@
 //! Turns bytes into text.
 
+use std::borrow::Cow;
 use std::io::{self, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -12,6 +13,13 @@ pub(crate) fn decode(bytes: impl Read) -> impl Read {
         .build(bytes)
 }
 
-pub(crate) fn read(bytes: impl Read) -> io::Result<String> {
-    io::read_to_string(decode(bytes))
+/// As `decode`, but all at once.
+pub(crate) fn read(reader: impl Read) -> io::Result<String> {
+    read_as(reader)
+}
+
+pub(crate) fn read_as<T: for<'t> From<Cow<'t, str>>>(mut reader: impl Read) -> io::Result<T> {
+    let mut bytes = Vec::new();
+    reader.read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into())
 }

@@ -5,6 +5,7 @@ It needs Linux, git and 2 GB of temporary space, and installs the other linters 
 """
 
 import argparse
+import re
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,8 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 RIVALS = ["pcdlint==0.3.0", "promptcachelint==0.1.0"]
 PACKAGE = "pydantic-ai-slim==2.85.0"
 APPLICATION_LINES = 500_000
+SAMPLED_EDITS = 31
+RESULT = re.compile(r"^( +return )(\w[\w.]*)$", re.MULTILINE)
 
 Row = tuple[str, str, str]
 
@@ -134,21 +137,47 @@ def staged(bench: Bench) -> Iterator[Row]:
     git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
     for step in (["init"], ["add", "."], ["commit", "--message", "Start"]):
         bench.run(*git, "-c", "init.defaultBranch=main", *step, folder=application)
-    for name, changed in [
-        ("a prompt file", "harbour_desk/desk.py"),
-        ("a module that most others import", "service_0/messages.py"),
-    ]:
+
+    def after_edit(path: Path, edit: Callable[[str], str], runs: int) -> float:
         bench.run(*git, "reset", "--hard", folder=application)
-        with (application / changed).open("a") as file:
-            file.write("\nLIMIT = 3\n")
+        path.write_text(edit(path.read_text()))
         bench.run(*git, "add", ".", folder=application)
-        ours = median(bench.check("--staged"), application)
-        grep = median(["git", "grep", "-c", "system"], application)
-        yield (
-            f"`--staged` in {lines_of(application):,} lines, {name} changed",
-            f"{ours.wall * 1000:.0f} ms",
-            f"{ours.wall / grep.wall:.1f}× the wall time of `git grep -c system`",
+        return median(bench.check("--staged"), application, runs=runs).wall
+
+    grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
+
+    def row(change: str, wall: float, more: str = "") -> Row:
+        return (
+            f"`--staged` in {lines_of(application):,} lines, {change}",
+            f"{wall * 1000:.0f} ms",
+            f"{wall / grep:.1f}× the wall time of `git grep -c system`{more}",
         )
+
+    prompt = application / "harbour_desk/desk.py"
+    yield row("a prompt reworded", after_edit(prompt, reworded, runs=5))
+    shared = application / "service_0/messages.py"
+    yield row(
+        "a constant added to a module that most others import",
+        after_edit(shared, lambda code: code + "\nLIMIT = 3\n", runs=5),
+    )
+    paths = sorted((application / "service_0").rglob("*.py"))
+    paths = [path for path in paths if RESULT.search(path.read_text())]
+    walls = sorted(
+        after_edit(path, lambda code: RESULT.sub(r"\1(\2)", code, count=1), runs=1)
+        for path in paths[:: len(paths) // SAMPLED_EDITS][:SAMPLED_EDITS]
+    )
+    yield row(
+        f"a function's result edited: median of {len(walls)} files",
+        walls[len(walls) // 2],
+        f"; {sum(wall <= 10 * grep for wall in walls)} within 10×, the slowest {walls[-1]:.1f} s",
+    )
+
+
+def reworded(code: str) -> str:
+    edited = code.replace("harbour", "marina")
+    if edited == code:
+        raise ValueError("the demo's prompt no longer has the word to edit")
+    return edited
 
 
 def small_project(bench: Bench) -> Iterator[Row]:

@@ -16,7 +16,7 @@ pub(crate) use replay::{Replay, Row};
 use crate::config::Config;
 use crate::input::{InputFile, Project, Store};
 use crate::outcome::{Outcome, Skipped};
-use crate::source::Counterparts;
+use crate::source::OtherSide;
 use crate::{reconcile, recording};
 
 #[derive(Clone, Copy, Default)]
@@ -28,7 +28,7 @@ pub(crate) struct Options<'a> {
     /// When judging a diff: the files that it adds, changes or removes. Whatever they cannot affect
     /// may be left out, and `Outcome::stable_content` is filled.
     pub changed: Option<&'a [PathBuf]>,
-    pub counterparts: Option<&'a Counterparts>,
+    pub other_side: Option<OtherSide<'a>>,
 }
 
 /// The files at or below `roots` that may be of a kind that prefixlint reads.

@@ -18,7 +18,7 @@ pub(super) fn examine(
 ) -> Outcome {
     let change = options.changed.map(|paths| source::Change {
         paths,
-        counterparts: options.counterparts,
+        other_side: options.other_side,
     });
     let survey = source::survey(project, files, &config.source, change);
     // A shape of which nothing is known, such as a setting that is passed along, is no model call.

@@ -15,9 +15,10 @@ use crate::checks::diff::{EditedPrefix, prefix_edited};
 use crate::finding::{Finding, Location, Related};
 use crate::input::git::{Change, Sides};
 use crate::input::{InputFile, Project, Store};
-use crate::outcome::{Outcome, Skipped};
+use crate::outcome::{Outcome, Skipped, StableContent};
+use crate::prompt::tokens;
 use crate::rules::Rule;
-use crate::source::Counterparts;
+use crate::source::{Counterparts, OtherSide, Unchanged};
 use crate::words::count;
 use crate::{analysis, reconcile, source, text};
 
@@ -33,6 +34,7 @@ struct Diff<'a> {
     /// The texts of the files of which only the edited parts are followed.
     older: Counterparts,
     newer: Counterparts,
+    unchanged: Unchanged,
 }
 
 pub(super) fn judge(scope: Scope, sides: Sides) -> Result<Judged> {
@@ -46,6 +48,7 @@ pub(super) fn judge(scope: Scope, sides: Sides) -> Result<Judged> {
     let mut diff = Diff {
         older,
         newer,
+        unchanged: Unchanged::default(),
         scope,
         change: &change,
         changed,
@@ -111,7 +114,17 @@ impl Diff<'_> {
 
         let mut earlier = Vec::new();
         if !outcome.findings.is_empty() || !outcome.stable_content.is_empty() {
-            let before = self.examine_older(project, &outcome.findings)?;
+            let before = std::thread::scope(|threads| {
+                // An edit's note needs the tokenizer, which takes as long to load as a side to read.
+                if outcome
+                    .stable_content
+                    .iter()
+                    .any(|content| self.seems_edited(content))
+                {
+                    threads.spawn(tokens::load);
+                }
+                self.examine_older(project, &outcome.findings)
+            })?;
             let known = before
                 .findings
                 .iter()
@@ -140,10 +153,20 @@ impl Diff<'_> {
         let changed = changed.iter().cloned().collect_vec();
         let options = Options {
             changed: Some(&changed),
-            counterparts,
+            other_side: counterparts.map(|counterparts| OtherSide {
+                counterparts,
+                unchanged: &self.unchanged,
+            }),
             ..self.scope.options
         };
         analysis::examine(project, self.scope.config, options)
+    }
+
+    fn seems_edited(&self, content: &StableContent) -> bool {
+        content.pieces.iter().any(|(place, piece)| {
+            let older = self.older.get(&place.path);
+            older.is_some_and(|older| piece.lines().any(|line| !older.contains(line.trim())))
+        })
     }
 
     fn has_old_cause(&self, finding: &Finding) -> bool {

@@ -24,7 +24,7 @@ use crate::outcome::Outcome;
 pub(crate) struct Scope<'a> {
     pub roots: &'a [PathBuf],
     pub config: &'a Config,
-    /// Its `changed` and `counterparts` are the gate's to set.
+    /// Its `changed` and `other_side` are the gate's to set.
     pub options: Options<'a>,
     /// Count only what this change brings.
     pub sides: Option<Sides<'a>>,

@@ -68,6 +68,11 @@ fn ends_token(from_stop: &[u8]) -> bool {
     }
 }
 
+/// Loads the tokenizer ahead of its first use.
+pub(crate) fn load() {
+    tiktoken_rs::o200k_base_singleton();
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

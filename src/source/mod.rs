@@ -24,8 +24,8 @@ use rayon::prelude::*;
 
 pub(crate) use lang::comments::{comments, parses};
 pub(crate) use literals::{Literal, literals};
-pub(crate) use reading::{is_passed_over, is_source};
-pub(crate) use selection::{Change, Counterparts};
+pub(crate) use reading::{Unchanged, is_passed_over, is_source};
+pub(crate) use selection::{Change, Counterparts, OtherSide};
 
 use crate::input::{InputFile, Project};
 use crate::outcome::Skipped;
@@ -73,7 +73,7 @@ fn survey_in_pool(
     declarations: &Declarations,
     change: Option<Change>,
 ) -> Survey {
-    let (modules, mut skipped) = reading::read(project, selected);
+    let (modules, mut skipped) = reading::read(project, selected, change);
     let files = Files::new(project, selected.iter().map(|file| file.path.as_path()));
     let others = OnceLock::new();
     let program = Program::new(&files, &modules, &others);

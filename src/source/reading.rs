@@ -1,15 +1,19 @@
 //! Reads the source files that a run is about, and passes over those that nobody means to check.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::lang::Language;
+use super::memo::Memo;
 use super::program::Module;
+use super::selection::Change;
 use crate::input::{InputFile, Project};
 use crate::outcome::Skipped;
 use crate::rules::source::VOCABULARY;
+use crate::text;
 
 /// A script with this many calls to a line, or a file this large, was not written by hand.
 const MINIFIED_CALLS: usize = 25;
@@ -50,11 +54,34 @@ fn is_minified(path: &Path, text: &str) -> bool {
     is_script && count(b'(') > MINIFIED_CALLS * (count(b'\n') + 8)
 }
 
-pub(super) fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<Skipped>) {
+/// The source files that are the same on both sides of a diff, so that each is read once.
+#[derive(Default)]
+pub(crate) struct Unchanged(Memo<PathBuf, Result<Arc<str>, String>>);
+
+fn text_of(project: &Project, path: &Path, change: Option<Change>) -> Result<Arc<str>, String> {
+    let read = || {
+        project
+            .store
+            .open(path)
+            .and_then(text::read_as)
+            .map_err(|error| error.to_string())
+    };
+    let is_same = |change: &Change| !change.paths.iter().any(|changed| changed == path);
+    match change.filter(is_same).and_then(|change| change.other_side) {
+        Some(other_side) => other_side.unchanged.0.get(path, read),
+        None => read(),
+    }
+}
+
+pub(super) fn read(
+    project: &Project,
+    files: &[InputFile],
+    change: Option<Change>,
+) -> (Vec<Module>, Vec<Skipped>) {
     let wanted = files
         .par_iter()
         .filter(|file| file.named || !(file.in_tests || is_skipped_by_name(&file.path)));
-    let read = wanted.filter_map(|file| match project.read_text(&file.path) {
+    let read = wanted.filter_map(|file| match text_of(project, &file.path, change) {
         Ok(text) if text.len() > LARGEST_FILE => {
             let reason = format!("source of more than {} MB is not read", LARGEST_FILE >> 20);
             Some(Err(Skipped {
@@ -70,7 +97,7 @@ pub(super) fn read(project: &Project, files: &[InputFile]) -> (Vec<Module>, Vec<
                 ..Skipped::warning(&file.path, reason)
             }))
         }
-        Ok(text) => Module::new(&file.path, text.into()).map(Ok),
+        Ok(text) => Module::new(&file.path, text).map(Ok),
         Err(error) => Some(Err(Skipped::failure(&file.path, error))),
     });
     read.collect::<Vec<_>>().into_iter().partition_result()

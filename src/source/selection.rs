@@ -15,6 +15,7 @@ use super::flow::{Context, Flow, Reach, Start};
 use super::form::Op;
 use super::is_source;
 use super::program::{Module, Site};
+use super::reading::Unchanged;
 use super::sinks::{Finder, Found};
 
 /// For some changed files, their text on the other side of the diff. Only what differs from that counts.
@@ -24,7 +25,13 @@ pub(crate) type Counterparts = BTreeMap<PathBuf, String>;
 pub(crate) struct Change<'a> {
     /// The files that it adds, changes or removes.
     pub paths: &'a [PathBuf],
-    pub counterparts: Option<&'a Counterparts>,
+    pub other_side: Option<OtherSide<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct OtherSide<'a> {
+    pub counterparts: &'a Counterparts,
+    pub unchanged: &'a Unchanged,
 }
 
 /// How much code, in expressions, any edit is followed through, and how much where something in it
@@ -47,7 +54,7 @@ pub(super) fn all<'p>(context: Context<'p>, finder: &Finder<'p>, named: &[PathBu
     let modules = context.program.searched;
     let change = Change {
         paths: named,
-        counterparts: None,
+        other_side: None,
     };
     let mut flow = Flow::new(context);
     let mut reach = flow.reach_from(changed(modules, change).start);
@@ -138,8 +145,8 @@ fn changed<'p>(modules: &'p [Module], change: Change) -> Changed<'p> {
 
 fn changed_in<'p>(module: &'p Module, change: Change) -> Changed<'p> {
     let counterpart = change
-        .counterparts
-        .and_then(|texts| texts.get(&module.path));
+        .other_side
+        .and_then(|other| other.counterparts.get(&module.path));
     let counterpart = counterpart.and_then(|text| Module::new(&module.path, text.as_str().into()));
     let Some(edit) = counterpart.and_then(|other| Edit::between(module, &other)) else {
         let mut whole = Changed {
