@@ -148,8 +148,17 @@ pub(crate) fn unknown_name<'a>(
     typed: &str,
     known: impl IntoIterator<Item = &'a str>,
 ) -> anyhow::Error {
-    match words::nearest(typed, known) {
+    /// A name that is less alike was no slip of the fingers, and may be under the wrong table.
+    const ALIKE: f64 = 0.75;
+    const MOST_LISTED: usize = 12;
+    let known: Vec<&str> = known.into_iter().collect();
+    let nearest = words::nearest(typed, known.iter().copied());
+    match nearest.filter(|nearest| strsim::jaro_winkler(&typed.to_lowercase(), nearest) >= ALIKE) {
         Some(nearest) => anyhow!("unknown {kind} `{typed}`; did you mean `{nearest}`?"),
+        None if (1..=MOST_LISTED).contains(&known.len()) => anyhow!(
+            "unknown {kind} `{typed}`; expected one of `{}`",
+            known.join("`, `")
+        ),
         None => anyhow!("unknown {kind} `{typed}`"),
     }
 }

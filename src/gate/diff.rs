@@ -55,14 +55,20 @@ pub(super) fn judge(scope: Scope, sides: Sides) -> Result<Judged> {
         renames: change.renames(scope.roots).into_iter().collect(),
     };
     let mut judged = diff.judge(&project)?;
+    let findings = &judged.outcome.findings;
+    // A recorded fault is as new as its cause, which only the source that it was traced to can tell.
+    let recorded = findings
+        .iter()
+        .filter(|finding| !source::is_source(&finding.location.path));
+    let traced = recorded
+        .flat_map(Finding::places)
+        .map(|place| place.path.clone());
+    let traced = traced.filter(|path| source::is_source(path)).collect_vec();
     // Only whole files tell whether a cause that was there already has come to reach more calls.
-    if !diff.older.is_empty()
-        && judged
-            .outcome
-            .findings
-            .iter()
-            .any(|finding| diff.has_old_cause(finding))
-    {
+    let needs_whole_files =
+        !diff.older.is_empty() && findings.iter().any(|finding| diff.has_old_cause(finding));
+    if needs_whole_files || !traced.is_empty() {
+        diff.changed.extend(traced);
         (diff.older, diff.newer) = Default::default();
         judged = diff.judge(&project)?;
     }

@@ -51,6 +51,16 @@ impl Scope<'_> {
     /// Judges the whole of a project that is already selected.
     pub(crate) fn judge_project(self, project: &Project) -> Judged {
         let mut outcome = self.examine(project, None);
+        let opted_in = self
+            .roots
+            .iter()
+            .flat_map(|root| self.config.recordings.starts_within(root));
+        for missing in opted_in.filter(|start| project.store.entry(start).is_err()) {
+            outcome.notice(&format!(
+                "`recordings` in the config names {}, which is not there.",
+                missing.display()
+            ));
+        }
         let examined = examined(project, &outcome);
         self.waive(&mut outcome.findings, project, &examined);
         Judged {

@@ -60,6 +60,10 @@ fn a_mistyped_name_is_refused_with_the_nearest_right_one() {
             "\n[rules]\nclock-in-prefx = 'off'",
             "line 3: unknown name `clock-in-prefx`; did you mean `clock-in-prefix`?",
         ),
+        (
+            "prefix-edited = 'error'",
+            "unknown key `prefix-edited`; expected one of",
+        ),
         ("rules.clock-in-prefix = 'warn'", "did you mean `warning`?"),
         ("models.mine.min_tokens = 1", "did you mean `min-tokens`?"),
         (
@@ -161,5 +165,20 @@ fn exit_statuses() {
             status(&["--no-such-flag"])
         ],
         [0, 2, 2, 2]
+    );
+}
+
+#[test]
+fn recordings_that_are_not_there_are_named() {
+    let scratch = Scratch::new();
+    scratch
+        .write("prefixlint.toml", "recordings = ['tapes', 'logs']")
+        .write("logs/notes.txt", "");
+    let run = scratch.run(&["check"]);
+    assert!(
+        run.status == 0
+            && run.stdout.contains("names tapes,")
+            && !run.stdout.contains("names logs"),
+        "{run:?}"
     );
 }

@@ -90,7 +90,11 @@ impl<'p> Flow<'p> {
                 if self.is_step_counter(at) {
                     evidence.see_step(approach);
                 }
-                evidence.state |= *is_member && !self.writes_to_member(at, name).is_empty();
+                if *is_member {
+                    let is_named_so = VOCABULARY.state.within(name);
+                    let mut writes = self.writes_to_member(at, name).into_iter();
+                    evidence.state |= writes.any(|write| is_named_so || is_progress(write));
+                }
                 vec![*version]
             }
             Op::Name(name) => {
@@ -198,6 +202,33 @@ impl<'p> Flow<'p> {
         evidence.starts_at_setting |= given.starts_at_setting;
         evidence.says_tools |= given.says_tools;
     }
+}
+
+/// Whether a write adds to a member or flips it. One that only gives it a value may be setting it up.
+fn is_progress(version: Site) -> bool {
+    let graph = version.unit.graph;
+    let (mut pending, mut seen) = (vec![version.node], 0);
+    while let Some(node) = pending.pop().filter(|_| seen < MOST_NODES) {
+        seen += 1;
+        match graph[graph.definition(node)].op {
+            Op::Choice {
+                then, otherwise, ..
+            } => pending.extend([then, otherwise]),
+            Op::Called {
+                argument: Some(_),
+                before,
+                ..
+            } => pending.push(before),
+            Op::Called { .. }
+            | Op::Store { .. }
+            | Op::Finished(_)
+            | Op::Operation(Operator::Add | Operator::Subtract | Operator::Not, _)
+            | Op::Flag(_)
+            | Op::Text(_) => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Whether literal text is the key in `record.get("key")`.

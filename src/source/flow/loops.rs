@@ -68,11 +68,11 @@ impl<'p> Flow<'p> {
             return before;
         }
         let repeated = &at.site.unit.graph.loops[within];
+        let is_over_history = repeated
+            .over
+            .is_some_and(|over| VOCABULARY.history.within(at.site.to(over).source()));
         // Turns that a loop adds owe nothing to what it goes through, unless that is the history.
-        let is_aside = self.has_messages(&after)
-            && repeated
-                .over
-                .is_some_and(|over| !VOCABULARY.history.within(at.site.to(over).source()));
+        let is_aside = repeated.over.is_some() && !is_over_history && self.has_messages(&after);
         let budget = if is_aside {
             GLANCE
         } else {
@@ -88,7 +88,7 @@ impl<'p> Flow<'p> {
             after,
             &Growth {
                 accumulates,
-                running_in: (!is_finished).then_some(at.frame),
+                running_in: (!is_finished && !is_over_history).then_some(at.frame),
                 ..growth
             },
             0,

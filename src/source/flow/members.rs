@@ -13,7 +13,7 @@ use super::classes::{ClassRef, Instance};
 use super::frames::{At, Frame};
 use super::loops::Growth;
 use super::taint::{Hop, Trail};
-use super::value::{Closure, Collection, Key, Presence, Shape, Value, Variant};
+use super::value::{Closure, Collection, Item, Key, Presence, Shape, Value, Variant};
 use crate::rules::source::VOCABULARY;
 use crate::source::facts::Lifetime;
 use crate::source::form::{Guard, Kind, NodeId, Role};
@@ -87,8 +87,14 @@ impl<'p> Flow<'p> {
             .items
             .iter()
             .filter(|item| matches!(item.key, Key::Computed(_) | Key::Others { .. }));
+        // A message that is copied key by key has its id and its time among the candidates.
+        let is_guess =
+            |item: &Item| matches!(item.key, Key::Computed(_)) && VOCABULARY.content_keys.has(name);
         unnamed
-            .map(|item| self.force(&item.value))
+            .map(|item| {
+                self.force(&item.value)
+                    .along(&Trail::default().guessing(is_guess(item)))
+            })
             .collect::<Value>()
             .or_unknown()
     }

@@ -9,16 +9,19 @@ use super::frames::At;
 use super::gates::tested_by;
 use super::taint::{Hop, Origin, Taint, Trail};
 use super::value::{Collection, Item, Presence, Shape, Value, Variant};
-use crate::source::form::{Kind, NodeId, Op};
+use crate::source::form::{Kind, NodeId};
+use crate::source::lang::is_word;
 use crate::source::program::Site;
 
 /// Whether a branch only keeps the value that the condition tests, as in `if id is None: id = …` and
 /// `isValid(record.id) ? record.id : …`.
 fn keeps_tested(condition: Site, branch: NodeId) -> bool {
     let kept = condition.to(branch);
-    let is_tested_field =
-        matches!(kept.op(), Op::Field(_, field) if condition.source().contains(&**field));
-    is_tested_field || tested_by(condition).definition() == kept.definition()
+    let mut words = condition.source().split(|letter| !is_word(letter));
+    let is_named = kept
+        .last_name()
+        .is_some_and(|name| words.any(|word| word == name));
+    is_named || tested_by(condition).definition() == kept.definition()
 }
 
 /// An id that is drawn only where one is missing may never be drawn.

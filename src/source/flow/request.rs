@@ -12,7 +12,7 @@ use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
 use crate::source::facts::{Call, Place};
 use crate::source::form::{Guard, Kind, Op};
 use crate::source::program::Site;
-use crate::source::sinks::{Form, Found, dotted_path, key_by_name, named_by};
+use crate::source::sinks::{Form, Found, chained, key_by_name, may_follow_turns, named_by};
 
 /// What tracing a sink has found.
 #[derive(Default)]
@@ -122,7 +122,7 @@ impl<'p> Flow<'p> {
         let value = self.value(at.to(whole.node)).along(
             &Trail::default()
                 .lasting(Self::lifetime_at(at.site))
-                .guessing(is_added_to_history(at.site)),
+                .guessing(may_follow_turns(at.site, whole)),
         );
         self.lay(&mut prompt, Layer::Tools, &Value::unknown(), at);
         self.lay(&mut prompt, Layer::Messages, &value, at);
@@ -351,28 +351,6 @@ impl<'p> Flow<'p> {
             .map(|item| self.force(&item.value));
         inner.or_else(|| (!lists.is_empty()).then(|| lists.into_iter().map(Value::from).collect()))
     }
-}
-
-/// `conversation.add(role="system", …)` and `yield Message(…)` may come after any number of turns.
-fn is_added_to_history(message: Site) -> bool {
-    let before = message.unit.module.text.get(..message.span().start);
-    let path = named_by(message).map(dotted_path).unwrap_or_default();
-    before.is_some_and(|before| before.ends_with("yield "))
-        || matches!(path[..], [.., receiver, method] if VOCABULARY.history.within(receiver) && words_of(method).next() == Some("add"))
-}
-
-/// The call of a method on what `site` gives.
-fn chained(site: Site) -> Option<Site> {
-    let graph = site.unit.graph;
-    let (method, _) = graph
-        .nodes_after(site.node)
-        .take(256)
-        .find(|(_, node)| matches!(node.op, Op::Field(base, _) if base == site.node))?;
-    let (call, _) = graph
-        .nodes_after(method)
-        .next()
-        .filter(|(_, node)| matches!(node.op, Op::Call { callee, .. } if callee == method))?;
-    Some(site.to(call))
 }
 
 fn model_id(model: &Value) -> Option<String> {

@@ -4,6 +4,7 @@ use super::Flow;
 use super::budget::LOOK;
 use super::frames::At;
 use super::prompt::{Laid, Way, is_list};
+use super::taint::Trail;
 use super::value::{Collection, Item, Key, Presence, Shape, Text, Value};
 use crate::prompt::Layer;
 use crate::rules::source::{MapIteration, VOCABULARY, same_key};
@@ -90,7 +91,8 @@ impl<'p> Flow<'p> {
                     .marks
                     .iter()
                     .filter(|mark| is_list(&tool) && mark.outlives_collection())
-                    .cloned()
+                    // A list in a tool's place is one that some code flattens, and may then sort.
+                    .map(|mark| mark.clone().along(&Trail::default().guessing(depth == 0)))
                     .collect(),
             });
             for item in &tool.items {

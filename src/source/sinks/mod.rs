@@ -1,5 +1,6 @@
 //! Finds the places where parts of a prompt are handed over: first by their words, then by their syntax.
 
+mod messages;
 mod shapes;
 mod words;
 
@@ -11,6 +12,7 @@ use crate::rules::source::{
 use crate::source::form::{Entry, Op};
 use crate::source::program::{Routine, Site, Unit};
 
+pub(super) use messages::{chained, may_follow_turns};
 pub(super) use shapes::{dotted_path, key_by_name, may_set, named_by};
 use shapes::{is_system_literal, keys_of, list_around};
 use words::Words;

@@ -152,3 +152,17 @@ fn a_recording_is_judged_by_its_causes_not_its_length() {
     scratch.write("logs/new.jsonl", clock_recording(3));
     assert_eq!(scratch.new_faults(), ["logs/new.jsonl:2"]);
 }
+
+#[test]
+fn a_new_recording_of_an_old_cause_brings_nothing_new() {
+    let log = super::recording(3, |turn| {
+        format!("You run the harbour desk. It is 2026-03-10T09:14:{turn:02}Z.")
+    });
+    let scratch = Scratch::repository_of(&[("agent.py", &agent(CLOCK))]);
+    scratch.write("day.jsonl", &log);
+    assert_eq!(scratch.new_faults(), NOTHING);
+
+    let scratch = Scratch::repository_of(&[("agent.py", &agent(FIXED))]);
+    scratch.write("day.jsonl", &log);
+    assert_eq!(scratch.new_faults().len(), 1);
+}
