@@ -13,11 +13,11 @@ pub(crate) fn decode(bytes: impl Read) -> impl Read {
         .build(bytes)
 }
 
-/// As `decode`, but all at once.
 pub(crate) fn read(reader: impl Read) -> io::Result<String> {
     read_as(reader)
 }
 
+/// As `decode`, but all at once.
 pub(crate) fn read_as<T: for<'t> From<Cow<'t, str>>>(mut reader: impl Read) -> io::Result<T> {
     let mut bytes = Vec::new();
     reader.read_to_end(&mut bytes)?;

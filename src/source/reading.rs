@@ -66,10 +66,14 @@ fn text_of(project: &Project, path: &Path, change: Option<Change>) -> Result<Arc
             .and_then(text::read_as)
             .map_err(|error| error.to_string())
     };
-    let is_same = |change: &Change| !change.paths.iter().any(|changed| changed == path);
-    match change.filter(is_same).and_then(|change| change.other_side) {
-        Some(other_side) => other_side.unchanged.0.get(path, read),
-        None => read(),
+    match change {
+        Some(Change {
+            paths,
+            other_side: Some(other_side),
+        }) if paths.binary_search_by_key(&path, PathBuf::as_path).is_err() => {
+            other_side.unchanged.0.get(path, read)
+        }
+        _ => read(),
     }
 }
 

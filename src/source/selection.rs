@@ -23,7 +23,7 @@ pub(crate) type Counterparts = BTreeMap<PathBuf, String>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Change<'a> {
-    /// The files that it adds, changes or removes.
+    /// The files that it adds, changes or removes. With `other_side`, they are sorted.
     pub paths: &'a [PathBuf],
     pub other_side: Option<OtherSide<'a>>,
 }

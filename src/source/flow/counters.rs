@@ -3,7 +3,6 @@
 use super::Flow;
 use super::frames::At;
 use super::history::ingredients;
-use super::members::is_in_constructor;
 use super::taint::{Origin, Taint, Trail};
 use super::value::{Text, Value};
 use crate::rules::source::{VOCABULARY, words_of};
@@ -74,7 +73,7 @@ impl<'p> Flow<'p> {
             .unwrap_or_default();
         writes
             .iter()
-            .filter(|write| !is_in_constructor(write))
+            .filter(|(writer, _)| !writer.is_constructor())
             .map(|(routine, version)| routine.site().to(*version))
             .collect()
     }

@@ -233,6 +233,7 @@ fn is_progress(version: Site) -> bool {
 
 /// Whether literal text is the key in `record.get("key")`.
 fn is_key(text: Site) -> bool {
-    let before = text.unit.module.text.get(..text.span().start);
-    before.is_some_and(|before| before.trim_end_matches(['"', '\'']).ends_with("get("))
+    text.text_before()
+        .trim_end_matches(['"', '\''])
+        .ends_with("get(")
 }

@@ -7,7 +7,7 @@ use super::history::ingredients;
 use super::taint::Trail;
 use crate::rules::source::{VOCABULARY, words_of};
 use crate::source::facts::Certainty;
-use crate::source::form::{Op, Operator, Role, TOP_LEVEL};
+use crate::source::form::{Op, Operator, TOP_LEVEL};
 use crate::source::program::Site;
 
 /// How many functions may lie between a condition and the model call. The further it is, the likelier
@@ -41,7 +41,9 @@ impl<'p> Flow<'p> {
         let evidence = self.evidence(gate.condition);
         let is_asked_for = match (tested.op(), tested.definition().op()) {
             (Op::Field(..), _) => evidence.starts_at_state,
-            (_, Op::Parameter(_)) => evidence.caller_says_state && !is_in_constructor(condition),
+            (_, Op::Parameter(_)) => {
+                evidence.caller_says_state && !condition.routine().is_constructor()
+            }
             _ => false,
         };
         let certainty = match () {
@@ -72,7 +74,7 @@ fn by_names(gate: &Gate, evidence: &Evidence, tools: Option<Site>) -> Option<Cer
     let is_passed_state = evidence.caller_says_state && !evidence.says_tools && is_flag;
     match () {
         () if !(is_state || evidence.input) || is_setting => None,
-        () if is_flag && is_in_constructor(condition) => {
+        () if is_flag && condition.routine().is_constructor() => {
             evidence.says_state.then_some(Certainty::Possible)
         }
         () if is_framework && !(evidence.starts_at_state && is_near) => {
@@ -86,10 +88,6 @@ fn by_names(gate: &Gate, evidence: &Evidence, tools: Option<Site>) -> Option<Cer
         () if is_state && distance <= BESIDE => Some(Certainty::Likely),
         () => Some(Certainty::Possible),
     }
-}
-
-fn is_in_constructor(site: Site) -> bool {
-    site.routine().function().header.role == Role::Constructor
 }
 
 /// The `x` of `x`, `not x` and `x is None`. Any other condition is itself.

@@ -13,7 +13,6 @@ use crate::source::facts::Certainty;
 use crate::source::form::{Guard, NodeId, Op, Operator, Step};
 use crate::source::lang::is_word;
 use crate::source::program::{Routine, Site};
-use crate::source::sinks::named_by;
 
 /// The nodes that an expression is made of, through its variables.
 pub(super) fn ingredients(site: Site<'_>) -> Vec<Site<'_>> {
@@ -45,7 +44,7 @@ pub(super) fn ingredients(site: Site<'_>) -> Vec<Site<'_>> {
 pub(super) fn is_length(site: Site) -> bool {
     let site = site.definition();
     matches!(
-        named_by(site).unwrap_or(site).last_name(),
+        site.named().unwrap_or(site).last_name(),
         Some("len" | "length")
     )
 }

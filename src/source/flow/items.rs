@@ -4,7 +4,7 @@ use super::Flow;
 use super::frames::At;
 use super::prompt::Turn;
 use super::taint::{Hop, Origin, Taint, Trail};
-use super::value::{Collection, Item, Key, Order, Presence, Shape, Text, Value, Variant};
+use super::value::{Collection, Item, Key, Order, Presence, Shape, Text, Value};
 use crate::rules::source::MapIteration;
 use crate::source::facts::Disorder;
 use crate::source::form::{Kind, Op};
@@ -215,27 +215,31 @@ impl<'p> Flow<'p> {
 
     pub(super) fn position(&mut self, base: &Value<'p>, position: f64, at: At<'p>) -> Value<'p> {
         // Code that takes a value apart by position has made sure that it is no text or record.
-        let is_list = |variant: &Variant| matches!(&variant.shape, Shape::Collection(list) if list.kind != Kind::Map);
-        let has_list = base.0.iter().any(is_list);
-        let is_ruled_out =
-            |variant: &&Variant| has_list && !is_list(variant) && !variant.shape.is_opaque();
-        let items = base.0.iter().filter(|variant| !is_ruled_out(variant)).map(|variant| { match variant.collection().filter(|list| list.kind != Kind::Map) {
-                Some(list) => match Self::place_of(&list, position) {
-                    Some(index) => self.taken(&list.items[index]),
-                    None => {
-                        let item = self.any_item(std::slice::from_ref(&list));
-                        let are_lists = |shape: &Shape| matches!(shape, Shape::Collection(inner) if inner.kind == Kind::List);
-                        let is_guess = list.items.len() > 1 && item.shapes().any(are_lists);
-                        item.along(&Trail::default().guessing(is_guess))
-                    }
-                },
+        let has_list = base
+            .shapes()
+            .any(|shape| matches!(shape, Shape::Collection(list) if list.kind != Kind::Map));
+        let items = base.0.iter().filter_map(|variant| {
+            match variant.collection().filter(|list| list.kind != Kind::Map) {
+                Some(list) => Some(self.item_at(&list, position)),
+                None if has_list && !variant.shape.is_opaque() => None,
                 None => {
                     let lists = self.viewed(&variant.clone().into(), at, MapIteration::Values);
-                    self.any_item(&lists)
+                    Some(self.any_item(&lists))
                 }
             }
         });
         items.collect()
+    }
+
+    fn item_at(&mut self, list: &Collection<'p>, position: f64) -> Value<'p> {
+        if let Some(index) = Self::place_of(list, position) {
+            return self.taken(&list.items[index]);
+        }
+        let item = self.any_item(std::slice::from_ref(list));
+        let is_list =
+            |shape: &Shape| matches!(shape, Shape::Collection(inner) if inner.kind == Kind::List);
+        let is_guess = list.items.len() > 1 && item.shapes().any(is_list);
+        item.along(&Trail::default().guessing(is_guess))
     }
 
     pub(super) fn index(&mut self, base: &Value<'p>, key: At<'p>) -> Value<'p> {

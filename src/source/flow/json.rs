@@ -12,17 +12,8 @@ use crate::source::program::Site;
 
 /// Whether the text on its line, up to `call`, says that it is a schema.
 fn is_introduced_as_schema(call: Site) -> bool {
-    let before = call
-        .unit
-        .module
-        .text
-        .get(..call.span().start)
-        .unwrap_or_default();
-    let mut words = before
-        .rsplit('\n')
-        .next()
-        .unwrap_or_default()
-        .split_whitespace();
+    let line = call.text_before().rsplit('\n').next();
+    let mut words = line.unwrap_or_default().split_whitespace();
     words.any(|word| word.eq_ignore_ascii_case("schema:"))
 }
 

@@ -9,7 +9,6 @@ use super::value::{Closure, Collection, Item, Key, Shape, Text, Value};
 use crate::rules::source::{Behaviour, same_key};
 use crate::source::facts::{Disorder, Grain};
 use crate::source::form::{Entry, Kind, Label, Op};
-use crate::source::sinks::named_by;
 
 /// A library call, with a method's receiver and a function's first argument alike as its subject.
 pub(super) struct Operands<'p> {
@@ -52,7 +51,7 @@ impl<'p> Flow<'p> {
         let Op::Call { arguments, .. } = at.site.op() else {
             return None;
         };
-        let callee = named_by(at.site)?;
+        let callee = at.site.named()?;
         let (subject, subject_at, entries) = match (receiver, callee.op(), arguments.split_first())
         {
             (Some(receiver), Op::Field(base, _), _) => (receiver, at.to(*base), &arguments[..]),

@@ -173,9 +173,7 @@ impl<'p> Flow<'p> {
         let (function, site) = (callback.function(), callback.site());
         let is_in_loop = Self::is_in_loop(site);
         let waits = site.source().contains("await ") || at.site.library().mutable_text;
-        let method = function
-            .consumer
-            .and_then(|call| crate::source::sinks::named_by(site.to(call))?.last_name());
+        let method = function.consumer.and_then(|call| site.to(call).used_name());
         let continues = method == Some("then")
             && (is_in_loop || self.iterated_by(site.routine(), at).is_some());
         let races = continues

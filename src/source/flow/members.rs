@@ -42,10 +42,6 @@ pub(super) fn write_in<'p>(
     Some((routine, write.version))
 }
 
-pub(super) fn is_in_constructor((routine, _): &(Routine, NodeId)) -> bool {
-    routine.function().header.role == Role::Constructor
-}
-
 impl<'p> Flow<'p> {
     pub(super) fn field(&mut self, base: &Value<'p>, name: &'p str, at: At<'p>) -> Value<'p> {
         let fields = base.0.iter().map(|variant| match &variant.shape {
@@ -177,7 +173,7 @@ impl<'p> Flow<'p> {
         let writes = writes
             .iter()
             .copied()
-            .filter(|write| !is_in_constructor(write));
+            .filter(|(writer, _)| !writer.is_constructor());
         let value = self.with_writes(cell, first, writes.collect(), Some(Rc::new(object)));
         self.budget.conclude(Question::Cell(cell), attempt);
         self.cells.insert(cell, Some(value.clone()));
@@ -186,9 +182,7 @@ impl<'p> Flow<'p> {
 
     fn is_callee(&self, field: At<'p>) -> bool {
         let next = field.site.unit.graph.nodes_after(field.site.node).next();
-        next.is_some_and(|(call, _)| {
-            crate::source::sinks::named_by(field.site.to(call)) == Some(field.site)
-        })
+        next.is_some_and(|(call, _)| field.site.to(call).named() == Some(field.site))
     }
 
     /// What a member is given when its object is made.
@@ -208,7 +202,11 @@ impl<'p> Flow<'p> {
             .collect();
         self.cells.insert(cell, Some(value.clone().or_unknown()));
         let writes = self.member_writes(class, name);
-        if let Some((routine, version)) = writes.iter().copied().find(is_in_constructor) {
+        if let Some((routine, version)) = writes
+            .iter()
+            .copied()
+            .find(|(writer, _)| writer.is_constructor())
+        {
             let closure = Closure {
                 receiver: Some(Rc::new(object.clone())),
                 ..Closure::of(routine)

@@ -4,7 +4,7 @@ use super::Flow;
 use super::classes::{ClassRef, Instance};
 use super::frames::At;
 use super::value::{Collection, Key, Shape, Value};
-use crate::source::form::{Entry, Kind, Role};
+use crate::source::form::{Entry, Kind};
 use crate::source::program::Routine;
 
 impl<'p> Flow<'p> {
@@ -38,7 +38,7 @@ impl<'p> Flow<'p> {
         let found = ["__init__", "constructor"]
             .into_iter()
             .find_map(|name| self.inherited_method(class, name));
-        found.filter(|routine| routine.function().header.role == Role::Constructor)
+        found.filter(|routine| routine.is_constructor())
     }
 
     pub(super) fn construct(

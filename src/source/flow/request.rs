@@ -12,7 +12,7 @@ use crate::rules::source::{Behaviour, Sink, VOCABULARY, same_key, words_of};
 use crate::source::facts::{Call, Place};
 use crate::source::form::{Guard, Kind, Op};
 use crate::source::program::Site;
-use crate::source::sinks::{Form, Found, chained, key_by_name, may_follow_turns, named_by};
+use crate::source::sinks::{Form, Found, chained, key_by_name, may_follow_turns};
 
 /// What tracing a sink has found.
 #[derive(Default)]
@@ -83,7 +83,7 @@ impl<'p> Flow<'p> {
             (_, Some(sdk)) => &sdk.title,
         };
         let call = Call {
-            place: Place::of(named_by(found.site).unwrap_or(found.site)),
+            place: Place::of(found.site.named().unwrap_or(found.site)),
             api: api.to_owned(),
             by_shape: found.is_by_shape(),
             provider: sdk.and_then(|sdk| sdk.provider.as_deref()),
@@ -332,7 +332,7 @@ impl<'p> Flow<'p> {
         input: Value<'p>,
         options: &Collection<'p>,
     ) -> Option<Value<'p>> {
-        let Op::Field(receiver, _) = named_by(at.site)?.op() else {
+        let Op::Field(receiver, _) = at.site.named()?.op() else {
             return None;
         };
         let mut template = self.value(at.to(*receiver));

@@ -10,9 +10,8 @@ use super::calls::Target;
 use super::classes::{ClassRef, classes_in};
 use super::structure::Sight;
 use super::value::Closure;
-use crate::source::form::{Op, Role, TOP_LEVEL};
+use crate::source::form::{Op, TOP_LEVEL};
 use crate::source::program::{COMMON_NAME, Routine, Site};
-use crate::source::sinks::named_by;
 
 #[derive(Clone, Copy)]
 pub(in crate::source) struct Caller<'p> {
@@ -43,8 +42,7 @@ impl<'p> Flow<'p> {
             return Arc::default();
         }
         // Only a method's callers depend on what other functions are given.
-        let is_method =
-            routine.owner().is_some() && routine.function().header.role != Role::Constructor;
+        let is_method = routine.owner().is_some() && !routine.is_constructor();
         let sight = if self.sight == Sight::Everything && is_method {
             Sight::Callers
         } else {
@@ -98,9 +96,7 @@ impl<'p> Flow<'p> {
             None => self
                 .program
                 .uses(&self.program.mentioning(module, name), name),
-            Some(class) if routine.function().header.role == Role::Constructor => {
-                self.possible_constructions(class)
-            }
+            Some(class) if routine.is_constructor() => self.possible_constructions(class),
             Some(class) => {
                 let mut modules = self.program.mentioning(module, name);
                 if modules.len() > COMMON_NAME {
@@ -159,7 +155,7 @@ impl<'p> Flow<'p> {
     /// The classes that a call or a typed literal names.
     pub(super) fn classes_made(&mut self, site: Site<'p>) -> Vec<ClassRef<'p>> {
         self.refuel();
-        let name = named_by(site).map(|name| self.frames.open(name));
+        let name = site.named().map(|name| self.frames.open(name));
         name.map(|name| classes_in(&self.value(name)))
             .unwrap_or_default()
     }

@@ -77,7 +77,8 @@ impl<'p> Flow<'p> {
     }
 
     fn is_function_call(at: At<'p>) -> bool {
-        crate::source::sinks::named_by(at.site)
+        at.site
+            .named()
             .is_some_and(|callee| !matches!(callee.op(), Op::Field(..)))
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::Module;
 use crate::rules::source::Library;
-use crate::source::form::{Function, FunctionId, Graph, NodeId, Op, TOP_LEVEL};
+use crate::source::form::{Function, FunctionId, Graph, NodeId, Op, Role, TOP_LEVEL};
 
 /// A lowered part of a file.
 #[derive(Clone, Copy)]
@@ -72,16 +72,30 @@ impl<'p> Site<'p> {
         self.unit.graph.last_name(self.node).map(|name| &**name)
     }
 
-    /// The last word of what a call calls, or of a literal's type.
-    pub fn used_name(self) -> Option<&'p str> {
+    /// The callee of a call, or the type of a literal.
+    pub fn named(self) -> Option<Self> {
         match self.op() {
             Op::Call { callee: name, .. }
             | Op::Collection {
                 of_type: Some(name),
                 ..
-            } => self.to(*name).last_name(),
+            } => Some(self.to(*name)),
             _ => None,
         }
+    }
+
+    /// The last word of what it names.
+    pub fn used_name(self) -> Option<&'p str> {
+        self.named()?.last_name()
+    }
+
+    /// All of its file's text that comes before it.
+    pub fn text_before(self) -> &'p str {
+        self.unit
+            .module
+            .text
+            .get(..self.span().start)
+            .unwrap_or_default()
     }
 
     pub fn definition(self) -> Self {
@@ -111,6 +125,10 @@ impl<'p> Routine<'p> {
 
     pub fn name(self) -> &'p str {
         &self.function().header.name
+    }
+
+    pub fn is_constructor(self) -> bool {
+        self.function().header.role == Role::Constructor
     }
 
     pub fn owner(self) -> Option<&'p str> {

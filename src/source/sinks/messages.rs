@@ -1,6 +1,6 @@
 //! What syntax alone says of a system message: where it is complete, and whether it leads a prompt.
 
-use super::shapes::{dotted_path, named_by};
+use super::shapes::dotted_path;
 use crate::rules::source::{VOCABULARY, words_of};
 use crate::source::form::{Guard, Op};
 use crate::source::program::Site;
@@ -12,9 +12,8 @@ pub(in crate::source) fn may_follow_turns(message: Site, list: Site) -> bool {
 
 /// `conversation.add(role="system", …)` and `yield Message(…)` may come after any number of turns.
 fn is_added_to_history(message: Site) -> bool {
-    let before = message.unit.module.text.get(..message.span().start);
-    let path = named_by(message).map(dotted_path).unwrap_or_default();
-    before.is_some_and(|before| before.ends_with("yield "))
+    let path = message.named().map(dotted_path).unwrap_or_default();
+    message.text_before().ends_with("yield ")
         || matches!(path[..], [.., receiver, method] if VOCABULARY.history.within(receiver) && words_of(method).next() == Some("add"))
 }
 

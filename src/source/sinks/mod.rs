@@ -13,7 +13,7 @@ use crate::source::form::{Entry, Op};
 use crate::source::program::{Routine, Site, Unit};
 
 pub(super) use messages::{chained, may_follow_turns};
-pub(super) use shapes::{dotted_path, key_by_name, may_set, named_by};
+pub(super) use shapes::{dotted_path, key_by_name, may_set};
 use shapes::{is_system_literal, keys_of, list_around};
 use words::Words;
 
@@ -149,7 +149,7 @@ impl<'p> Finder<'p> {
             ),
             _ => return None,
         };
-        let path = named_by(site).map(dotted_path).unwrap_or_default();
+        let path = site.named().map(dotted_path).unwrap_or_default();
         if system_makers().any(|call| call.matches(&path)) || is_system_literal(site, entries) {
             return Some(Found {
                 site,

@@ -13,18 +13,6 @@ pub(super) fn names_system(written: &str) -> bool {
         .any(|word| VOCABULARY.system_roles.has(word))
 }
 
-/// The callee of a call, or the type of a literal.
-pub(in crate::source) fn named_by(site: Site) -> Option<Site> {
-    match site.op() {
-        Op::Call { callee: name, .. }
-        | Op::Collection {
-            of_type: Some(name),
-            ..
-        } => Some(site.to(*name)),
-        _ => None,
-    }
-}
-
 /// The parts of a name such as `client.messages.create`, with an imported first part spelled out.
 pub(in crate::source) fn dotted_path(mut site: Site<'_>) -> Vec<&str> {
     const LONGEST: usize = 8;
