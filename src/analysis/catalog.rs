@@ -18,8 +18,8 @@ use crate::checks::catalog::{self as checks, Seen, recorded};
 use crate::config::Config;
 use crate::finding::Finding;
 use crate::input::{InputFile, Project};
+use crate::os::paths;
 use crate::outcome::{Outcome, Skipped, StableContent};
-use crate::paths;
 use crate::prompt::Layer;
 
 /// Whether a walk should keep a file of this name.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use crate::cache::Step;
 use crate::outcome::{Outcome, Skipped};
 use crate::recording::Exchange;
-use crate::words::count;
+use crate::text::humanize::count;
 
 /// Some calls of a file, and the line of the first.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::Options;
 use crate::checks::source::{Subject, reuse};
-use crate::model_call::{Coverage, ModelCall, Rate, Segment};
+use crate::outcome::model_call::{Coverage, ModelCall, Rate, Segment};
 use crate::prompt::Layer;
 use crate::rules::Models;
 use crate::source::facts::{Call, Cause, Content, History, Part, Unseen};

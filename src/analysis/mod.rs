@@ -21,9 +21,11 @@ pub(crate) use replay::{Replay, Row};
 
 use crate::config::Config;
 use crate::input::{InputFile, Project, Store};
+use crate::os::paths;
 use crate::outcome::{Outcome, Skipped};
 use crate::source::Sharing;
-use crate::{paths, reconcile, recording, words};
+use crate::text::humanize;
+use crate::{reconcile, recording};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Options<'a> {
@@ -110,7 +112,7 @@ pub(crate) fn unreadable_folders(project: &Project, roots: &[PathBuf]) -> Vec<St
             .filter(|_| !has_source && files.iter().all(is_unreadable_data))?;
         Some(format!(
             "Found no recording or catalog in the {} of {}. To see why, name one: `prefixlint check {}`.",
-            words::count(files.len(), "JSON or YAML file"),
+            humanize::count(files.len(), "JSON or YAML file"),
             root.display(),
             first.path.display(),
         ))

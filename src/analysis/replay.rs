@@ -12,8 +12,7 @@ use crate::cache::{
 };
 use crate::checks::traffic::{Earlier, Symptom};
 use crate::config::Config;
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Location};
+use crate::finding::{Excerpt, Finding, Location};
 use crate::input::{InputFile, Project};
 use crate::outcome::{Bill, Outcome};
 use crate::prompt::{Layer, Usage};

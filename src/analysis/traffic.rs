@@ -16,8 +16,8 @@ use crate::outcome::{Outcome, StableContent};
 use crate::prompt::Layer;
 use crate::reconcile::{Causes, Conclusion};
 use crate::recording::{self, Lost, Stream};
+use crate::text::humanize::count;
 use crate::wire::{Reader, Unread};
-use crate::words::count;
 
 pub(super) fn examine(
     project: &Project,

@@ -12,8 +12,10 @@ use serde::Deserialize;
 
 use super::Options;
 use crate::input::{InputFile, Project};
+use crate::os::paths;
 use crate::outcome::{Outcome, Skipped};
-use crate::{paths, rules, words};
+use crate::rules;
+use crate::text::humanize;
 
 const ADVICE: &str = "`prefixlint probe -- COMMAND` checks what a program in any language sends";
 
@@ -55,8 +57,8 @@ pub(super) fn examine(project: &Project, files: &[InputFile], options: Options) 
         let languages = callers.iter().filter_map(|path| language(path));
         outcome.notices.push(format!(
             "Did not check the model calls in {}: {} source is not analysed. {ADVICE}.",
-            words::quoted_list(callers.iter().map(|path| paths::portable(path))),
-            words::list(&languages.sorted().dedup().collect_vec()),
+            humanize::quoted_list(callers.iter().map(|path| paths::portable(path))),
+            humanize::list(&languages.sorted().dedup().collect_vec()),
         ));
     }
     outcome

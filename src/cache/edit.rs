@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::likeness::{common_prefix, common_suffix, words};
-use crate::volatile::{self, Volatile};
+use crate::text::volatile::{self, Volatile};
 use crate::wire::{Kind, Part, pointer};
 
 /// Enough to name every independent cause in a block.

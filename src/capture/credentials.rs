@@ -8,8 +8,10 @@ use reqwest::Url;
 use serde_json::{Map, Value};
 
 use super::table::CLIENTS;
+use crate::os::http;
+use crate::rules;
+use crate::text::secrets;
 use crate::wire::pointer;
-use crate::{http, rules, secrets};
 
 /// A shorter value is a placeholder, such as `test`, that a prompt may hold by chance.
 const SHORTEST_KEY: usize = 12;

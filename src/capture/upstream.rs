@@ -6,7 +6,7 @@ use reqwest::Url;
 
 use super::dotenv::Setting;
 use super::table::{CLIENTS, Provider};
-use crate::http;
+use crate::os::http;
 
 const VERSION: &str = "/v1";
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::mcp::{Server, Transport};
 use super::table::{Client, TABLE};
 use crate::finding::Location;
-use crate::http;
+use crate::os::http;
 
 /// The keys under which clients keep their servers.
 pub(crate) const SERVER_KEYS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
@@ -198,7 +198,7 @@ impl ClientConfig {
 
     /// The project's folder: the config's own, or the one above `.vscode` and its like.
     fn workspace(&self) -> Result<PathBuf> {
-        let mut folder = crate::paths::tidy(&std::path::absolute(&self.path)?);
+        let mut folder = crate::os::paths::tidy(&std::path::absolute(&self.path)?);
         folder.pop();
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
         if matches!(&*name, ".vscode" | ".cursor" | ".codex") {

@@ -12,7 +12,7 @@ use super::tool::hash;
 use super::{Catalog, Tool, saved};
 use crate::finding::Location;
 use crate::input::absolute;
-use crate::paths;
+use crate::os::paths;
 
 pub(crate) const FILE_NAME: &str = "prefixlint.lock";
 const FORMAT_VERSION: u64 = 1;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Catalog, Tool, saved};
-use crate::words;
+use crate::text::humanize;
 
 const KEY: &str = "prefixlint";
 const FORMAT_VERSION: u64 = 1;
@@ -120,7 +120,7 @@ impl Overlay {
             [("changed", changed), ("added", added), ("removed", removed)]
                 .into_iter()
                 .filter(|(_, names)| !names.is_empty())
-                .map(|(verb, names)| format!("{verb} {}", words::quoted_list(names)))
+                .map(|(verb, names)| format!("{verb} {}", humanize::quoted_list(names)))
                 .collect();
         let difference = (!differences.is_empty()).then(|| differences.join("; "));
         (listed, difference)

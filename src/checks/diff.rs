@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::cache::{common_prefix, common_suffix};
-use crate::excerpt::Excerpt;
-use crate::finding::{Cost, Finding, Location};
+use crate::finding::{Cost, Excerpt, Finding, Location};
 use crate::outcome::StableContent;
 use crate::prompt::{Layer, tokens};
 use crate::rules::Rule;
-use crate::words;
+use crate::text::humanize;
 
 /// The finding stands at the start of the edited piece of text.
 pub(crate) struct EditedPrefix {
@@ -215,7 +214,7 @@ fn finding<'a>(
     };
     let message = format!(
         "this change edits {subject}: {} tokens go cold on deploy",
-        words::about(tokens)
+        humanize::about(tokens)
     );
     Finding {
         layer: Some(layer),

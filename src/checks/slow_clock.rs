@@ -12,11 +12,10 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::cache::Step;
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Location};
+use crate::finding::{Excerpt, Finding, Location};
 use crate::prompt::Layer;
 use crate::rules::{self, Rule, Severity};
-use crate::volatile::{self, Stamp};
+use crate::text::volatile::{self, Stamp};
 
 /// Time zones, in half hours from UTC.
 const ZONES: std::ops::RangeInclusive<i32> = -24..=28;

@@ -16,7 +16,7 @@ use crate::gate::{self, Scope, against, fix};
 use crate::input::git::Sides;
 use crate::outcome::Outcome;
 use crate::report::printable::printable;
-use crate::words::count;
+use crate::text::humanize::count;
 
 /// With this many failing findings, a run mentions baselines.
 const MANY: usize = 10;

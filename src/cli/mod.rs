@@ -18,7 +18,7 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::config::Config;
-use crate::process::Interrupted;
+use crate::os::process::Interrupted;
 
 /// Finds what breaks an LLM prompt cache, what that costs, and how to fix it.
 #[derive(Parser)]

@@ -20,7 +20,8 @@ use crate::gate::hit_rate::MinimumHitRate;
 use crate::gate::{self, Scope, baseline::Baseline};
 use crate::input::{InputFile, Project, WorkTree};
 use crate::outcome::{Outcome, Skipped};
-use crate::{reconcile, words};
+use crate::reconcile;
+use crate::text::humanize;
 
 const SERVERS: &str = "Probe a server";
 
@@ -196,7 +197,7 @@ fn notices(probed: &Probed) -> Vec<String> {
         .join(", ");
     let mut notices = vec![format!("In this probe, {runs}.")];
     if !probed.unserved.is_empty() && probed.failure.is_none() {
-        let unserved = words::list(&probed.unserved.iter().take(5).collect_vec());
+        let unserved = humanize::list(&probed.unserved.iter().take(5).collect_vec());
         notices.push(format!(
             "The stand-in refused {unserved}, which went unchecked."
         ));

@@ -10,8 +10,8 @@ use clap::Args;
 use super::Status;
 use super::output::{print_error, print_progress};
 use crate::capture::record::Recorder;
-use crate::http;
-use crate::words::{count, list};
+use crate::os::http;
+use crate::text::humanize::{count, list};
 
 #[derive(Args)]
 pub(super) struct Arguments {

@@ -15,9 +15,10 @@ use schema::Written;
 pub(crate) use schema::{FailOn, Level};
 pub(crate) use volume::PerDay;
 
+use crate::os::paths;
 use crate::rules::source::Declarations;
 use crate::rules::{Model, Models, Provider, Rule, Terms};
-use crate::{paths, text, words};
+use crate::text::{self, humanize};
 
 pub(crate) const FILE_NAME: &str = "prefixlint.toml";
 
@@ -157,7 +158,7 @@ pub(crate) fn unknown_name<'a>(
     const ALIKE: f64 = 0.75;
     const MOST_LISTED: usize = 12;
     let known: Vec<&str> = known.into_iter().collect();
-    let nearest = words::nearest(typed, known.iter().copied());
+    let nearest = humanize::nearest(typed, known.iter().copied());
     match nearest.filter(|nearest| strsim::jaro_winkler(&typed.to_lowercase(), nearest) >= ALIKE) {
         Some(nearest) => anyhow!("unknown {kind} `{typed}`; did you mean `{nearest}`?"),
         None if (1..=MOST_LISTED).contains(&known.len()) => anyhow!(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::paths;
+use crate::os::paths;
 
 #[derive(Debug, Default)]
 pub(crate) struct PathPatterns {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::finding::Stake;
 use crate::outcome::Outcome;
-use crate::words::grouped;
+use crate::text::humanize::grouped;
 
 const DAYS_A_MONTH: f64 = 30.0;
 

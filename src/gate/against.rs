@@ -8,7 +8,7 @@ use super::known::{Known, Pool};
 use crate::finding::Finding;
 use crate::input::absolute;
 use crate::outcome::Outcome;
-use crate::words::{count, dollars};
+use crate::text::humanize::{count, dollars};
 
 /// A folder that holds the older recording would count it on both sides.
 pub(crate) fn keep_apart(old: &Path, new: &[PathBuf]) -> Result<()> {

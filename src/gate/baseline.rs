@@ -13,11 +13,12 @@ use super::known::{Known, Pool, reach};
 use super::{Judged, Scope};
 use crate::finding::Finding;
 use crate::input::{absolute, relative};
-use crate::paths::{portable, tidy};
+use crate::os::atomic;
+use crate::os::paths::{portable, tidy};
 use crate::rules::Severity;
 use crate::source::is_source;
-use crate::words::{count, quoted_list};
-use crate::{stored, text};
+use crate::text;
+use crate::text::humanize::{count, quoted_list};
 
 /// The name that messages and docs suggest.
 pub(crate) const USUAL_NAME: &str = "prefixlint-baseline.json";
@@ -162,7 +163,7 @@ impl Baseline {
             findings: found.chain(kept.cloned()).sorted().collect(),
         };
         let content = serde_json::to_string_pretty(&written)? + "\n";
-        stored::write_atomically(&self.path, content.as_bytes())
+        atomic::write(&self.path, content.as_bytes())
             .with_context(|| format!("cannot write {}", self.path.display()))?;
         Ok(written.findings.len())
     }

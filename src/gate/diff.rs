@@ -17,7 +17,7 @@ use crate::input::git::{Change, Sides};
 use crate::input::{InputFile, Project};
 use crate::outcome::{Outcome, Skipped};
 use crate::source::{Parsed, Sharing};
-use crate::words::count;
+use crate::text::humanize::count;
 use crate::{analysis, reconcile, source, text};
 
 /// An edited line is looked for in this many bytes of a file, which is more than any prompt has.

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
 use crate::finding::{Edit, Finding};
+use crate::os::atomic;
 use crate::outcome::Skipped;
-use crate::{source, stored, text};
+use crate::{source, text};
 
 #[derive(Default)]
 pub(crate) struct Fixed {
@@ -49,7 +50,7 @@ fn fix_file(path: &Path, fixes: &[&[Edit]]) -> Result<usize> {
     if source::parses(path, &original) && !source::parses(path, &edited) {
         bail!("the result would not parse");
     }
-    stored::write_atomically(path, &encode_like(&bytes, &edited))?;
+    atomic::write(path, &encode_like(&bytes, &edited))?;
     Ok(findings)
 }
 

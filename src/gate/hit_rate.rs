@@ -5,7 +5,7 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 
 use crate::outcome::Outcome;
-use crate::words::grouped;
+use crate::text::humanize::grouped;
 
 /// A percentage.
 #[derive(Clone, Copy)]

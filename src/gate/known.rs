@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::finding::Finding;
 use crate::input::absolute;
 use crate::rules::Severity;
-use crate::words::count;
+use crate::text::humanize::count;
 
 /// A finding from the older side of a diff, or from a baseline.
 pub(super) struct Known {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::finding::Finding;
-use crate::model_call::{ModelCall, Reuse, ReuseChange};
+use crate::outcome::model_call::{ModelCall, Reuse, ReuseChange};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 

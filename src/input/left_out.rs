@@ -9,8 +9,9 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::Store;
+use crate::os::paths;
 use crate::outcome::Omission;
-use crate::{paths, rules};
+use crate::rules;
 
 /// A script with this many calls to a line was not written by hand.
 const MINIFIED_CALLS: usize = 25;

@@ -13,7 +13,7 @@ pub(crate) use left_out::{omitted_by_name, omitted_source};
 pub(crate) use project::{InputFile, Project};
 pub(crate) use work_tree::{WorkTree, files_near};
 
-use crate::paths;
+use crate::os::paths;
 
 /// The path that stands for standard input.
 pub(crate) const STANDARD_INPUT: &str = "-";

@@ -9,8 +9,9 @@ use anyhow::{Context, Result};
 use super::left_out::test_folder;
 use super::{Entry, Ignored, Store, work_tree};
 use crate::config::Config;
+use crate::os::paths;
 use crate::outcome::Omission;
-use crate::{paths, text};
+use crate::text;
 
 #[derive(Clone, Debug)]
 pub(crate) struct InputFile {

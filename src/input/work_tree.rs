@@ -8,8 +8,8 @@ use ignore::{DirEntry, WalkBuilder};
 use rustc_hash::FxHashSet;
 
 use super::{Entry, Ignored, STANDARD_INPUT, Store, git, is_foreign};
+use crate::os::paths;
 use crate::outcome::Omission;
-use crate::paths;
 
 pub(crate) struct WorkTree;
 

@@ -5,8 +5,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::capture::probe::Probed;
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Related};
+use crate::finding::{Excerpt, Finding, Related};
 use crate::input::Project;
 use crate::outcome::Outcome;
 use crate::source;

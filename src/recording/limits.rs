@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::words;
+use crate::text::humanize;
 
 const MIB: usize = 1 << 20;
 
@@ -35,7 +35,7 @@ pub(super) enum Refusal {
     BodyExpandsTooFar(usize),
     #[error(
         "it is over the limit of {lines} unreadable lines in a row",
-        lines = words::grouped(UNREADABLE_LINES_IN_A_ROW as u64)
+        lines = humanize::grouped(UNREADABLE_LINES_IN_A_ROW as u64)
     )]
     TooMuchDamage,
     #[error("line {0} is in a newer recording format than this prefixlint reads; upgrade it")]

@@ -13,8 +13,8 @@ use super::sniff::Kind;
 use super::tally::Verdict;
 use super::{Body, Exchange, Position, payload, siblings};
 use crate::input::{InputFile, Project};
+use crate::os::paths;
 use crate::outcome::Skipped;
-use crate::paths;
 
 /// Files whose requests met one cache, which started cold.
 pub(crate) struct Stream {

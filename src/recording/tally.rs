@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 
 use super::Position;
-use crate::words;
+use crate::text::humanize;
 
 const UNKNOWN_KIND: &str = "not a kind of file that prefixlint reads. It takes source code, tool \
     catalogs and recordings (request bodies with a `model`, JSON Lines with a `request`, cassettes, \
@@ -71,7 +71,7 @@ impl Tally {
         ];
         let found = kinds.into_iter().filter(|(lines, _)| lines.count > 0);
         let faults = found.map(|(lines, fault)| {
-            let count = words::count(lines.count, "line");
+            let count = humanize::count(lines.count, "line");
             format!("{count} {fault} ({})", lines.numbers())
         });
         let cut_off = self
@@ -120,6 +120,6 @@ impl Lines {
         let others = self.has_more.then(|| "others".to_owned());
         let runs: Vec<String> = self.first.iter().map(run).chain(others).collect();
         let noun = if self.count == 1 { "line" } else { "lines" };
-        format!("{noun} {}", words::list(&runs))
+        format!("{noun} {}", humanize::list(&runs))
     }
 }

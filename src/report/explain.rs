@@ -7,7 +7,7 @@ use super::printable::printable;
 use super::style::{self, BOLD, DIM, paint};
 use crate::prompt::Layer;
 use crate::rules::{Caching, Model, Models, Provider, Rule};
-use crate::words::{grouped, list};
+use crate::text::humanize::{grouped, list};
 
 const WIDTH: usize = 96;
 

@@ -8,10 +8,9 @@ use ariadne::{Color, Config, IndexType, Label, Report, ReportKind};
 
 use super::printable::{escaped, printable};
 use super::style::{DIM, paint};
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Location};
+use crate::finding::{Excerpt, Finding, Location};
 use crate::rules::Severity;
-use crate::words::field_path;
+use crate::text::humanize::field_path;
 
 /// Brackets a panel's number in ariadne's output. Escaping keeps it out of the user's text.
 const PLACEHOLDER: char = '\u{1}';

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::printable::printable;
 use super::{fact_lines, gravest_first, verdict};
 use crate::finding::Finding;
+use crate::os::paths::portable;
 use crate::outcome::Outcome;
-use crate::paths::portable;
 use crate::rules::Severity;
 
 /// The user's text appears only inside a command, where the runner looks for no other.

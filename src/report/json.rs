@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::finding::{Finding, Related};
-use crate::model_call::{Coverage, ModelCall, ReuseChange};
+use crate::os::paths::portable;
+use crate::outcome::model_call::{Coverage, ModelCall, ReuseChange};
 use crate::outcome::{Outcome, Skipped};
-use crate::paths::portable;
-use crate::secrets::mask;
+use crate::text::secrets::mask;
 
 const VERSION: u32 = 1;
 

@@ -7,10 +7,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::printable::{escaped, printable};
 use super::{facts, gravest_first, reuse, verdict};
-use crate::excerpt::Excerpt;
-use crate::finding::Finding;
+use crate::finding::{Excerpt, Finding};
 use crate::outcome::Outcome;
-use crate::words::count;
+use crate::text::humanize::count;
 
 /// Bytes for the findings. GitHub refuses a comment of more than 65,536 characters.
 const ROOM: usize = 55_000;

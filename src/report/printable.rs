@@ -1,6 +1,6 @@
 //! Keeps the user's text from acting on a terminal.
 
-use crate::secrets;
+use crate::text::secrets;
 
 /// One line with no key in it, and nothing that could move the cursor or reorder what is shown.
 pub(crate) fn printable(text: impl ToString) -> String {

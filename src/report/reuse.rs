@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use super::markdown::code;
 use super::printable::printable;
 use super::style::{BAD, GOOD, paint};
-use crate::model_call::ReuseChange;
-use crate::words::{count, dollars, grouped};
+use crate::outcome::model_call::ReuseChange;
+use crate::text::humanize::{count, dollars, grouped};
 
 /// A change to a shared helper may move hundreds of calls alike.
 const CALLS_SHOWN: usize = 20;

@@ -11,8 +11,7 @@ use serde_json::{Value, json};
 use super::fact_lines;
 use super::json::{rounded_dollars, write_document};
 use super::printable::printable;
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Location};
+use crate::finding::{Excerpt, Finding, Location};
 use crate::outcome::{Outcome, Skipped};
 use crate::rules::Rule;
 

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::printable::printable;
 use super::style::{self, DIM, GOOD, paint};
-use crate::model_call::Coverage;
 use crate::outcome::Outcome;
+use crate::outcome::model_call::Coverage;
 use crate::rules::Severity;
-use crate::words::{self, count};
+use crate::text::humanize::{self, count};
 
 /// Without `--verbose`, at most this many skipped files are named.
 const SKIPS_NAMED: usize = 10;
@@ -94,7 +94,7 @@ pub(super) fn examined(outcome: &Outcome) -> String {
         return "Found no source, recordings or catalogs to check, and so no model calls."
             .to_owned();
     }
-    format!("Checked {}.", words::list(&parts))
+    format!("Checked {}.", humanize::list(&parts))
 }
 
 /// `5 model calls: 3 seen whole, 1 in part, 1 not at all`
@@ -147,7 +147,7 @@ pub(super) fn found(outcome: &Outcome) -> String {
         .filter_map(tally)
         .collect();
     if !tallies.is_empty() {
-        format!("Found {}.", words::list(&tallies))
+        format!("Found {}.", humanize::list(&tallies))
     } else if outcome.skipped.iter().any(|skipped| skipped.fatal) {
         "Some input could not be read.".to_owned()
     } else if outcome.unchecked_requests > 0 {

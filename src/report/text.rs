@@ -12,7 +12,7 @@ use crate::finding::{Finding, Stake};
 use crate::outcome::Outcome;
 use crate::prompt::Layer;
 use crate::rules::Severity;
-use crate::words;
+use crate::text::humanize;
 
 /// With more findings than this, notes get one line each.
 const FEW: usize = 3;
@@ -53,7 +53,7 @@ fn folded(finding: &Finding, verbose: bool) -> Cow<'_, Finding> {
         .count();
     short.related[STEPS_AT_EACH_END - 1].message += &format!(
         ", and then {} that --verbose shows",
-        words::count(left_out, "step")
+        humanize::count(left_out, "step")
     );
     Cow::Owned(short)
 }
@@ -114,39 +114,39 @@ pub(super) fn cost(finding: &Finding) -> Option<String> {
     if cost.requests == 0 {
         return Some(format!(
             "{} tokens, once for each cache",
-            words::about(cost.tokens)
+            humanize::about(cost.tokens)
         ));
     }
     let share = format!(
         "{} of {}",
-        words::grouped(finding.occurrences as u64),
-        words::count(cost.requests, "request")
+        humanize::grouped(finding.occurrences as u64),
+        humanize::count(cost.requests, "request")
     );
     if cost.tokens == 0 {
         return Some(share);
     }
     let limit = if cost.upper_bound { "up to " } else { "" };
     let price = match (finding.usd_a_month, cost.usd) {
-        (Some(usd), _) => format!("{} a month", words::dollars(usd)),
-        (None, Some(usd)) => format!("{} in this recording", words::dollars(usd)),
+        (Some(usd), _) => format!("{} a month", humanize::dollars(usd)),
+        (None, Some(usd)) => format!("{} in this recording", humanize::dollars(usd)),
         (None, None) => "price unknown".to_owned(),
     };
     Some(format!(
         "{share}, {limit}{} tokens, {price}",
-        words::about(cost.tokens)
+        humanize::about(cost.tokens)
     ))
 }
 
 /// `about 4,060 tokens in each request, $14 for 1,000 requests`
 fn stake(stake: Stake, usd_a_month: Option<f64>) -> String {
     let tokens = match stake.is_lower_bound {
-        true => format!("at least {}", words::grouped(stake.tokens)),
-        false => words::about(stake.tokens),
+        true => format!("at least {}", humanize::grouped(stake.tokens)),
+        false => humanize::about(stake.tokens),
     };
     let price = stake
         .usd_per_thousand
-        .map(|usd| format!(", {} for 1,000 requests", words::dollars(usd)));
-    let monthly = usd_a_month.map(|usd| format!(", {} a month", words::dollars(usd)));
+        .map(|usd| format!(", {} for 1,000 requests", humanize::dollars(usd)));
+    let monthly = usd_a_month.map(|usd| format!(", {} a month", humanize::dollars(usd)));
     format!(
         "{tokens} tokens in each request{}",
         monthly.or(price).unwrap_or_default()

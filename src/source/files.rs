@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::memo::Memo;
 use crate::input::{Entry, Ignored, Project};
-use crate::paths;
+use crate::os::paths;
 use crate::rules::source::API;
 
 /// No template or manifest is larger.

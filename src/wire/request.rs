@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use crate::prompt::Layer;
 use crate::rules::{Setting, Tier};
-use crate::words::field_path;
+use crate::text::humanize::field_path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Dialect {

@@ -8,9 +8,8 @@ use walkdir::WalkDir;
 use crate::support::repository;
 
 /// A module may import only those before it.
-const ORDER: &str = "words paths text stored prompt rules secrets volatile excerpt finding model_call outcome config \
-                     process http input recording wire cache source catalog capture checks reconcile analysis gate \
-                     report cli lib main";
+const ORDER: &str = "os prompt rules text finding outcome config input recording wire cache source catalog \
+                     capture checks reconcile analysis gate report cli lib main";
 
 /// And so may a module of `src/source`.
 const SOURCE_ORDER: &str =

@@ -6,7 +6,7 @@ use super::anchor::{Anchor, Spot};
 use crate::finding::Location;
 use crate::prompt::Layer;
 use crate::rules::{Caching, Model, Provider};
-use crate::words::{field_path, grouped, list};
+use crate::text::humanize::{field_path, grouped, list};
 
 /// A plan that saves less than this share of the cost is not worth a change.
 pub(super) const LEAST_SAVING: f64 = 0.01;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Probe;
 use crate::capture::stand_in::Heard;
-use crate::words::{count, list, quoted_list};
+use crate::text::humanize::{count, list, quoted_list};
 
 const OWN_OUTPUT: &str = "its own output is above";
 const NOT_REDIRECTED: &str = "its client may not take its address from the environment: one with a \

@@ -9,7 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt, Stdin};
 use tokio::process::{ChildStdin, Command};
 
 use super::failure::Ending;
-use crate::process::Child;
+use crate::os::process::Child;
 
 pub(super) struct Input {
     /// `None` for a terminal: nobody would type the same twice.

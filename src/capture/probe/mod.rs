@@ -29,7 +29,7 @@ use super::stand_in::StandIn;
 pub(crate) use super::stand_in::ToolUse;
 use super::table::CLIENTS;
 use super::upstream::Upstream;
-use crate::process;
+use crate::os::process;
 use failure::{Ending, Failure};
 use input::Input;
 use keys::Keys;

@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::capture::line;
-use crate::{input, stored, text};
+use crate::os::atomic;
+use crate::{input, text};
 
 /// Refuses a file that could not be written, or whose content would be a loss. A probe's requests
 /// are none, since they cost nothing to make again.
@@ -35,6 +36,6 @@ pub(crate) fn check(path: &Path) -> Result<()> {
 pub(crate) fn write(path: &Path, recording: &[u8]) -> Result<()> {
     check(path)?;
     // Made first, so that it is private before it holds any prompt.
-    let written = line::open_private(path).and_then(|_| stored::write_atomically(path, recording));
+    let written = line::open_private(path).and_then(|_| atomic::write(path, recording));
     written.with_context(|| format!("cannot save the requests to {}", path.display()))
 }

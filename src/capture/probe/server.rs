@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::failure::Ending;
 use super::input::Input;
 use crate::capture::stand_in::StandIn;
-use crate::process::Child;
+use crate::os::process::Child;
 
 const LOOPBACK: [IpAddr; 2] = [
     IpAddr::V4(Ipv4Addr::LOCALHOST),

@@ -17,7 +17,7 @@ use super::dotenv::{self, Setting};
 use super::environment;
 use super::loopback::Door;
 use super::upstream::Upstream;
-use crate::{http, process};
+use crate::os::{http, process};
 use log::Log;
 pub(crate) use log::Totals;
 use proxy::Proxy;

@@ -19,8 +19,9 @@ use super::signing::Signer;
 use crate::capture::line::{Line, Timing, text_of};
 use crate::capture::loopback::{Incoming, refusal};
 use crate::capture::off_host;
+use crate::os::http;
+use crate::recording;
 use crate::wire::reply;
-use crate::{http, recording};
 
 /// Headers that speak of one connection, and so are not passed on (RFC 9110, section 7.6.1).
 const HOP_BY_HOP: [&str; 8] = [

@@ -10,7 +10,7 @@ use super::message::{self, METHOD_NOT_FOUND, Message, Pages, REVISION_KEY};
 use super::{Connection, Purpose, Server};
 use crate::catalog::{Catalog, GUIDES, Origin};
 use crate::finding::Location;
-use crate::words;
+use crate::text::humanize;
 
 const STATELESS_REVISION: &str = "2026-07-28";
 const HANDSHAKE_REVISION: &str = "2025-11-25";
@@ -233,7 +233,7 @@ fn discovered(answer: Result<Value, Value>) -> Result<Option<Value>> {
     {
         bail!(
             "it speaks only MCP {}, and prefixlint speaks up to `{STATELESS_REVISION}`",
-            words::quoted_list(supported)
+            humanize::quoted_list(supported)
         );
     }
     Ok(None)

@@ -20,8 +20,8 @@ pub(crate) use proxy::{Proxy, Stale};
 
 use super::Tool;
 use crate::finding::Location;
-use crate::http;
-use crate::secrets;
+use crate::os::http;
+use crate::text::secrets;
 
 /// A server that sends more in one message, or more pages, is taken to be broken.
 const LARGEST_MESSAGE: u64 = 256 << 20;

@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use super::{LARGEST_MESSAGE, Purpose};
 use crate::catalog::tool::hash;
 use crate::finding::Location;
-use crate::process::Child;
+use crate::os::process::Child;
 
 /// How long a server has to end by itself once its input is closed.
 const PATIENCE: Duration = Duration::from_secs(1);

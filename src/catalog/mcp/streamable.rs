@@ -18,7 +18,7 @@ use super::headers::{self, Mirrors};
 use super::message::{self, INTERNAL_ERROR, Message};
 use super::{LARGEST_MESSAGE, Purpose};
 use crate::catalog::Tool;
-use crate::http;
+use crate::os::http;
 
 const SESSION: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";

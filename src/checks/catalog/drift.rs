@@ -8,7 +8,7 @@ use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::{Finding, Related};
 use crate::prompt::Layer;
 use crate::rules::Rule;
-use crate::words;
+use crate::text::humanize;
 
 /// A finding names at most this many moves and lock entries.
 const SHOWN: usize = 5;
@@ -63,7 +63,7 @@ pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes
     let Some(kind) = changes.first().map(|change| change.kind) else {
         return;
     };
-    let names = words::quoted_list(changes.iter().map(|change| change.name));
+    let names = humanize::quoted_list(changes.iter().map(|change| change.name));
     let was = if changes.len() == 1 { "was" } else { "were" };
     let what = match kind {
         Kind::Removed => format!("{names} {was} removed"),
@@ -95,7 +95,7 @@ pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes
     if !owners.is_empty() {
         finding
             .details
-            .push(format!("owned by {}", words::list(&owners)));
+            .push(format!("owned by {}", humanize::list(&owners)));
     }
     match kind {
         Kind::Moved => {

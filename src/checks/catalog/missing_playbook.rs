@@ -6,7 +6,7 @@ use super::too_large::are_large;
 use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::Finding;
 use crate::rules::Rule;
-use crate::words;
+use crate::text::humanize;
 
 pub(super) fn missing_playbook(catalog: &Catalog) -> Option<Finding> {
     let instructions = catalog.instructions.as_deref().unwrap_or_default();
@@ -19,7 +19,7 @@ pub(super) fn missing_playbook(catalog: &Catalog) -> Option<Finding> {
             let message = format!(
                 "`{}` has {} and no instructions, prompts or resources to say which to use first",
                 catalog.server,
-                words::count(catalog.tools.len(), "tool")
+                humanize::count(catalog.tools.len(), "tool")
             );
             catalog.finding(Rule::MissingPlaybook, Part::Tools, message)
         },

@@ -6,7 +6,7 @@ use crate::catalog::table::words_of;
 use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::{Finding, Related};
 use crate::rules::Rule;
-use crate::words;
+use crate::text::humanize;
 
 /// One finding for all the names that two servers share.
 pub(crate) fn name_clashes(first: &Catalog, second: &Catalog) -> Option<Finding> {
@@ -21,7 +21,7 @@ pub(crate) fn name_clashes(first: &Catalog, second: &Catalog) -> Option<Finding>
         "`{}` and `{}` both have {tools} named {}",
         first.server,
         second.server,
-        words::quoted_list(names.clone())
+        humanize::quoted_list(names.clone())
     );
     let prefixed = |catalog: &Catalog| format!("`{}_{name}`", words_of(&catalog.server).join("_"));
     let mut finding = second.finding(Rule::ToolNameClash, Part::Tool(in_second, "/name"), message);

@@ -3,10 +3,9 @@
 use crate::catalog::client_config::{ClientConfig, Entry};
 use crate::catalog::schema;
 use crate::catalog::table::{TABLE, words_of};
-use crate::excerpt::Excerpt;
-use crate::finding::Finding;
+use crate::finding::{Excerpt, Finding};
 use crate::rules::Rule;
-use crate::{secrets, words};
+use crate::text::{humanize, secrets};
 
 const SHORTEST_SECRET: usize = 8;
 
@@ -74,7 +73,7 @@ fn is_literal(text: &str) -> bool {
 }
 
 fn finding(config: &ClientConfig, entry: &Entry, pointer: &str, value: &str) -> Finding {
-    let field = words::field_path(pointer);
+    let field = humanize::field_path(pointer);
     let message = format!("`{}` has a long-lived key written in `{field}`", entry.name);
     let mut finding = Finding::new(Rule::StaticSecret, config.locate(entry, value), message);
     if let Some(form) = config.client.and_then(|client| client.variable.as_ref()) {

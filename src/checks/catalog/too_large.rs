@@ -4,7 +4,7 @@ use crate::catalog::table::TABLE;
 use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::Finding;
 use crate::rules::Rule;
-use crate::words;
+use crate::text::humanize;
 
 /// Tool definitions take more bytes than this for each token, so a small list need not be tokenized.
 const FEWEST_BYTES_PER_TOKEN: u64 = 3;
@@ -48,8 +48,8 @@ pub(super) fn describe(finding: &mut Finding, tools: usize, tokens: u64) {
     );
     finding.message = format!(
         "{} {verb} {} tokens of every request, and none is deferred",
-        words::count(tools, "tool"),
-        words::about(tokens)
+        humanize::count(tools, "tool"),
+        humanize::about(tokens)
     );
     if tools > limit {
         finding.message += &format!("; past {limit} tools, tool choice gets worse");

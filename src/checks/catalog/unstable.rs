@@ -7,12 +7,11 @@ use serde_json::Value;
 use super::volatile_text;
 use crate::cache::{Edit, Nature, edits_between};
 use crate::catalog::{Catalog, Part};
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Related};
+use crate::finding::{Excerpt, Finding, Related};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
-use crate::volatile::Volatile;
-use crate::words;
+use crate::text::humanize;
+use crate::text::volatile::Volatile;
 
 pub(crate) fn unstable(first: &Catalog, second: &Catalog) -> Vec<Finding> {
     // One cause usually shows in many tools.
@@ -40,7 +39,7 @@ pub(crate) fn unstable(first: &Catalog, second: &Catalog) -> Vec<Finding> {
         .iter_mut()
         .filter(|finding| finding.occurrences > 1)
     {
-        let others = words::count(finding.occurrences - 1, "other place");
+        let others = humanize::count(finding.occurrences - 1, "other place");
         finding
             .details
             .push(format!("the same happens in {others}"));
@@ -62,7 +61,10 @@ fn changed_list(first: &Catalog, second: &Catalog) -> Option<Finding> {
     let (rule, what, help) = if !unsteady.is_empty() {
         (
             Rule::ToolSetChanged,
-            format!("{} on only one of two starts", words::quoted_list(unsteady)),
+            format!(
+                "{} on only one of two starts",
+                humanize::quoted_list(unsteady)
+            ),
             "list the same tools every time, and check permission when a tool is called",
         )
     } else if first.names().ne(second.names()) {

@@ -6,11 +6,10 @@ use indexmap::IndexMap;
 
 use crate::catalog::table::TABLE;
 use crate::catalog::{Catalog, Part, schema};
-use crate::excerpt::Excerpt;
-use crate::finding::Finding;
+use crate::finding::{Excerpt, Finding};
 use crate::prompt::Layer;
 use crate::rules::Severity;
-use crate::volatile::{self, Volatile};
+use crate::text::volatile::{self, Volatile};
 
 /// How far before a value the words that introduce it may start.
 const REACH: usize = 160;

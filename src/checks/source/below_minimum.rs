@@ -6,7 +6,7 @@ use crate::prompt::{Layer, tokens};
 use crate::rules::{Model, Rule, Severity, Terms};
 use crate::source::facts::History;
 use crate::source::facts::{Content, Part, Place};
-use crate::words;
+use crate::text::humanize;
 
 /// No ordinary text has more bytes to a token, so longer text needs no tokenizer to pass.
 const MOST_BYTES_IN_A_TOKEN: u64 = 8;
@@ -42,9 +42,9 @@ fn too_short(subject: &Subject, model: &Model) -> Option<(Place, Finding)> {
         && !call.is_doubtful;
     let message = format!(
         "the cached prefix is {} tokens, and {} caches nothing under {}",
-        words::about(estimate as u64),
+        humanize::about(estimate as u64),
         model.id,
-        words::grouped(minimum)
+        humanize::grouped(minimum)
     );
     (estimate < minimum as f64).then_some(())?;
     let finding = Finding {

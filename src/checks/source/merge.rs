@@ -11,7 +11,7 @@ use super::subject::related;
 use crate::finding::{Finding, Related};
 use crate::rules::Rule;
 use crate::source::facts::{Call, Place};
-use crate::words;
+use crate::text::humanize;
 
 /// The calls that one finding points to, beyond the one that its path leads to.
 const OTHER_CALLS_SHOWN: usize = 3;
@@ -105,7 +105,7 @@ fn gravest(mut sightings: Vec<Sighting>) -> Option<Finding> {
     if finding.occurrences > 1 {
         finding.details.push(format!(
             "It reaches {}.",
-            words::count(finding.occurrences, "model call")
+            humanize::count(finding.occurrences, "model call")
         ));
         let others = sinks
             .filter(|call| call.sink.key() != own.sink.key())

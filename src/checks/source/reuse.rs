@@ -6,7 +6,7 @@ use super::subject::Exposure;
 use super::system_changed::is_ahead_of_reuse;
 use super::{Subject, content_of};
 use crate::finding::Finding;
-use crate::model_call::{Rate, Reuse};
+use crate::outcome::model_call::{Rate, Reuse};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Content, History, Part, Place, Unseen};

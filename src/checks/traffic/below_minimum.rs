@@ -3,7 +3,7 @@
 use super::symptom::{Hindsight, Sight, Symptom};
 use crate::cache::{Breakpoint, Precision, Simulated, Step};
 use crate::rules::Rule;
-use crate::words::{about, grouped};
+use crate::text::humanize::{about, grouped};
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let request = step

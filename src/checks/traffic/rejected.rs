@@ -3,8 +3,8 @@
 use super::symptom::{Sight, Symptom};
 use crate::cache::{Reason, Rejection, Simulated, Step};
 use crate::rules::{ErrorTopic, Rule, Severity};
+use crate::text::humanize::{field_path, quoted_list};
 use crate::wire::Flaw;
-use crate::words::{field_path, quoted_list};
 
 const BOUND_THINKING: &str = "the provider refused the request, because it replays thinking that was signed under another prefix";
 

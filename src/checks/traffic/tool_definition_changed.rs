@@ -4,7 +4,7 @@ use super::broken::Broken;
 use super::symptom::{Hindsight, Symptom};
 use crate::prompt::Layer;
 use crate::rules::Rule;
-use crate::words::field_path;
+use crate::text::humanize::field_path;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let edit = broken.edit().filter(|_| broken.layer() == Layer::Tools)?;

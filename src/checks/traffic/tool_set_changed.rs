@@ -6,8 +6,8 @@ use super::broken::Broken;
 use super::symptom::Symptom;
 use crate::cache::Change;
 use crate::rules::{Feature, Rule};
+use crate::text::humanize::quoted_list;
 use crate::wire::Dialect;
-use crate::words::quoted_list;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let Change::ToolSet { added, removed } = broken.change() else {

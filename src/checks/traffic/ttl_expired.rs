@@ -4,7 +4,7 @@ use super::symptom::{Earlier, Hindsight, Sight, Symptom};
 use crate::cache::{Detail, Loss, Rebuild, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::Rule;
-use crate::words::duration;
+use crate::text::humanize::duration;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let message = |gap_ms| {

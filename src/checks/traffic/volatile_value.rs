@@ -10,7 +10,7 @@ use super::symptom::{Hindsight, Sight, Symptom};
 use crate::cache::{Nature, Step, query_around};
 use crate::prompt::Layer;
 use crate::rules::Feature;
-use crate::volatile::{self, Volatile};
+use crate::text::volatile::{self, Volatile};
 use crate::wire::Kind;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {

@@ -19,8 +19,9 @@ use crate::catalog::lock::{FILE_NAME, Lock};
 use crate::catalog::saved::LARGEST_FILE;
 use crate::config::Config;
 use crate::input::STANDARD_INPUT;
+use crate::os::atomic;
 use crate::report::json::write_document;
-use crate::{stored, text};
+use crate::text;
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -71,7 +72,7 @@ fn load<T>(path: &Path, parse: impl FnOnce(&Path, String) -> Result<T>) -> Resul
 fn save(path: &Path, document: &impl Serialize) -> Result<()> {
     let mut bytes = Vec::new();
     write_document(&mut bytes, document)
-        .and_then(|()| stored::write_atomically(path, &bytes))
+        .and_then(|()| atomic::write(path, &bytes))
         .with_context(|| format!("cannot write {}", path.display()))
 }
 

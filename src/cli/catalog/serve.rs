@@ -14,7 +14,7 @@ use crate::cli::Status;
 use crate::cli::output::print_warning;
 use crate::config::Config;
 use crate::input::STANDARD_INPUT;
-use crate::process;
+use crate::os::process;
 
 #[derive(Args)]
 #[command(

@@ -13,7 +13,8 @@ use crate::catalog::client_config::{self, ClientConfig};
 use crate::catalog::lock::Scope;
 use crate::catalog::mcp::{Client, Server, Transport};
 use crate::catalog::{Catalog, saved};
-use crate::{http, process, words};
+use crate::os::{http, process};
+use crate::text::humanize;
 
 /// Servers are slow to start, but mostly wait.
 const AT_ONCE: usize = 4;
@@ -90,7 +91,7 @@ impl ServerArguments {
             .into_iter()
             .exactly_one()
             .or_else(|servers| {
-                let names = words::quoted_list(servers.map(|server| server.label()));
+                let names = humanize::quoted_list(servers.map(|server| server.label()));
                 bail!("an overlay is for one server: choose among {names} with --server")
             })
     }

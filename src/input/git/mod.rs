@@ -20,7 +20,7 @@ pub(super) use repository::tracked_below;
 use snapshot::Snapshot;
 
 use super::{STANDARD_INPUT, Store, WorkTree, relative};
-use crate::paths;
+use crate::os::paths;
 
 /// What to compare with what.
 #[derive(Clone, Copy)]

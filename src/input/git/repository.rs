@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-use crate::paths;
+use crate::os::paths;
 
 #[derive(Clone)]
 pub(super) struct Repository {

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::Spot;
 use super::texts::{Text, Texts};
-use crate::excerpt::Excerpt;
+use crate::finding::Excerpt;
 use crate::source::Literal;
 
 /// The evidence that places a hole which touches the difference, and that sets one hole above another.

@@ -11,8 +11,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use crate::excerpt::Excerpt;
-use crate::finding::{Finding, Location, Related};
+use crate::finding::{Excerpt, Finding, Location, Related};
 use crate::input::{InputFile, Project};
 use crate::rules::Rule;
 use crate::source;

@@ -5,7 +5,7 @@ use regex::Regex;
 
 use super::Spot;
 use super::texts::Texts;
-use crate::excerpt::Excerpt;
+use crate::finding::Excerpt;
 
 /// The whole names in an excerpt of a list such as `[a, b, c]`.
 pub(super) fn names(list: &Excerpt) -> Vec<String> {

@@ -11,8 +11,8 @@ use crate::catalog::{Catalog, Tool};
 use crate::prompt::tokens;
 use crate::report::printable::printable;
 use crate::report::style::{BOLD, paint};
-use crate::secrets::mask;
-use crate::words::{count, grouped};
+use crate::text::humanize::{count, grouped};
+use crate::text::secrets::mask;
 
 fn largest_first<'a>(catalogs: &[&'a Catalog]) -> impl Iterator<Item = &'a Catalog> {
     let catalogs = catalogs.iter().copied();

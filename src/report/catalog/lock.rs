@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::catalog::lock::{Lock, Order};
 use crate::finding::Finding;
 use crate::report::printable::printable;
-use crate::words::count;
+use crate::text::humanize::count;
 
 /// `accepted` is how the tools differed from the version before.
 pub(crate) fn written(out: &mut dyn Write, lock: &Lock, accepted: &[Finding]) -> io::Result<()> {

@@ -6,7 +6,7 @@ pub(crate) mod slim;
 
 use super::percent;
 use super::style::{DIM, paint};
-use crate::words::grouped;
+use crate::text::humanize::grouped;
 
 /// The two columns that open a row of a table.
 fn tokens_and_share(tokens: u64, whole: u64) -> String {

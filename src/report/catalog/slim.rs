@@ -13,8 +13,8 @@ use crate::catalog::slim::{Removal, Size, Slimmed, Transform};
 use crate::report::percent;
 use crate::report::printable::printable;
 use crate::report::style::{BOLD, DIM, DOUBTFUL, paint};
-use crate::secrets::mask;
-use crate::words::{self, count, grouped};
+use crate::text::humanize::{self, count, grouped};
+use crate::text::secrets::mask;
 
 const VERSION: u32 = 1;
 const TOOLS_SHOWN: usize = 5;
@@ -93,7 +93,7 @@ fn write_removals(out: &mut dyn Write, removals: &[Removal]) -> io::Result<()> {
     };
     writeln!(out, "\n{}", paint(DOUBTFUL.bold(), heading))?;
     for removal in removals {
-        let tools = words::quoted_list(&removal.tools);
+        let tools = humanize::quoted_list(&removal.tools);
         let place = match removal.parameter.as_str() {
             "" => tools,
             parameter => format!("`{parameter}` of {tools}"),

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use crate::model_call::{ModelCall, Segment};
+use crate::os::paths::portable;
 use crate::outcome::Outcome;
-use crate::paths::portable;
+use crate::outcome::model_call::{ModelCall, Segment};
 use crate::report::json::{rounded_dollars, skipped, write_document};
-use crate::secrets::mask;
+use crate::text::secrets::mask;
 
 const VERSION: u32 = 1;
 

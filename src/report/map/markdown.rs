@@ -8,7 +8,7 @@ use crate::outcome::Outcome;
 use crate::report::markdown::prose;
 use crate::report::printable::printable;
 use crate::report::summary;
-use crate::words::count;
+use crate::text::humanize::count;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Result<()> {
     let text = |text: &str| prose(&printable(text));

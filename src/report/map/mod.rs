@@ -9,10 +9,10 @@ use std::io::{self, Write};
 use clap::ValueEnum;
 use itertools::Itertools;
 
-use crate::model_call::{Coverage, ModelCall, Rate, Segment};
 use crate::outcome::Outcome;
+use crate::outcome::model_call::{Coverage, ModelCall, Rate, Segment};
 use crate::rules::Provider;
-use crate::words::{self, count, grouped};
+use crate::text::humanize::{self, count, grouped};
 
 /// Without `--all`, a call with more parts shows only those that matter most.
 const MOST_PARTS: usize = 14;
@@ -122,7 +122,7 @@ fn verdict(call: &ModelCall) -> String {
             } else {
                 "about"
             },
-            words::dollars(usd)
+            humanize::dollars(usd)
         ))
     });
     let price = price.unwrap_or_default();

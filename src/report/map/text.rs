@@ -6,13 +6,13 @@ use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::{changes, heading, shown, size, verdict, what};
-use crate::model_call::{ModelCall, Rate, Segment};
 use crate::outcome::Outcome;
+use crate::outcome::model_call::{ModelCall, Rate, Segment};
 use crate::prompt::Layer;
 use crate::report::printable::printable;
 use crate::report::style::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint};
 use crate::report::summary;
-use crate::words::count;
+use crate::text::humanize::count;
 
 const LONGEST_BAR: u64 = 8;
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::analysis::Replay;
 use crate::report::percent;
-use crate::words::{count, grouped};
+use crate::text::humanize::{count, grouped};
 
 #[derive(Serialize)]
 pub(super) struct Accuracy {

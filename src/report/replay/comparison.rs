@@ -10,12 +10,12 @@ use super::{View, table};
 use crate::analysis::{Replay, Row};
 use crate::finding::Finding;
 use crate::gate::against;
+use crate::os::paths::portable;
 use crate::outcome::Bill;
-use crate::paths::portable;
 use crate::report::json::{self, rounded_dollars};
 use crate::report::printable::printable;
 use crate::report::style::{BOLD, paint};
-use crate::words::{count, dollars, grouped};
+use crate::text::humanize::{count, dollars, grouped};
 
 const FINDINGS_LISTED: usize = 10;
 

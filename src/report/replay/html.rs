@@ -12,13 +12,12 @@ use serde_json::{Value, json};
 use super::accuracy::Accuracy;
 use super::{View, comparison, plans, table, totals};
 use crate::analysis::Row;
-use crate::excerpt::Excerpt;
-use crate::finding::Finding;
-use crate::paths::portable;
+use crate::finding::{Excerpt, Finding};
+use crate::os::paths::portable;
 use crate::prompt::Usage;
 use crate::report::percent;
 use crate::report::printable::{escaped, printable};
-use crate::words::{about, count, dollars, grouped};
+use crate::text::humanize::{about, count, dollars, grouped};
 
 const BODY: &str = include_str!("html/body.html");
 const STYLE: &str = include_str!("html/page.css");

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 use super::accuracy::Accuracy;
 use super::{View, plans};
 use crate::analysis::{Replay, Row};
-use crate::paths::portable;
+use crate::os::paths::portable;
 use crate::prompt::Usage;
 use crate::report::json::{self, rounded_dollars};
 use crate::rules::Rule;
-use crate::secrets::mask;
+use crate::text::secrets::mask;
 
 const VERSION: u32 = 1;
 

@@ -16,7 +16,7 @@ pub(crate) use comparison::Comparison;
 
 use crate::analysis::Replay;
 use crate::config::PerDay;
-use crate::words::dollars;
+use crate::text::humanize::dollars;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {

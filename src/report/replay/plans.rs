@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::View;
 use crate::cache::Plan;
-use crate::paths::portable;
+use crate::os::paths::portable;
 use crate::report::json::rounded_dollars;
 use crate::report::printable::printable;
 use crate::report::style::{BOLD, DIM, paint};
-use crate::secrets::mask;
-use crate::words::{count, grouped};
+use crate::text::humanize::{count, grouped};
+use crate::text::secrets::mask;
 
 const PLANS_LISTED: usize = 5;
 const WIDTH: usize = 100;

@@ -13,7 +13,7 @@ use crate::prompt::Usage;
 use crate::report::percent;
 use crate::report::printable::printable;
 use crate::report::style::{self, BOLD, DIM, DOUBTFUL, GOOD, paint};
-use crate::words::{count, grouped};
+use crate::text::humanize::{count, grouped};
 
 /// A recording with more requests than this shows only its worst conversations, and not all of those.
 const MOST_ROWS: usize = 60;

@@ -8,7 +8,7 @@ use crate::report::percent;
 use crate::report::printable::printable;
 use crate::report::style::{self, BOLD, DIM, paint};
 use crate::report::summary;
-use crate::words::{about, count, grouped};
+use crate::text::humanize::{about, count, grouped};
 
 /// Lifetimes whose costs are nearer than this share of either are as good as each other.
 const NO_DIFFERENCE: f64 = 0.005;

@@ -4,11 +4,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use crate::model_call::Rate;
+pub(crate) use crate::outcome::model_call::Rate;
 pub(crate) use crate::source::shape::{Disorder, Flaw, Position, Unmarkable, Unseen};
 
-use crate::excerpt::Excerpt;
-use crate::finding::{Fix, Location};
+use crate::finding::{Excerpt, Fix, Location};
 use crate::prompt::Layer;
 
 #[derive(Debug)]

@@ -11,8 +11,8 @@ use crate::catalog::table::TABLE;
 use crate::finding::{Cost, Finding};
 use crate::prompt::{Layer, Usage};
 use crate::rules::Rule;
+use crate::text::humanize;
 use crate::wire::{Block, Kind, Part, Role};
-use crate::words;
 
 /// Less base64 than this is a token or a hash.
 const SHORTEST_BASE64: usize = 1024;
@@ -98,7 +98,7 @@ impl Payloads {
                 let bound = if carried.payloads > 1 { "up to " } else { "" };
                 let size = format!(
                     "{bound}{} tokens",
-                    words::about((carried.largest * calibration) as u64)
+                    humanize::about((carried.largest * calibration) as u64)
                 );
                 let (message, role) = match cargo {
                     Cargo::Base64Argument => {
@@ -121,7 +121,10 @@ impl Payloads {
                 Some(Finding {
                     message: format!("{subject} {message}"),
                     details: Vec::from_iter((carried.payloads > 1).then(|| {
-                        format!("it happened in {}", words::count(carried.payloads, "call"))
+                        format!(
+                            "it happened in {}",
+                            humanize::count(carried.payloads, "call")
+                        )
                     })),
                     cost: Some(Cost {
                         requests,

@@ -11,8 +11,8 @@ use crate::checks::catalog::too_large;
 use crate::finding::Finding;
 use crate::prompt::Layer;
 use crate::rules::Rule;
+use crate::text::humanize;
 use crate::wire::Kind;
-use crate::words;
 
 #[derive(Default)]
 pub(crate) struct ToolList {
@@ -97,16 +97,16 @@ impl ToolList {
             .collect_vec();
         let kept = &used[..used.len().min(TABLE.budget.keep_loaded)];
         if !kept.is_empty() {
-            let most_used = words::quoted_list(kept.iter().map(|(name, _)| name));
+            let most_used = humanize::quoted_list(kept.iter().map(|(name, _)| name));
             finding.help = format!(
                 "use tool search, and set `defer_loading` on all but the most used: {most_used}"
             );
             let calls = |tools: &[(_, usize)]| tools.iter().map(|(_, calls)| calls).sum::<usize>();
             finding.details.push(format!(
                 "those account for {} of {} here, and {} went unused",
-                words::grouped(calls(kept) as u64),
-                words::count(calls(&used), "call"),
-                words::count(names.len() - used.len(), "tool")
+                humanize::grouped(calls(kept) as u64),
+                humanize::count(calls(&used), "call"),
+                humanize::count(names.len() - used.len(), "tool")
             ));
         }
         Some(finding)

@@ -89,7 +89,7 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
     for part in parts {
         folder = folder.map(|folder| folder.join(if part == "super" { ".." } else { part }));
     }
-    let folder = folder.map(|folder| crate::paths::tidy(&folder));
+    let folder = folder.map(|folder| crate::os::paths::tidy(&folder));
     folder
         .and_then(|folder| file_of(&folder).or_else(|| root_in(&folder)))
         .into_iter()

@@ -126,7 +126,7 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
 }
 
 fn file_at(files: &Files, base: &Path) -> Option<PathBuf> {
-    let written = crate::paths::tidy(base).to_string_lossy().into_owned();
+    let written = crate::os::paths::tidy(base).to_string_lossy().into_owned();
     let compiled = [".js", ".jsx", ".mjs", ".cjs"]
         .iter()
         .find_map(|extension| written.strip_suffix(extension));
@@ -157,7 +157,7 @@ fn aliased(files: &Files, config: PathBuf, module: &str) -> Vec<PathBuf> {
         let path = path
             .join("..")
             .join(format!("{}.json", name.trim_end_matches(".json")));
-        Some((crate::paths::tidy(&path), files.json(&path)))
+        Some((crate::os::paths::tidy(&path), files.json(&path)))
     };
     let first = (config.clone(), files.json(&config));
     let chain: Vec<_> = std::iter::successors(Some(first), parent)

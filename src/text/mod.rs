@@ -1,4 +1,8 @@
-//! Turns bytes into text.
+//! Plain text: decoding it, recognising secrets and volatile values in it, and wording numbers.
+
+pub(crate) mod humanize;
+pub(crate) mod secrets;
+pub(crate) mod volatile;
 
 use std::borrow::Cow;
 use std::io::{self, Read};

@@ -1,4 +1,4 @@
-//! Writes the files that users keep.
+//! Atomic writes, for the files that users keep.
 
 use std::fs;
 use std::io::{self, Write};
@@ -7,7 +7,7 @@ use std::path::Path;
 /// Replaces the file in one step, so that a crash leaves the old content or the new. It keeps its
 /// owner and permissions, and links to it stay links. Where a new file could not keep those, the old
 /// one is written over.
-pub(crate) fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+pub(crate) fn write(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let mut options = tempfile::Builder::new();
     // A temporary file is private by default; a new file should follow the umask like any other.

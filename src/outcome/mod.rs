@@ -1,10 +1,12 @@
 //! What a run found, and what it looked at, so that silence means something.
 
+pub(crate) mod model_call;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use self::model_call::{ModelCall, ReuseChange};
 use crate::finding::{Finding, Location};
-use crate::model_call::{ModelCall, ReuseChange};
 use crate::prompt::{Layer, Usage};
 
 #[derive(Debug, Default)]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use crate::secrets;
+use crate::text::secrets;
 
 /// Characters kept on each side of the focus, and of the focus itself.
 const BEFORE: usize = 44;

@@ -1,15 +1,17 @@
 //! The one type that every check returns and every report prints.
 
+mod excerpt;
+
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::excerpt::Excerpt;
+pub(crate) use self::excerpt::Excerpt;
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
-use crate::words;
+use crate::text::humanize;
 
 /// The path that stands for a probe's requests, each of which is one line of it.
 pub(crate) const PROBE: &str = "<probe>";
@@ -214,7 +216,7 @@ impl Finding {
             ["messages" | "input" | "contents", index, ..] => numbered("message", index),
             _ => None,
         };
-        part.or_else(|| Some(format!("`{}`", words::field_path(pointer))))
+        part.or_else(|| Some(format!("`{}`", humanize::field_path(pointer))))
     }
 
     /// Its own place, and those that explain it.

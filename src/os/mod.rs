@@ -1,0 +1,6 @@
+//! The operating system: paths, writing files, child processes and the network.
+
+pub(crate) mod atomic;
+pub(crate) mod http;
+pub(crate) mod paths;
+pub(crate) mod process;
