@@ -10,6 +10,7 @@ mod config;
 mod finding;
 mod gate;
 mod input;
+mod notebook;
 mod os;
 mod outcome;
 mod prompt;

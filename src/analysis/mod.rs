@@ -146,6 +146,7 @@ fn examine_each_kind(project: &Project, config: &Config, options: Options) -> Ou
         &[files.code, files.unread].concat(),
     );
     reconcile::sort(&mut outcome.findings);
+    outcome.notebooks = project.notebooks();
     outcome
 }
 
@@ -160,6 +161,7 @@ pub(crate) fn map(project: &Project, config: &Config) -> Outcome {
     );
     let mut outcome = source::examine(project, &files.code, config, options);
     outcome.absorb(unread::examine(project, &files.unread, options));
+    outcome.notebooks = project.notebooks();
     let misnamed = files
         .recordings
         .iter()

@@ -74,7 +74,7 @@ impl Store for Metered<'_> {
         self.store.walk(folder, ignored)
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
-        Ok(Box::new(self.bar.wrap_read(self.store.open(path)?)))
+    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+        Ok(Box::new(self.bar.wrap_read(self.store.open_stored(path)?)))
     }
 }

@@ -10,6 +10,7 @@ use clap::Args;
 use super::{ConfigArguments, Status, output};
 use crate::analysis;
 use crate::input::WorkTree;
+use crate::report::cells;
 use crate::report::map::{self, Format};
 
 #[derive(Args)]
@@ -50,6 +51,9 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             .iter_mut()
             .flat_map(|call| &mut call.parts)
             .for_each(|part| part.code.clear());
+    }
+    if arguments.format != Format::Json {
+        cells::name_cells(&mut outcome);
     }
     let write = |out: &mut dyn Write| map::write(out, arguments.format, &outcome, arguments.all);
     match arguments.format {

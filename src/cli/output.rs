@@ -14,7 +14,7 @@ use crate::gate::hit_rate::MinimumHitRate;
 use crate::input;
 use crate::outcome::{Outcome, Skipped};
 use crate::report::printable::printable;
-use crate::report::{self, Format, style};
+use crate::report::{self, Format, cells, style};
 use crate::rules::Severity;
 
 #[derive(Args)]
@@ -91,8 +91,13 @@ impl ReportArguments {
 
     fn print(&self, outcome: &mut Outcome) -> Result<()> {
         self.redact(outcome);
-        if matches!(self.format, Format::Sarif | Format::Github) {
-            start_paths_at_repository(outcome);
+        match self.format {
+            Format::Sarif | Format::Github => {
+                cells::point_into_json(outcome);
+                start_paths_at_repository(outcome);
+            }
+            Format::Text | Format::Concise | Format::Markdown => cells::name_cells(outcome),
+            Format::Json => {}
         }
         let write = |out: &mut dyn Write| report::write(out, self.format, outcome, self.verbose);
         match self.format {

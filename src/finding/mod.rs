@@ -39,6 +39,15 @@ impl Location {
             column: before[line_start..].chars().count() + 1,
         }
     }
+
+    /// The reverse of `at_offset`. A place past the end of its line is at that end.
+    pub(crate) fn offset_in(&self, text: &str) -> usize {
+        let earlier = text.split_inclusive('\n').take(self.line.saturating_sub(1));
+        let start: usize = earlier.map(str::len).sum();
+        let line = text[start..].lines().next().unwrap_or_default();
+        let before = line.chars().take(self.column.saturating_sub(1));
+        start + before.map(char::len_utf8).sum::<usize>()
+    }
 }
 
 impl fmt::Display for Location {

@@ -7,9 +7,12 @@ use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 
 use crate::finding::{Edit, Finding};
+use crate::notebook::{Notebook, is_notebook};
 use crate::os::atomic;
 use crate::outcome::Skipped;
 use crate::{source, text};
+
+const CHANGED: &str = "it changed while it was being checked";
 
 #[derive(Default)]
 pub(crate) struct Fixed {
@@ -46,19 +49,27 @@ fn fix_file(path: &Path, fixes: &[&[Edit]]) -> Result<usize> {
         bail!("it is not valid UTF-8 or UTF-16, so writing it back would damage it");
     }
     let (edits, findings) = without_overlaps(fixes);
-    let edited = edit(&original, edits).context("it changed while it was being checked")?;
-    if source::parses(path, &original) && !source::parses(path, &edited) {
+    let notebook = is_notebook(path).then(|| Notebook::parse(&original));
+    let notebook = notebook.transpose()?;
+    let code = notebook.as_ref().map_or(&original, |it| &it.code);
+    let mut edited = edit(code, &edits).context(CHANGED)?;
+    if source::parses(path, code) && !source::parses(path, &edited) {
         bail!("the result would not parse");
+    }
+    if let Some(notebook) = &notebook {
+        let in_file = edits.iter().map(|edit| notebook.edit_in_file(edit));
+        let in_file = in_file.collect::<Option<Vec<_>>>().context(CHANGED)?;
+        edited = edit(&original, &in_file).context(CHANGED)?;
     }
     atomic::write(path, &encode_like(&bytes, &edited))?;
     Ok(findings)
 }
 
 /// The edits that can be made together, and how many findings they remove.
-fn without_overlaps<'a>(fixes: &[&'a [Edit]]) -> (Vec<&'a Edit>, usize) {
+fn without_overlaps(fixes: &[&[Edit]]) -> (Vec<Edit>, usize) {
     let same = |a: &Edit, b: &Edit| a.range == b.range && a.text == b.text;
     let touch = |a: &Edit, b: &Edit| a.range.start <= b.range.end && b.range.start <= a.range.end;
-    let (mut chosen, mut findings) = (Vec::<&Edit>::new(), 0);
+    let (mut chosen, mut findings) = (Vec::<Edit>::new(), 0);
     for fix in fixes {
         // One expression can spoil two layers, and so be two findings with one fix.
         let is_made = fix
@@ -68,17 +79,16 @@ fn without_overlaps<'a>(fixes: &[&'a [Edit]]) -> (Vec<&'a Edit>, usize) {
             .iter()
             .any(|edit| chosen.iter().any(|other| touch(edit, other)));
         if !collides {
-            chosen.extend(*fix);
+            chosen.extend_from_slice(fix);
         }
         findings += usize::from(is_made || !collides);
     }
     (chosen, findings)
 }
 
-fn edit(original: &str, mut edits: Vec<&Edit>) -> Option<String> {
-    edits.sort_by_key(|edit| edit.range.start);
+fn edit(original: &str, edits: &[Edit]) -> Option<String> {
     let (mut edited, mut copied) = (String::new(), 0);
-    for edit in edits {
+    for edit in edits.iter().sorted_by_key(|edit| edit.range.start) {
         edited += original.get(copied..edit.range.start)?;
         edited += &edit.text;
         copied = edit.range.end;

@@ -13,6 +13,7 @@ pub(crate) use left_out::{omitted_by_name, omitted_source};
 pub(crate) use project::{InputFile, Project};
 pub(crate) use work_tree::{WorkTree, files_near};
 
+use crate::notebook::{Notebook, is_notebook};
 use crate::os::paths;
 
 /// The path that stands for standard input.
@@ -40,7 +41,17 @@ pub(crate) trait Store: Sync {
     /// Every file below `folder`, in any order, leaving out the folders that `is_foreign` names.
     fn walk(&self, folder: &Path, ignored: Ignored) -> io::Result<Vec<PathBuf>>;
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>>;
+    /// A file's own bytes.
+    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>>;
+
+    /// What there is to check in a file: all of it, or a notebook's code as one module.
+    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+        let stored = self.open_stored(path)?;
+        Ok(match is_notebook(path) {
+            true => Box::new(io::Cursor::new(Notebook::read(stored)?.code)),
+            false => stored,
+        })
+    }
 }
 
 /// The way to `path` from `folder`. Both are tidy, and start from the same place.

@@ -5,12 +5,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rayon::prelude::*;
 
 use super::left_out::test_folder;
 use super::{Entry, Ignored, Store, work_tree};
 use crate::config::Config;
+use crate::notebook::{Notebook, is_notebook};
 use crate::os::paths;
-use crate::outcome::Omission;
+use crate::outcome::{Notebooks, Omission};
 use crate::text;
 
 #[derive(Clone, Debug)]
@@ -86,6 +88,16 @@ impl<'a> Project<'a> {
     fn file(&self, path: &Path) -> Option<&InputFile> {
         let place = self.files.binary_search_by_key(&path, |file| &file.path);
         self.files.get(place.ok()?)
+    }
+
+    /// The notebooks that are checked and can be read.
+    pub(crate) fn notebooks(&self) -> Notebooks {
+        let files = self.files.par_iter();
+        let notebooks = files.filter(|file| is_notebook(&file.path) && !file.in_tests);
+        let read = |path| self.store.open_stored(path).and_then(Notebook::read).ok();
+        notebooks
+            .filter_map(|file| Some((file.path.clone(), read(&file.path)?)))
+            .collect()
     }
 
     /// The text of any file in the store, selected or not.

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 
 use self::model_call::{ModelCall, ReuseChange};
 use crate::finding::{Finding, Location};
+use crate::notebook::Notebook;
 use crate::prompt::{Layer, Usage};
+
+pub(crate) type Notebooks = BTreeMap<PathBuf, Notebook>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Outcome {
@@ -32,6 +35,8 @@ pub(crate) struct Outcome {
     pub stable_content: Vec<StableContent>,
     /// The model calls that a diff makes reuse more or less.
     pub reuse_changes: Vec<ReuseChange>,
+    /// A place in one of these is in its code, until a report names the cell.
+    pub notebooks: Notebooks,
 }
 
 impl Outcome {

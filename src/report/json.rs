@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::cells::add_cell_fields;
 use crate::finding::{Finding, Related};
 use crate::os::paths::portable;
 use crate::outcome::model_call::{Coverage, ModelCall, ReuseChange};
@@ -56,6 +57,7 @@ pub(crate) fn document(outcome: &Outcome) -> Value {
             .map(|(path, why)| json!({"path": portable(path), "reason": why.to_string()}))
             .collect();
     }
+    add_cell_fields(&mut document, &outcome.notebooks);
     document
 }
 

@@ -1,6 +1,7 @@
 //! Prints an outcome, a module for each format.
 
 pub(crate) mod catalog;
+pub(crate) mod cells;
 mod concise;
 pub(crate) mod explain;
 mod frame;

@@ -69,7 +69,11 @@ pub(super) fn read(
 fn read_one(project: &Project, file: &InputFile) -> Read {
     let text: Arc<str> = match project.store.open(&file.path).and_then(text::read_as) {
         Ok(text) => text,
-        Err(error) => return Some(Err((error.to_string(), true))),
+        Err(error) => {
+            // A damaged notebook, or one in another language, is no reason to fail a walk.
+            let is_fatal = file.named || error.kind() != std::io::ErrorKind::InvalidData;
+            return Some(Err((error.to_string(), is_fatal)));
+        }
     };
     if text.len() > LARGEST_FILE {
         return Some(Err((

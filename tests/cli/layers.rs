@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use crate::support::repository;
 
 /// A module may import only those before it.
-const ORDER: &str = "os prompt rules text finding outcome config input recording wire cache source catalog \
+const ORDER: &str = "os prompt rules text finding notebook outcome config input recording wire cache source catalog \
                      capture checks reconcile analysis gate report cli lib main";
 
 /// And so may a module of `src/source`.

@@ -25,10 +25,10 @@ impl Store for Overlay<'_> {
         WorkTree.walk(folder, ignored)
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         if path == self.path {
             return Ok(Box::new(Cursor::new(Arc::clone(&self.content))));
         }
-        WorkTree.open(path)
+        WorkTree.open_stored(path)
     }
 }

@@ -105,9 +105,9 @@ impl Store for Snapshot {
             .collect())
     }
 
-    fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         match self.place(path)? {
-            Place::Disk => WorkTree.open(path),
+            Place::Disk => WorkTree.open_stored(path),
             Place::Blob(id) => Ok(Box::new(Cursor::new(self.blobs.read(id)?))),
             Place::Folder => Err(io::ErrorKind::IsADirectory.into()),
         }

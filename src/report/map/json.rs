@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use crate::os::paths::portable;
 use crate::outcome::Outcome;
 use crate::outcome::model_call::{ModelCall, Segment};
+use crate::report::cells::add_cell_fields;
 use crate::report::json::{rounded_dollars, skipped, write_document};
 use crate::text::secrets::mask;
 
 const VERSION: u32 = 1;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
-    let document = json!({
+    let mut document = json!({
         "version": VERSION,
         "calls": outcome.model_calls.iter().map(call).collect::<Value>(),
         "summary": {
@@ -22,6 +23,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
             "notices": outcome.notices,
         },
     });
+    add_cell_fields(&mut document, &outcome.notebooks);
     write_document(out, &document)
 }
 

@@ -19,6 +19,7 @@ use tree_sitter::{Node, Parser, Point, Tree};
 
 use super::files::Files;
 use super::ir::{Builder, Graph, Name};
+use crate::notebook::is_notebook;
 use crate::rules::source::Library;
 
 static LANGUAGES: [&Language; 4] = [
@@ -67,6 +68,9 @@ impl Piece {
 
 impl Language {
     pub fn of(path: &Path) -> Option<&'static Self> {
+        if is_notebook(path) {
+            return Some(&python::PYTHON);
+        }
         let table = Library::name_for(path.extension()?.to_str()?)?;
         LANGUAGES
             .into_iter()
