@@ -4,33 +4,16 @@ use rustc_hash::FxHashSet;
 
 use super::compare::{Change, Difference};
 use super::edit::Nature;
-use super::kin::Kin;
+use super::kin::{Break, Kin};
 use super::likeness::common_prefix;
 use super::prompt::{Prompt, Reach};
 use super::sent::Sent;
+use super::size::{TRIFLE, WORTHWHILE};
 use crate::prompt::Layer;
 use crate::wire::{Kind, Role};
 
-/// Providers read in steps of about this many tokens, so a smaller loss is none.
-pub(crate) const TRIFLE: u64 = 128;
-/// Stable content of this many tokens is worth caching on any provider.
-pub(crate) const WORTHWHILE: u64 = 1024;
-
-/// A difference that breaks the prefix.
-#[derive(Debug)]
-pub(crate) struct Break {
-    pub difference: Difference,
-    /// How far the request would have read if this were its only fault.
-    pub floor: Reach,
-    /// Rough tokens of shared content after the difference.
-    pub stable_after: u64,
-    /// Another request's entry carried the read past the difference, though not to the end of this
-    /// conversation's own. That adds to what a cause costs, but is no proof of one.
-    pub is_read_past: bool,
-}
-
-/// The breaks, and how much would repeat the predecessor once they are fixed.
-pub(super) fn breaks(kin: &Kin, later: &Sent) -> (Vec<Break>, Reach) {
+/// Fills in the pair's breaks, and how much would repeat the predecessor once they are fixed.
+pub(super) fn with_breaks(kin: Kin, later: &Sent) -> Kin {
     let differences = &kin.comparison.differences;
     let extents: Vec<_> = differences
         .iter()
@@ -45,11 +28,11 @@ pub(super) fn breaks(kin: &Kin, later: &Sent) -> (Vec<Break>, Reach) {
     };
     for (difference, extent) in differences.iter().zip(&extents).filter(is_first_of_kind) {
         let suspect = Suspect {
-            kin,
+            kin: &kin,
             later,
             difference,
             start: extent[0],
-            stable_after: stable_after(kin, &later.prompt, extent[1], &extents),
+            stable_after: stable_after(&kin, &later.prompt, extent[1], &extents),
         };
         match suspect.convict(extent[1]) {
             Some(found) => breaks.push(found),
@@ -57,7 +40,11 @@ pub(super) fn breaks(kin: &Kin, later: &Sent) -> (Vec<Break>, Reach) {
             None => {}
         }
     }
-    (breaks, repeated)
+    Kin {
+        breaks,
+        repeated,
+        ..kin
+    }
 }
 
 struct Suspect<'a> {

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use super::blame::{self, Break, TRIFLE};
-use super::compare::Comparison;
+use super::compare::{Comparison, Difference};
 use super::prompt::Reach;
 use super::relation::Relation;
 use super::sent::Sent;
-use super::size::Precision;
+use super::size::{Precision, TRIFLE};
 use crate::prompt::Usage;
 
 /// A size in proportion to recorded usage may be off by this share.
@@ -29,6 +28,19 @@ pub(crate) struct Kin {
     /// How far the request did read: by the recorded usage if there is any, else by the simulation.
     pub read: Reach,
     pub breaks: Vec<Break>,
+}
+
+/// A difference that breaks the prefix.
+#[derive(Debug)]
+pub(crate) struct Break {
+    pub difference: Difference,
+    /// How far the request would have read if this were its only fault.
+    pub floor: Reach,
+    /// Rough tokens of shared content after the difference.
+    pub stable_after: u64,
+    /// Another request's entry carried the read past the difference, though not to the end of this
+    /// conversation's own. That adds to what a cause costs, but is no proof of one.
+    pub is_read_past: bool,
 }
 
 impl Kin {
@@ -61,7 +73,6 @@ impl Kin {
         {
             kin.read = kin.observed_read(later, observed);
         }
-        (kin.breaks, kin.repeated) = blame::breaks(&kin, later);
         kin
     }
 

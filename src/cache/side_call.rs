@@ -5,9 +5,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 use memchr::memmem;
 
-use super::blame::WORTHWHILE;
 use super::relation::{equal_blocks, has_like_system};
 use super::sent::Sent;
+use super::size::WORTHWHILE;
 use super::threads::Threads;
 use crate::prompt::Layer;
 use crate::wire::{Block, Role};

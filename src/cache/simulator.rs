@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::blame;
 use super::compare::Comparison;
 use super::kin::Kin;
 use super::prompt::{Prompt, Reach};
@@ -268,7 +269,8 @@ impl<'a> Simulator<'a> {
             observed,
         });
         let kin = compared
-            .map(|(comparison, earlier, relation)| Kin::new(earlier, relation, comparison, &sent));
+            .map(|(comparison, earlier, relation)| Kin::new(earlier, relation, comparison, &sent))
+            .map(|kin| blame::with_breaks(kin, &sent));
         let lender = is_opening
             .then(|| side_call::lender(&sent, &self.threads))
             .flatten();

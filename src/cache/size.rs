@@ -1,11 +1,14 @@
 //! Estimates how many of a model's tokens a prompt, or a prefix of it, takes.
 
-use super::blame::WORTHWHILE;
 use super::prompt::{Prompt, Reach};
 use crate::prompt::{Layer, Usage, tokens};
 use crate::rules::Setting;
 use crate::wire::{Dialect, Kind};
 
+/// Providers read in steps of about this many tokens, so a smaller loss is none.
+pub(crate) const TRIFLE: u64 = 128;
+/// Stable content of this many tokens is worth caching on any provider.
+pub(crate) const WORTHWHILE: u64 = 1024;
 const BYTES_PER_TOKEN: f64 = 4.0;
 /// Real text never strays from that by more than these factors, so beyond them nothing is counted.
 const SURELY_LONGER: u64 = 3;

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::kin::Kin;
-use super::ledger::Loss;
+use super::loss::Loss;
 use super::prompt::{Prompt, Reach};
 use super::rejection::Rejection;
 use super::route::Route;

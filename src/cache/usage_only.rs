@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::ledger::Loss;
+use super::loss::Loss;
 use super::route::Route;
 use super::sent::Origin;
 use super::step::{Rebuild, RebuildReason};

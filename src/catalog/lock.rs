@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::tool::hash;
-use super::{Catalog, Tool, saved};
+use super::{Catalog, Tool, document};
 use crate::finding::Location;
 use crate::input::absolute;
 use crate::os::paths;
@@ -130,7 +130,7 @@ impl Lock {
 
     pub(crate) fn locate(&self, entry: &Entry) -> Location {
         let index = self.tools.element_offset(entry).unwrap_or_default();
-        let spans = saved::item_spans(&self.text, "/tools");
+        let spans = document::item_spans(&self.text, "/tools");
         let start = spans.get(index).map_or(0, |span| span.start);
         Location::at_offset(&self.path, &self.text, start)
     }

@@ -1,10 +1,12 @@
 //! MCP tool catalogs: reading them from files and servers, locking, slimming and serving them.
 
 pub(crate) mod client_config;
+mod document;
 pub(crate) mod drift;
 pub(crate) mod lock;
 pub(crate) mod mcp;
 pub(crate) mod overlay;
+mod provenance;
 pub(crate) mod saved;
 pub(crate) mod schema;
 pub(crate) mod slim;
@@ -15,6 +17,8 @@ mod tool;
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
+use document::Document;
+pub(crate) use document::Part;
 pub(crate) use tool::Tool;
 
 use crate::finding::{Finding, Location};
@@ -38,22 +42,13 @@ const GUIDES: [&str; 2] = ["prompts", "resources"];
 
 #[derive(Clone)]
 pub(crate) enum Origin {
-    Saved(saved::Document),
+    Saved(Document),
     /// A running server: its entry in a client config, or else a name in place of a path.
     Live(Location),
 }
 
-/// A part of a catalog.
-#[derive(Clone, Copy)]
-pub(crate) enum Part<'a> {
-    Tools,
-    Instructions,
-    /// A tool by its index, and a JSON pointer into it.
-    Tool(usize, &'a str),
-}
-
 impl Catalog {
-    pub(crate) fn document(&self) -> Option<&saved::Document> {
+    pub(crate) fn document(&self) -> Option<&Document> {
         match &self.origin {
             Origin::Saved(document) => Some(document),
             Origin::Live(_) => None,

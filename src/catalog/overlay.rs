@@ -1,53 +1,16 @@
 //! A slimmed catalog that remembers what it was made from.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::provenance::{self, Provenance};
 use super::{Catalog, Tool, saved};
 use crate::text::humanize;
 
-const KEY: &str = "prefixlint";
-const FORMAT_VERSION: u64 = 1;
-
-/// What an overlay adds to a `tools/list` result.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Provenance {
-    version: u64,
-    /// The flags of `catalog slim` that made it.
-    #[serde(default)]
-    options: Vec<String>,
-    /// The text that `--hoist` adds to the server's instructions.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    hoisted: Option<String>,
-    /// The hash of each tool as the server listed it.
-    originals: IndexMap<String, String>,
-}
-
-impl Provenance {
-    pub(super) fn new(original: &Catalog, options: Vec<String>, hoisted: Option<String>) -> Self {
-        let hashed = |tool: &Tool| (tool.name().to_owned(), tool.content_hash());
-        Self {
-            version: FORMAT_VERSION,
-            options,
-            hoisted,
-            originals: original.tools.iter().map(hashed).collect(),
-        }
-    }
-}
-
-pub(super) fn provenance(result: &Value) -> Result<Option<Provenance>> {
-    let read = |written: &Value| {
-        super::require_format(written.get("version"), FORMAT_VERSION)?;
-        Provenance::deserialize(written).context("its `prefixlint` key is damaged")
-    };
-    result.get(KEY).map(read).transpose()
-}
-
 pub(super) fn to_json(slimmed: &Catalog, provenance: &Provenance) -> Value {
     let mut result = saved::to_json(slimmed);
-    result[KEY] = json!(provenance);
+    result[provenance::KEY] = json!(provenance);
     result
 }
 
@@ -81,7 +44,8 @@ impl Overlay {
         let named = |tool: &Tool| (tool.name().to_owned(), tool.clone());
         Ok(Self {
             tools: catalog.tools.iter().map(named).collect(),
-            provenance: written.unwrap_or_else(|| Provenance::new(catalog, Vec::new(), None)),
+            provenance: written
+                .unwrap_or_else(|| Provenance::new(&catalog.tools, Vec::new(), None)),
             order: order.map(str::to_owned).collect(),
         })
     }

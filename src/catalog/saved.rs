@@ -1,88 +1,17 @@
 //! Catalogs in files: a `tools/list` result, the whole JSON-RPC reply, or a bare array of tools.
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::overlay::{self, Provenance};
+use super::document::{Document, Layout, item_spans};
+use super::provenance::{self, Provenance};
 use super::{Catalog, GUIDES, Origin, Part, Tool, client_config};
-use crate::finding::Location;
-use crate::wire::pointer;
 
 /// No catalog, lock, overlay or client config comes near this size.
 pub(crate) const LARGEST_FILE: u64 = 64 << 20;
-
-#[derive(Clone, Copy, Default)]
-pub(crate) enum Layout {
-    #[default]
-    Result,
-    Reply,
-    Array,
-}
-
-impl Layout {
-    fn of(document: &Value) -> Self {
-        match document {
-            Value::Array(_) => Self::Array,
-            _ if document["result"].get("tools").is_some() => Self::Reply,
-            _ => Self::Result,
-        }
-    }
-
-    pub(super) fn pointer(self, part: Part) -> String {
-        let (result, tools) = match self {
-            Self::Result => ("", "/tools"),
-            Self::Reply => ("/result", "/result/tools"),
-            Self::Array => ("", ""),
-        };
-        match part {
-            Part::Tools => tools.to_owned(),
-            Part::Instructions => format!("{result}/instructions"),
-            Part::Tool(index, inside) => format!("{tools}/{index}{inside}"),
-        }
-    }
-}
-
-/// The file that a catalog was read from.
-#[derive(Clone)]
-pub(crate) struct Document {
-    pub path: PathBuf,
-    /// Set if the file is an overlay.
-    pub provenance: Option<Provenance>,
-    /// It holds one page of several.
-    pub partial: bool,
-    pub(super) layout: Layout,
-    text: Arc<str>,
-    tools: Vec<Range<usize>>,
-}
-
-impl Document {
-    pub(super) fn locate(&self, part: Part) -> Location {
-        let start = match part {
-            Part::Tool(index, inside) => self.tools.get(index).map_or(0, |tool| {
-                tool.start + pointer::offset(&self.text[tool.clone()], inside, 0)
-            }),
-            _ => pointer::offset(&self.text, &self.layout.pointer(part), 0),
-        };
-        Location::at_offset(&self.path, &self.text, start)
-    }
-}
-
-/// Where each item of the array at `array` lies in a JSON text.
-pub(super) fn item_spans(text: &str, array: &str) -> Vec<Range<usize>> {
-    let mut rest = serde_json::Deserializer::from_str(&text[pointer::offset(text, array, 0)..]);
-    let span = |item: &RawValue| {
-        let start = item.get().as_ptr().addr() - text.as_ptr().addr();
-        start..start + item.get().len()
-    };
-    let items = Vec::<&RawValue>::deserialize(&mut rest).unwrap_or_default();
-    items.into_iter().map(span).collect()
-}
 
 /// The array of tools in a document that is laid out as a catalog.
 pub(super) fn tools_in(document: &Value) -> Option<&Vec<Value>> {
@@ -116,13 +45,13 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
             .as_str()
             .unwrap_or(&stem)
             .to_owned(),
-        tools: tools_of(tools)?,
+        tools: Tool::list(tools)?,
         instructions: result["instructions"].as_str().map(str::to_owned),
         guides: GUIDES.into_iter().filter(offers).collect(),
         deferred: false,
         origin: Origin::Saved(Document {
             path: path.to_owned(),
-            provenance: overlay::provenance(result)?,
+            provenance: read_provenance(result)?,
             partial: result["nextCursor"].is_string(),
             layout,
             text: text.into(),
@@ -131,11 +60,12 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
     })
 }
 
-pub(super) fn tools_of(listed: Vec<Value>) -> Result<Vec<Tool>> {
-    let numbered = listed.into_iter().zip(1..);
-    numbered
-        .map(|(json, number)| Tool::new(json).with_context(|| format!("tool {number}")))
-        .collect()
+fn read_provenance(result: &Value) -> Result<Option<Provenance>> {
+    let read = |written: &Value| {
+        super::require_format(written.get("version"), provenance::FORMAT_VERSION)?;
+        Provenance::deserialize(written).context("its `prefixlint` key is damaged")
+    };
+    result.get(provenance::KEY).map(read).transpose()
 }
 
 /// A `tools/list` result, with what the handshake adds to it.

@@ -128,3 +128,10 @@ pub(crate) fn strings(value: &Value) -> Vec<(String, &str)> {
     }
     found
 }
+
+/// Takes `key` out of the object at `pointer`, and keeps the order of the rest.
+pub(super) fn remove(root: &mut Value, pointer: &str, key: &str) {
+    if let Some(Value::Object(fields)) = root.pointer_mut(pointer) {
+        fields.shift_remove(key);
+    }
+}

@@ -1,6 +1,6 @@
 //! One tool definition, with its key order and unknown fields intact.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use itertools::Itertools;
 use ring::digest::{SHA256, digest};
 use serde::Serialize;
@@ -33,6 +33,13 @@ impl Tool {
             bail!("it has no `name`");
         }
         Ok(tool)
+    }
+
+    pub(super) fn list(listed: Vec<Value>) -> Result<Vec<Self>> {
+        let numbered = listed.into_iter().zip(1..);
+        numbered
+            .map(|(json, number)| Self::new(json).with_context(|| format!("tool {number}")))
+            .collect()
     }
 
     fn wrapper(&self) -> &'static str {

@@ -3,10 +3,11 @@
 use std::io::{self, Read};
 
 use super::compression::unpack;
+use super::formats::{self, Dispatcher};
 use super::json::{Piece, Splitter};
 use super::limits::{RECORD_BYTES, Refusal};
 use super::sink::{Progress, Sink};
-use super::{formats, yaml};
+use super::yaml;
 use crate::text;
 
 const HEAD_BYTES: u64 = 64 << 10;
@@ -38,15 +39,15 @@ impl<'a> Opened<'a> {
         self.head.len() as u64 == HEAD_BYTES
     }
 
-    pub(super) fn read_into(self, sink: &mut Sink) -> Progress {
+    pub(super) fn read_into(self, dispatcher: &mut Dispatcher, sink: &mut Sink) -> Progress {
         let is_yaml = yaml::is_cassette(self.head());
         let text = self.into_reader();
         let progress = if is_yaml {
-            whole(text).and_then(|text| read_yaml(&text, sink))
+            whole(text).and_then(|text| read_yaml(&text, dispatcher, sink))
         } else {
-            read_json(text, sink)
+            read_json(text, dispatcher, sink)
         };
-        progress.and(formats::finish(sink))
+        progress.and(dispatcher.finish(sink))
     }
 
     pub(super) fn into_records(self) -> Splitter<impl Read + 'a> {
@@ -79,24 +80,24 @@ fn whole(text: impl Read) -> Result<String, Refusal> {
     Ok(text)
 }
 
-fn read_yaml(text: &str, sink: &mut Sink) -> Progress {
+fn read_yaml(text: &str, dispatcher: &mut Dispatcher, sink: &mut Sink) -> Progress {
     yaml::for_each_document(text, &mut |document| {
-        formats::read(&document.root().object(), sink)
+        dispatcher.read(&document.root().object(), sink)
     })
 }
 
-fn read_json(text: impl Read, sink: &mut Sink) -> Progress {
+fn read_json(text: impl Read, dispatcher: &mut Dispatcher, sink: &mut Sink) -> Progress {
     let mut splitter = Splitter::new(text, READ_BYTES);
     while let Some(piece) = splitter.next_piece()? {
         match piece {
             Piece::Record(record) if record.text.root().is_string() => {
                 let inside = record.text.root().structure();
                 match inside.root().present() {
-                    Some(inside) => formats::read(&inside.object(), sink)?,
+                    Some(inside) => dispatcher.read(&inside.object(), sink)?,
                     None => sink.foreign(record.text.root())?,
                 }
             }
-            Piece::Record(record) => formats::read(&record.object(), sink)?,
+            Piece::Record(record) => dispatcher.read(&record.object(), sink)?,
             Piece::Damage {
                 record,
                 cut_off,

@@ -3,6 +3,7 @@
 use serde::de::IgnoredAny;
 
 use super::file::Opened;
+use super::formats::Dispatcher;
 use super::json::{Piece, Splitter};
 use super::sink::Sink;
 use super::{Exchange, Position, sniff};
@@ -34,7 +35,10 @@ pub fn read(bytes: &[u8]) {
         Ok(())
     };
     let mut sink = Sink::new(&mut check);
-    if file.read_into(&mut sink).is_ok() {
+    if file
+        .read_into(&mut Dispatcher::default(), &mut sink)
+        .is_ok()
+    {
         sink.tally.verdict();
     }
 }

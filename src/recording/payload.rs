@@ -20,6 +20,11 @@ pub(super) fn from_base64(encoded: &str) -> Option<Vec<u8>> {
     STANDARD.decode(encoded).ok()
 }
 
+pub(super) fn from_hex(digits: &str) -> Option<Vec<u8>> {
+    let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
+    (0..digits.len()).step_by(2).map(byte).collect()
+}
+
 /// The bytes of a string that starts with `BINARY_PREFIX`.
 pub(super) fn binary(node: Node) -> Option<Vec<u8>> {
     node.text().strip_prefix('"')?.strip_prefix(BINARY_PREFIX)?;

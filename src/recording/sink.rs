@@ -4,9 +4,10 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use super::Exchange;
-use super::formats::{ClaudeCodeSession, CodexSession, PiSession, Spans, is_surely_a_model_call};
 use super::json::Node;
 use super::limits::{Refusal, UNREADABLE_LINES_IN_A_ROW};
+use super::request::is_surely_a_model_call;
+use super::spans::{Lineage, Spans};
 use super::tally::Tally;
 
 /// A reader's result. What it finds goes to the `Sink`.
@@ -28,10 +29,7 @@ pub(super) struct Sink<'s> {
     emit: Option<Emit<'s>>,
     unreadable_in_a_row: usize,
     pub tally: Tally,
-    pub claude_code: ClaudeCodeSession,
-    pub codex: CodexSession,
-    pub pi: Option<PiSession>,
-    pub spans: Spans,
+    spans: Spans,
 }
 
 impl<'s> Sink<'s> {
@@ -48,14 +46,11 @@ impl<'s> Sink<'s> {
             emit: None,
             unreadable_in_a_row: 0,
             tally: Tally::default(),
-            claude_code: ClaudeCodeSession::default(),
-            codex: CodexSession::default(),
-            pi: None,
             spans: Spans::default(),
         }
     }
 
-    pub(super) fn is_probe(&self) -> bool {
+    fn is_probe(&self) -> bool {
         self.emit.is_none()
     }
 
@@ -75,6 +70,20 @@ impl<'s> Sink<'s> {
         };
         self.tally.calls += 1;
         emit(exchange, files)
+    }
+
+    /// A call in a trace, which may be held back until its parent and children have been seen.
+    pub(super) fn span(&mut self, lineage: Lineage, span: Exchange<'static>) -> Progress {
+        if self.is_probe() {
+            return self.call(span);
+        }
+        let mut calls = self.spans.add(lineage, span).into_iter();
+        calls.try_for_each(|call| self.call(call))
+    }
+
+    pub(super) fn flush_spans(&mut self) -> Progress {
+        let mut calls = self.spans.take_calls().into_iter();
+        calls.try_for_each(|call| self.call(call))
     }
 
     /// A model call whose request cannot be read.

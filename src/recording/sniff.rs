@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 
 use super::file::Opened;
+use super::formats::{self, Dispatcher};
 use super::json::Piece;
 use super::limits::RECORD_BYTES;
 use super::sink::{RECORDS_PROBED, Sink};
-use super::{Body, Position, formats, yaml};
+use super::{Body, Position, request, yaml};
 
 /// The start of a recording in JSON has one of these, perhaps inside a string.
 static JSON_SIGNS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
@@ -46,7 +47,7 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
     if yaml::is_cassette(head) {
         // A cassette that is cut off may stop before the first URL.
         let may_call_a_model = file.has_more()
-            || formats::mentions_a_model_endpoint(head)
+            || request::mentions_a_model_endpoint(head)
             || (head.contains("messages") && head.contains("role"));
         return may_call_a_model.then_some(Kind::Other);
     }
@@ -56,9 +57,9 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
     }
     let head = head.trim_start().trim_start_matches('[').to_owned();
 
-    let mut sink = Sink::probe();
-    let refused = file.read_into(&mut sink).is_err();
-    let is_transcript = sink.claude_code.is_open();
+    let (mut dispatcher, mut sink) = (Dispatcher::default(), Sink::probe());
+    let refused = file.read_into(&mut dispatcher, &mut sink).is_err();
+    let is_transcript = dispatcher.claude_code.is_open();
     let tally = sink.tally;
     let found = tally.calls > 0;
     if tally.is_index {
@@ -92,7 +93,9 @@ pub(super) fn has_a_later_call(file: Opened) -> bool {
     let mut sink = Sink::probe();
     if let Ok(suspects) = Opened::new(suspects.as_bytes()) {
         // Damage is reported when the file is read in earnest.
-        suspects.read_into(&mut sink).ok();
+        suspects
+            .read_into(&mut Dispatcher::default(), &mut sink)
+            .ok();
     }
     sink.tally.calls > 0
 }

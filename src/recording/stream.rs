@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::file::Opened;
-use super::formats::ClaudeCodeSession;
+use super::formats::Dispatcher;
 use super::limits::Refusal;
 use super::order::{Plan, Sorter, Visit};
 use super::sink::{BodyFiles, Sink};
@@ -63,7 +63,7 @@ impl Stream {
             sorter: Sorter::new(visit, self.plan),
             reading: Reading::default(),
             done: HashSet::new(),
-            claude_code: ClaudeCodeSession::default(),
+            dispatcher: Dispatcher::default(),
         };
         for file in &self.files {
             reader.read(file, self.single_bodies.contains(&file.path));
@@ -83,7 +83,7 @@ struct Reader<'a> {
     sorter: Sorter<'a>,
     reading: Reading,
     done: HashSet<PathBuf>,
-    claude_code: ClaudeCodeSession,
+    dispatcher: Dispatcher,
 }
 
 impl Reader<'_> {
@@ -118,14 +118,14 @@ impl Reader<'_> {
                 .map_err(Refusal::Unsortable)
         };
         let mut sink = Sink::new(&mut emit);
-        sink.claude_code = std::mem::take(&mut self.claude_code).for_next_file();
-        let progress = open(project, path).and_then(|file| file.read_into(&mut sink));
-        self.claude_code = sink.claude_code;
+        self.dispatcher = std::mem::take(&mut self.dispatcher).for_next_file();
+        let progress =
+            open(project, path).and_then(|file| file.read_into(&mut self.dispatcher, &mut sink));
         let mut tally = sink.tally;
         missing_at
             .into_iter()
             .for_each(|line| tally.bodiless.add(line..=line));
-        tally.calls += self.claude_code.repeats();
+        tally.calls += self.dispatcher.claude_code.repeats();
         if has_own_calls {
             self.reading.recordings.push(path.to_owned());
         }

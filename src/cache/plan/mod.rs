@@ -5,30 +5,26 @@
 
 mod advice;
 mod anchor;
+mod group;
 mod search;
 mod tree;
 
 use std::cmp::Reverse;
-use std::rc::Rc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 
 pub(crate) use advice::Plan;
 use advice::{LEAST_SAVING, Placement};
-use anchor::{Anchor, Shape, Spot};
-use search::{Case, Choice, Perfect, Replayer, Search};
+use anchor::{Anchor, Shape};
+use group::{Call, Choice, Group};
+use search::{Case, Perfect, Replayer, Search};
 use tree::{NodeId, Tree};
 
-use super::prompt::Prompt;
-use super::route::Route;
-use super::sent::Origin;
 use super::size::Precision;
 use super::step::{Simulated, Step};
-use super::store::Moment;
 use crate::prompt::{Layer, Usage};
-use crate::rules::{Caching, Fault};
-use crate::wire::Dialect;
+use crate::rules::Fault;
 
 /// The search tries every subset of this many anchors.
 const CANDIDATES: usize = 7;
@@ -44,41 +40,6 @@ pub(crate) struct Verdict {
     pub needs_plan: bool,
     /// Its prefix breaks or it races another, and no breakpoint would mend that.
     pub is_broken: bool,
-}
-
-/// A request, reduced to what a replay needs.
-struct Call {
-    group: usize,
-    route: Rc<Route>,
-    moment: Moment,
-    thread: usize,
-    shape: Shape,
-    leaf: NodeId,
-    /// A prompt that comes just twice is a retry or a rerun, and no reason to cache its question.
-    /// So the search sees the second with a last block of its own.
-    leaf_in_search: NodeId,
-    is_repeat: bool,
-    /// The whole prompt, in the tree's tokens, and the provider's for each of those.
-    tokens: usize,
-    scale: Option<f64>,
-    /// The blocks that each of its own breakpoints covers, and whether for the longer lifetime.
-    as_sent: Box<[(usize, bool)]>,
-}
-
-struct Group {
-    origin: Origin,
-    calls: Vec<usize>,
-    /// The tokens that a breakpoint at each anchor could have served, and a block that it is on.
-    votes: IndexMap<Anchor, (u64, Option<String>)>,
-    /// The end of the system prompt, or else of the tools.
-    head: Option<Anchor>,
-    most_breakpoints: usize,
-    may_live_long: bool,
-    /// A request has a document that cannot carry a breakpoint.
-    has_unmarkable_document: bool,
-    broken: usize,
-    /// For the requests that have no usage, where the tree's tokens are rough.
-    scale: Option<f64>,
 }
 
 pub(crate) struct Planner {
@@ -313,63 +274,6 @@ impl Planner {
             characters: splits.map(|id| self.tree[id].split_characters.into()).min(),
             long,
         }
-    }
-}
-
-impl Group {
-    fn new(step: &Step, prompt: &Prompt, shape: &Shape) -> Self {
-        let (provider, model) = (step.route.provider, &step.route.model);
-        let ends = [Layer::System, Layer::Tools].map(|layer| Anchor::Fixed(layer, Spot::End));
-        // OpenAI has its longer lifetime only in Responses.
-        let lacks_long = provider.caching == Caching::BreakpointsAndNewestTurn
-            && prompt.request.dialect == Dialect::Chat;
-        let mut group = Self {
-            origin: step.origin.clone(),
-            calls: Vec::new(),
-            votes: IndexMap::new(),
-            head: ends.into_iter().find(|end| shape.covers(*end).is_some()),
-            most_breakpoints: provider
-                .max_breakpoints
-                .or(provider.max_writes)
-                .unwrap_or(0),
-            may_live_long: provider.long_lifetime.is_some()
-                && model.long_write_rate.is_some()
-                && !lacks_long,
-            has_unmarkable_document: false,
-            broken: 0,
-            scale: None,
-        };
-        if let Some(head) = group.head {
-            group.support(head, 0, prompt, shape);
-        }
-        group
-    }
-
-    fn support(&mut self, anchor: Anchor, tokens: u32, prompt: &Prompt, shape: &Shape) {
-        let pointer = || {
-            let covers = shape
-                .covers(anchor)
-                .filter(|_| matches!(anchor, Anchor::Fixed(..)))?;
-            let pointer = prompt
-                .blocks()
-                .get(covers - usize::from(!anchor.is_split()))?
-                .pointer();
-            Some(pointer.strip_suffix("/text").unwrap_or(&pointer).to_owned())
-        };
-        self.votes.entry(anchor).or_insert_with(|| (0, pointer())).0 += u64::from(tokens);
-    }
-
-    /// Among plans of one cost, the least awkward wins. A breakpoint on the head costs nothing
-    /// beside a later one, and serves the next conversation.
-    fn awkwardness(&self, plan: &[Choice]) -> impl Ord + use<> {
-        let count = |wanted: &dyn Fn(&Choice) -> bool| plan.iter().filter(|it| wanted(it)).count();
-        (
-            count(&|(anchor, _)| Some(*anchor) != self.head),
-            count(&|(anchor, _)| Some(*anchor) == self.head) == 0,
-            count(&|(_, long)| *long),
-            count(&|(anchor, _)| anchor.is_split()),
-            count(&|(anchor, _)| *anchor != Anchor::Last),
-        )
     }
 }
 

@@ -4,16 +4,13 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::anchor::Anchor;
+use super::group::{Call, Choice, Group};
 use super::tree::{NodeId, Tree};
-use super::{Call, Group};
 use crate::cache::store::{Store, Writer};
 use crate::prompt::Usage;
 
 /// Costs nearer than this share of each other are the same.
 const TIE: f64 = 1e-9;
-
-/// A breakpoint of a plan, and whether it has the longer lifetime.
-pub(super) type Choice = (Anchor, bool);
 
 /// A request as the search sees it.
 pub(super) struct Case<'a> {

@@ -6,8 +6,9 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::connection::Connection;
 use super::message::{self, METHOD_NOT_FOUND, Message, Pages, REVISION_KEY};
-use super::{Connection, Purpose, Server};
+use super::server::{Purpose, Server};
 use crate::catalog::{Catalog, GUIDES, Origin};
 use crate::finding::Location;
 use crate::text::humanize;

@@ -7,9 +7,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::MOST_PAGES;
-use crate::catalog::{Tool, saved};
+use crate::catalog::Tool;
 
+/// A server that sends more in one message, or more pages, is taken to be broken.
+pub(super) const LARGEST_MESSAGE: u64 = 256 << 20;
+const MOST_PAGES: usize = 1000;
 /// Where a request of the 2026 revisions, which have no handshake, gives its revision.
 pub(super) const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 pub(super) const METHOD_NOT_FOUND: i64 = -32601;
@@ -101,7 +103,7 @@ impl Pages {
         let Some(Value::Array(listed)) = page.get_mut("tools").map(Value::take) else {
             bail!("its answer to `tools/list` has no readable `tools` array");
         };
-        self.tools.extend(saved::tools_of(listed)?);
+        self.tools.extend(Tool::list(listed)?);
         let cursor = page
             .as_object_mut()
             .and_then(|page| page.shift_remove("nextCursor"));

@@ -8,8 +8,10 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::time::{Instant, sleep_until};
 
+use super::connection::Connection;
 use super::message::{self, INTERNAL_ERROR, INVALID_PARAMS, Message, Pages};
-use super::{Connection, Purpose, Server, stdio};
+use super::server::{Purpose, Server};
+use super::stdio;
 use crate::catalog::overlay::{self, Overlay};
 
 /// What to do when the server's tools no longer match the overlay.

@@ -13,7 +13,8 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
-use super::{LARGEST_MESSAGE, Purpose};
+use super::message::LARGEST_MESSAGE;
+use super::server::Purpose;
 use crate::catalog::tool::hash;
 use crate::finding::Location;
 use crate::os::process::Child;

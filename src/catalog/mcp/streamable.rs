@@ -15,8 +15,8 @@ use tokio::task::{AbortHandle, JoinHandle};
 use tokio::time::{sleep, timeout};
 
 use super::headers::{self, Mirrors};
-use super::message::{self, INTERNAL_ERROR, Message};
-use super::{LARGEST_MESSAGE, Purpose};
+use super::message::{self, INTERNAL_ERROR, LARGEST_MESSAGE, Message};
+use super::server::Purpose;
 use crate::catalog::Tool;
 use crate::os::http;
 

@@ -18,10 +18,10 @@ struct Definition {
 pub(super) fn prune(root: &mut Value) {
     for unused in unused(root).unwrap_or_default() {
         let table = schema::child(&unused.holder, unused.keyword);
-        super::remove(root, &table, &unused.name);
+        schema::remove(root, &table, &unused.name);
         let left = root.pointer(&table).and_then(Value::as_object);
         if left.is_some_and(serde_json::Map::is_empty) {
-            super::remove(root, &unused.holder, unused.keyword);
+            schema::remove(root, &unused.holder, unused.keyword);
         }
     }
 }

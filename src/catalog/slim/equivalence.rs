@@ -6,7 +6,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
-use super::{Removal, keywords};
+use super::keywords;
+use super::transform::Removal;
 use crate::catalog::Tool;
 use crate::catalog::schema::{self, DEFINITIONS, Holds};
 
@@ -172,7 +173,7 @@ mod tests {
 
     fn accepts_loss_of(pointer: &str) -> bool {
         let (mut slimmed, (holder, key)) = (tool(), pointer.rsplit_once('/').unwrap());
-        super::super::remove(&mut slimmed.json, holder, key);
+        schema::remove(&mut slimmed.json, holder, key);
         assert_ne!(slimmed.json, tool().json);
         verify(&[tool()], &[slimmed], &[]).is_ok()
     }

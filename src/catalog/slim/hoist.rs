@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::{Removal, Size, Transform};
+use super::transform::{Removal, Size, Transform};
 use crate::catalog::table::TABLE;
 use crate::catalog::{Catalog, Tool, overlay, schema};
 
@@ -38,7 +38,7 @@ pub(super) fn hoist(catalog: &mut Catalog, removals: &mut Vec<Removal>) -> Optio
         for &index in &repeat.tools {
             let properties = format!("{}/properties", tools[index].schema_pointer());
             let parameter = schema::child(&properties, &repeat.parameter);
-            super::remove(&mut tools[index].json, &parameter, "description");
+            schema::remove(&mut tools[index].json, &parameter, "description");
         }
         let names = repeat.tools.iter().map(|&index| tools[index].name());
         moved.push(Removal {

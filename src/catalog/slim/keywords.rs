@@ -217,6 +217,6 @@ fn is_no_op(keyword: &str, value: &Value) -> bool {
 
 fn remove_all(root: &mut Value, keywords: Vec<(String, String)>) {
     for (pointer, keyword) in keywords {
-        super::remove(root, &pointer, &keyword);
+        schema::remove(root, &pointer, &keyword);
     }
 }

@@ -5,66 +5,21 @@ mod equivalence;
 mod hoist;
 mod keywords;
 mod text;
+mod transform;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use strum::Display;
 
-use super::overlay::{self, Provenance};
-use super::{Catalog, Tool};
-use crate::prompt::tokens;
+pub(crate) use transform::{Removal, Size, Transform};
+
+use super::provenance::Provenance;
+use super::{Catalog, Tool, overlay};
 
 /// The transforms that can lose meaning, and so must be asked for.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Options {
     pub trim_text: bool,
     pub hoist: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Display)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum Transform {
-    UnusedDefs,
-    Annotations,
-    NoOpKeywords,
-    TrimText,
-    Hoist,
-}
-
-/// Of the tools as a model is sent them, and of any text hoisted out of them.
-#[derive(Clone, Copy, Default, serde::Serialize)]
-pub(crate) struct Size {
-    pub bytes: u64,
-    pub tokens: u64,
-}
-
-impl Size {
-    fn of(texts: impl IntoIterator<Item = String>) -> Self {
-        texts.into_iter().fold(Self::default(), |sum, text| Self {
-            bytes: sum.bytes + text.len() as u64,
-            tokens: sum.tokens + tokens::count(&text),
-        })
-    }
-
-    fn of_tools(tools: &[Tool], hoisted: Option<&String>) -> Self {
-        Self::of(tools.iter().map(Tool::rendered).chain(hoisted.cloned()))
-    }
-
-    pub(crate) fn less(self, other: Self) -> Self {
-        Self {
-            bytes: self.bytes.saturating_sub(other.bytes),
-            tokens: self.tokens.saturating_sub(other.tokens),
-        }
-    }
-}
-
-/// Text that a lossy transform took out.
-pub(crate) struct Removal {
-    pub transform: Transform,
-    pub tools: Vec<String>,
-    /// Empty for the tool's own description.
-    pub parameter: String,
-    pub text: String,
 }
 
 pub(crate) struct Slimmed {
@@ -130,13 +85,6 @@ pub(crate) fn slim(original: &Catalog, options: Options) -> Result<Slimmed> {
         after: size,
         savings,
         removals,
-        provenance: Provenance::new(original, flags, hoisted),
+        provenance: Provenance::new(&original.tools, flags, hoisted),
     })
-}
-
-/// Takes `key` out of the object at `pointer`, and keeps the order of the rest.
-fn remove(root: &mut Value, pointer: &str, key: &str) {
-    if let Some(Value::Object(fields)) = root.pointer_mut(pointer) {
-        fields.shift_remove(key);
-    }
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Removal, Transform};
+use super::transform::{Removal, Transform};
 use crate::catalog::table::words_of;
 use crate::catalog::{Tool, schema};
 use crate::rules;
@@ -61,12 +61,12 @@ pub(super) fn trim(tool: &mut Tool) -> Vec<Removal> {
         if !parameter.is_empty() && repeats_name(description, &parameter) {
             pieces.push(description.clone());
             let holder = pointer.trim_end_matches("description");
-            super::remove(&mut tool.json, &holder[..holder.len() - 1], "description");
+            schema::remove(&mut tool.json, &holder[..holder.len() - 1], "description");
         }
         removed.extend(pieces.into_iter().map(|text| (parameter.clone(), text)));
     }
     for (pointer, parameter, text) in example_lists {
-        super::remove(&mut tool.json, &pointer, "examples");
+        schema::remove(&mut tool.json, &pointer, "examples");
         removed.push((parameter, text));
     }
     let removal = |(parameter, text)| Removal {

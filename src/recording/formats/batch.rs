@@ -1,7 +1,8 @@
 //! The input files of Anthropic's and OpenAI's batch APIs, which run requests in any order.
 
-use super::{Format, log, read_each};
-use crate::recording::json::Object;
+use super::format::Format;
+use super::log;
+use crate::recording::json::{Node, Object};
 use crate::recording::sink::{Progress, Sink};
 
 pub(super) const ITEM: Format = Format {
@@ -10,10 +11,9 @@ pub(super) const ITEM: Format = Format {
 };
 
 /// Anthropic's wrapper, which people also put around logs of their own.
-pub(super) const FILE: Format = Format {
-    claims: |record| record.get("requests").first_element().is_object(),
-    read: |record, sink| read_each(record.get("requests"), sink, super::read),
-};
+pub(super) fn wrapped_requests<'a>(record: &Object<'a>) -> Option<Node<'a>> {
+    Some(record.get("requests")).filter(|requests| requests.first_element().is_object())
+}
 
 fn read_item(item: &Object, sink: &mut Sink) -> Progress {
     let Some(mut exchange) = log::exchange(item, sink)? else {

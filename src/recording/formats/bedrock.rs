@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::request::{Stored, stored_body};
-use super::{Format, exclusive_usage, file_name, read_each};
+use super::format::{Format, file_name, read_each};
+use super::usage::exclusive_usage;
 use crate::prompt::Usage;
 use crate::recording::json::Object;
+use crate::recording::request::{Stored, stored_body};
 use crate::recording::sink::{BodyFiles, Progress, Sink};
 use crate::recording::{Exchange, payload, time};
 

@@ -1,6 +1,7 @@
 //! Test cassettes: vcrpy, Ruby's and R's VCR, go-vcr and httpmock.
 
-use super::{Format, http, read_each};
+use super::format::{Format, read_each};
+use super::http;
 use crate::recording::json::{Node, Object};
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::time;

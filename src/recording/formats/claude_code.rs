@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::format::{Format, file_name};
 use super::thinking::ThinkingTurns;
-use super::{Format, exclusive_usage, file_name};
+use super::usage::exclusive_usage;
 use crate::prompt::Usage;
 use crate::recording::json::{Node, Object};
 use crate::recording::sink::{BodyFiles, Progress, Sink};
@@ -70,10 +71,73 @@ impl ClaudeCodeSession {
         self.repeats
     }
 
-    pub(in crate::recording) fn for_next_file(self) -> Self {
+    pub(super) fn for_next_file(self) -> Self {
         Self {
             in_earlier_files: self.in_earlier_files,
             ..Self::default()
+        }
+    }
+
+    pub(super) fn claims(&self, record: &Object) -> bool {
+        // Bookkeeping lines have no session id, and may come first.
+        let is_bookkeeping = record.any(&["leafUuid", "snapshot"]).exists();
+        let is_entry = record.has("sessionId") && record.any(&["uuid", "operation"]).exists();
+        record.get("type").is_string() && (self.is_open || is_entry || is_bookkeeping)
+    }
+
+    pub(super) fn read(&mut self, record: &Object) {
+        self.is_open = true;
+        let agent = || record.get("agentId").name().unwrap_or("sidechain".into());
+        let agent = record.get("isSidechain").is_true().then(agent);
+        let conversation = conversation(record.get("sessionId"), agent);
+        let thread = self.threads.entry(conversation.clone()).or_default();
+        let written_at = time::instant(record.get("timestamp"));
+        thread.compacted |= record.get("subtype").is("compact_boundary");
+        if record.get("type").is("user") {
+            thread.prompted_at = written_at;
+            let first = record.get("message").get("content").first_element();
+            if !first.get("type").is("tool_result") {
+                thread.thinking.note_user_turn();
+            }
+        }
+        if !record.get("type").is("assistant") {
+            return;
+        }
+
+        let message = record.get("message").object();
+        let id = message.get("id").or(record.get("uuid")).name();
+        let (Some(id), Some(usage)) = (id, usage(&message.get("usage").object())) else {
+            return;
+        };
+        if message.get("model").is("<synthetic>") {
+            return;
+        }
+        if self.in_earlier_files.contains(&id) {
+            self.repeats += 1;
+            return;
+        }
+        let call = self.calls.entry(id.clone()).or_insert_with(|| {
+            let prompted_at = thread.prompted_at.take();
+            Exchange {
+                position: record.node.position(),
+                model: message.get("model").name(),
+                conversation,
+                time_ms: prompted_at.or(written_at),
+                first_byte_ms: time::between(prompted_at, record.get("timestamp")),
+                after_compaction: std::mem::take(&mut thread.compacted),
+                after_thinking_turn: thread.thinking.take_ended(),
+                ..Exchange::default()
+            }
+        });
+        thread.thinking.note_answer(message.get("content"));
+        call.duration_ms = time::between(call.time_ms, record.get("timestamp"));
+        // Behind some gateways, the first lines of a reply have a count of zero.
+        if call.usage.is_none_or(|known| known.total <= usage.total) {
+            call.usage = Some(usage);
+        }
+        let diagnostics = message.get("diagnostics").value();
+        if diagnostics.is_some() || call.reply.is_empty() {
+            call.reply = vec![json!({"id": id, "diagnostics": diagnostics.unwrap_or(Value::Null)})];
         }
     }
 
@@ -82,71 +146,6 @@ impl ClaudeCodeSession {
         self.in_earlier_files.extend(ids);
         calls
     }
-}
-
-pub(super) fn claims(record: &Object, session: &ClaudeCodeSession) -> bool {
-    // Bookkeeping lines have no session id, and may come first.
-    let is_bookkeeping = record.any(&["leafUuid", "snapshot"]).exists();
-    let is_entry = record.has("sessionId") && record.any(&["uuid", "operation"]).exists();
-    record.get("type").is_string() && (session.is_open || is_entry || is_bookkeeping)
-}
-
-pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
-    let session = &mut sink.claude_code;
-    session.is_open = true;
-    let agent = || record.get("agentId").name().unwrap_or("sidechain".into());
-    let agent = record.get("isSidechain").is_true().then(agent);
-    let conversation = conversation(record.get("sessionId"), agent);
-    let thread = session.threads.entry(conversation.clone()).or_default();
-    let written_at = time::instant(record.get("timestamp"));
-    thread.compacted |= record.get("subtype").is("compact_boundary");
-    if record.get("type").is("user") {
-        thread.prompted_at = written_at;
-        let first = record.get("message").get("content").first_element();
-        if !first.get("type").is("tool_result") {
-            thread.thinking.note_user_turn();
-        }
-    }
-    if !record.get("type").is("assistant") {
-        return Ok(());
-    }
-
-    let message = record.get("message").object();
-    let id = message.get("id").or(record.get("uuid")).name();
-    let (Some(id), Some(usage)) = (id, usage(&message.get("usage").object())) else {
-        return Ok(());
-    };
-    if message.get("model").is("<synthetic>") {
-        return Ok(());
-    }
-    if session.in_earlier_files.contains(&id) {
-        session.repeats += 1;
-        return Ok(());
-    }
-    let call = session.calls.entry(id.clone()).or_insert_with(|| {
-        let prompted_at = thread.prompted_at.take();
-        Exchange {
-            position: record.node.position(),
-            model: message.get("model").name(),
-            conversation,
-            time_ms: prompted_at.or(written_at),
-            first_byte_ms: time::between(prompted_at, record.get("timestamp")),
-            after_compaction: std::mem::take(&mut thread.compacted),
-            after_thinking_turn: thread.thinking.take_ended(),
-            ..Exchange::default()
-        }
-    });
-    thread.thinking.note_answer(message.get("content"));
-    call.duration_ms = time::between(call.time_ms, record.get("timestamp"));
-    // Behind some gateways, the first lines of a reply have a count of zero.
-    if call.usage.is_none_or(|known| known.total <= usage.total) {
-        call.usage = Some(usage);
-    }
-    let diagnostics = message.get("diagnostics").value();
-    if diagnostics.is_some() || call.reply.is_empty() {
-        call.reply = vec![json!({"id": id, "diagnostics": diagnostics.unwrap_or(Value::Null)})];
-    }
-    Ok(())
 }
 
 fn usage(usage: &Object) -> Option<Usage> {

@@ -1,28 +1,24 @@
 //! Codex rollouts, which keep usage but no requests.
 
-use super::{Format, inclusive_usage};
+use super::usage::inclusive_usage;
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};
 
-pub(super) const ROLLOUT: Format = Format {
-    claims: |record| {
-        let types = [
-            "session_meta",
-            "turn_context",
-            "response_item",
-            "event_msg",
-            "compacted",
-            "token_usage_record",
-        ];
-        record.has("payload") && types.into_iter().any(|it| record.get("type").is(it))
-    },
-    read,
-};
+pub(super) fn claims(record: &Object) -> bool {
+    let types = [
+        "session_meta",
+        "turn_context",
+        "response_item",
+        "event_msg",
+        "compacted",
+        "token_usage_record",
+    ];
+    record.has("payload") && types.into_iter().any(|it| record.get("type").is(it))
+}
 
 /// What earlier lines of a rollout say about later ones.
 #[derive(Default)]
-pub(in crate::recording) struct CodexSession {
+pub(super) struct CodexSession {
     is_open: bool,
     id: Option<String>,
     model: Option<String>,
@@ -42,6 +38,38 @@ impl CodexSession {
 
     pub(super) fn take_calls(&mut self) -> Vec<Exchange<'static>> {
         std::mem::take(&mut self.calls)
+    }
+
+    pub(super) fn read(&mut self, record: &Object) {
+        self.is_open = true;
+        let payload = record.get("payload").object();
+        match record.get("type").string().as_deref() {
+            // A subagent's file goes on to repeat its parent's first line.
+            Some("session_meta") if self.id.is_none() => self.id = payload.get("id").name(),
+            Some("turn_context") => self.model = payload.get("model").name(),
+            Some("compacted") => self.compacted = true,
+            Some("response_item") if payload.get("role").is("user") || payload.has("output") => {
+                self.prompted_at = time::instant(record.get("timestamp"));
+            }
+            Some("token_usage_record") => {
+                self.has_unpaired_record = true;
+                let thread = payload.get("thread_id").name();
+                let is_parents = thread.is_some() && self.id.is_some() && thread != self.id;
+                if !is_parents {
+                    self.add_call(record, payload.get("usage"));
+                }
+            }
+            Some("event_msg") if payload.get("type").is("token_count") && payload.has("info") => {
+                let info = payload.get("info");
+                let total = info.get("total_token_usage").get("input_tokens").count();
+                let previous_total = std::mem::replace(&mut self.running_total, total);
+                let is_repeat = total.is_some() && total == previous_total;
+                if !is_repeat && !std::mem::take(&mut self.has_unpaired_record) {
+                    self.add_call(record, info.get("last_token_usage"));
+                }
+            }
+            _ => {}
+        }
     }
 
     fn add_call(&mut self, record: &Object, usage: Node) {
@@ -66,38 +94,4 @@ impl CodexSession {
             ..Exchange::default()
         });
     }
-}
-
-fn read(record: &Object, sink: &mut Sink) -> Progress {
-    let session = &mut sink.codex;
-    session.is_open = true;
-    let payload = record.get("payload").object();
-    match record.get("type").string().as_deref() {
-        // A subagent's file goes on to repeat its parent's first line.
-        Some("session_meta") if session.id.is_none() => session.id = payload.get("id").name(),
-        Some("turn_context") => session.model = payload.get("model").name(),
-        Some("compacted") => session.compacted = true,
-        Some("response_item") if payload.get("role").is("user") || payload.has("output") => {
-            session.prompted_at = time::instant(record.get("timestamp"));
-        }
-        Some("token_usage_record") => {
-            session.has_unpaired_record = true;
-            let thread = payload.get("thread_id").name();
-            let is_parents = thread.is_some() && session.id.is_some() && thread != session.id;
-            if !is_parents {
-                session.add_call(record, payload.get("usage"));
-            }
-        }
-        Some("event_msg") if payload.get("type").is("token_count") && payload.has("info") => {
-            let info = payload.get("info");
-            let total = info.get("total_token_usage").get("input_tokens").count();
-            let previous_total = std::mem::replace(&mut session.running_total, total);
-            let is_repeat = total.is_some() && total == previous_total;
-            if !is_repeat && !std::mem::take(&mut session.has_unpaired_record) {
-                session.add_call(record, info.get("last_token_usage"));
-            }
-        }
-        _ => {}
-    }
-    Ok(())
 }

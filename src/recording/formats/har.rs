@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::request::{encoded_body, stored_body};
-use super::{Format, http, read_each};
+use super::format::{Format, read_each};
+use super::http;
 use crate::recording::json::{Node, Object};
 use crate::recording::limits::Refusal;
+use crate::recording::request::{encoded_body, stored_body};
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, payload, time};
 
@@ -55,12 +56,8 @@ fn reply(content: &Object) -> Result<Vec<Value>, Refusal> {
 /// Polly keeps a compressed response as a JSON array of chunks: in base64, or once in hex.
 fn polly_chunks(text: Node, is_hex: bool) -> Option<Vec<u8>> {
     let chunks: Vec<String> = serde_json::from_str(&text.string()?).ok()?;
-    let from_hex = |chunk: &str| {
-        let byte = |at| u8::from_str_radix(chunk.get(at..at + 2)?, 16).ok();
-        (0..chunk.len()).step_by(2).map(byte).collect()
-    };
     let decode = |chunk: &String| match is_hex {
-        true => from_hex(chunk),
+        true => payload::from_hex(chunk),
         false => payload::from_base64(chunk),
     };
     Some(

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::request::{Stored, encoded_body, is_model_endpoint, stored_body};
 use crate::recording::json::{Node, Object};
 use crate::recording::limits::Refusal;
+use crate::recording::request::{Stored, encoded_body, is_model_endpoint, stored_body};
 use crate::recording::sink::Sink;
 use crate::recording::{Exchange, payload};
 

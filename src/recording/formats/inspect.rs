@@ -3,7 +3,9 @@
 
 use std::collections::HashMap;
 
-use super::{Format, exclusive_usage, inclusive_usage, read_each, reported};
+use super::format::{Format, read_each};
+use super::reported;
+use super::usage::{exclusive_usage, inclusive_usage};
 use crate::prompt::Usage;
 use crate::recording::json::{self, Node, Object};
 use crate::recording::limits::{RECORD_BYTES, Refusal};

@@ -1,12 +1,14 @@
 //! Langfuse observations, from its UI export, its API or its blob export.
 
+use super::format::{Format, read_each};
 use super::otel::chat;
-use super::request::is_bare_body;
-use super::spans::{self, Lineage};
-use super::{Format, exclusive_usage, inclusive_usage, read_each, reported};
+use super::reported;
+use super::usage::{exclusive_usage, inclusive_usage};
 use crate::prompt::Usage;
 use crate::recording::json::{self, Node, Object};
+use crate::recording::request::is_bare_body;
 use crate::recording::sink::{Progress, Sink};
+use crate::recording::spans::Lineage;
 use crate::recording::{Body, Exchange, Lost, time};
 
 const START: [&str; 2] = ["startTime", "start_time"];
@@ -73,7 +75,7 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         lost,
         ..Exchange::default()
     };
-    spans::add(lineage, exchange, sink)
+    sink.span(lineage, exchange)
 }
 
 /// `input` is whatever the integration reported: a whole request, part of one, or the messages.

@@ -1,6 +1,8 @@
 //! LiteLLM's standard logging payload, which holds the caller's input before translation.
 
-use super::{Format, http, inclusive_usage};
+use super::format::Format;
+use super::http;
+use super::usage::inclusive_usage;
 use crate::prompt::Usage;
 use crate::recording::json::{self, Node, Object};
 use crate::recording::sink::{Progress, Sink};

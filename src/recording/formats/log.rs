@@ -5,11 +5,12 @@
 
 use serde_json::Value;
 
-use super::request::{PROMPT_KEYS, Stored, is_bare_body, stored_body};
+use super::usage::exclusive_usage;
 use super::{cassette, http};
 use crate::prompt::Usage;
 use crate::recording::json::{Node, Object};
 use crate::recording::limits::Refusal;
+use crate::recording::request::{PROMPT_KEYS, Stored, is_bare_body, stored_body};
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};
 
@@ -177,5 +178,5 @@ fn restated_usage(usage: &Object) -> Option<Usage> {
     usage.any(&["cache_read", "cache_write"]).present()?;
     let count = |key| usage.get(key).count().unwrap_or(0);
     let (read, write) = (count("cache_read"), count("cache_write"));
-    Some(super::exclusive_usage(count("input_tokens"), read, write))
+    Some(exclusive_usage(count("input_tokens"), read, write))
 }

@@ -1,6 +1,7 @@
 //! The trajectories of mini-swe-agent. Each request is the messages before one of its answers.
 
-use super::{Format, reported};
+use super::format::Format;
+use super::reported;
 use crate::recording::json::{self, Object};
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Body, Exchange, Lost, time};

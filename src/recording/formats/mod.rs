@@ -5,6 +5,7 @@ mod bedrock;
 mod cassette;
 mod claude_code;
 mod codex;
+mod format;
 mod har;
 mod http;
 mod inspect;
@@ -17,28 +18,19 @@ mod open_hands;
 mod otel;
 mod pi;
 mod reported;
-mod request;
-mod spans;
 mod thinking;
+mod usage;
 mod websocket;
 
-use std::path::PathBuf;
-
-pub(super) use claude_code::ClaudeCodeSession;
-pub(super) use codex::CodexSession;
+use claude_code::ClaudeCodeSession;
+use codex::CodexSession;
+use format::{Format, read_each};
 pub(crate) use log::FORMAT_VERSION;
-pub(super) use pi::PiSession;
-pub(super) use request::{is_surely_a_model_call, mentions_a_model_endpoint};
-pub(super) use spans::Spans;
+use pi::PiSession;
 
-use super::json::{Node, Object};
+use super::json::Object;
+use super::request;
 use super::sink::{Progress, Sink};
-use crate::prompt::Usage;
-
-struct Format {
-    claims: fn(&Object) -> bool,
-    read: fn(&Object, &mut Sink) -> Progress,
-}
 
 /// The first that claims a record reads it. What none claims may be a line of a plain `log`.
 const FORMATS: &[Format] = &[
@@ -49,7 +41,6 @@ const FORMATS: &[Format] = &[
     nock::CALL,
     websocket::CONNECTION,
     batch::ITEM,
-    batch::FILE,
     litellm::PAYLOAD,
     langfuse::OBSERVATION,
     langfuse::PAGE,
@@ -58,8 +49,6 @@ const FORMATS: &[Format] = &[
     bedrock::INVOCATION,
     bedrock::CLOUDWATCH,
     claude_code::BODY_INDEX,
-    codex::ROLLOUT,
-    pi::HEADER,
     open_hands::COMPLETION,
     mini_swe_agent::TRAJECTORY,
     inspect::SAMPLE,
@@ -68,82 +57,69 @@ const FORMATS: &[Format] = &[
 
 pub(super) fn is_known(record: &Object) -> bool {
     FORMATS.iter().any(|format| (format.claims)(record))
+        || batch::wrapped_requests(record).is_some()
+        || codex::claims(record)
+        || pi::is_header(record)
 }
 
-pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
-    sink.tally.records += 1;
-    if let Some(format) = FORMATS.iter().find(|format| (format.claims)(record)) {
+/// Hands each record to its reader. It holds the state of the agents' session logs, in which a line
+/// depends on those before it.
+#[derive(Default)]
+pub(super) struct Dispatcher {
+    pub claude_code: ClaudeCodeSession,
+    codex: CodexSession,
+    pi: Option<PiSession>,
+}
+
+impl Dispatcher {
+    pub(super) fn for_next_file(self) -> Self {
+        Self {
+            claude_code: self.claude_code.for_next_file(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn read(&mut self, record: &Object, sink: &mut Sink) -> Progress {
+        sink.tally.records += 1;
+        if let Some(format) = FORMATS.iter().find(|format| (format.claims)(record)) {
+            sink.tally.recognised = true;
+            return (format.read)(record, sink);
+        }
+        if let Some(requests) = batch::wrapped_requests(record) {
+            sink.tally.recognised = true;
+            return read_each(requests, sink, |request, sink| self.read(request, sink));
+        }
+        if codex::claims(record) {
+            self.codex.read(record);
+        } else if pi::is_header(record) {
+            self.pi = Some(PiSession::new(record));
+        } else if let Some(session) = self.pi.as_mut().filter(|_| record.has("type")) {
+            return session.read(record).map_or(Ok(()), |call| sink.call(call));
+        } else if self.claude_code.claims(record) {
+            self.claude_code.read(record);
+        } else if self.codex.is_open() && record.has("payload") {
+            // Each release of Codex adds types of line, which are passed over.
+        } else {
+            return log::read(record, sink);
+        }
         sink.tally.recognised = true;
-        (format.read)(record, sink)
-    } else if sink.pi.is_some() && record.has("type") {
-        pi::read(record, sink)
-    } else if claude_code::claims(record, &sink.claude_code) {
-        sink.tally.recognised = true;
-        claude_code::read(record, sink)
-    } else if sink.codex.is_open() && record.has("payload") {
-        // Each release of Codex adds types of line.
         Ok(())
-    } else {
-        log::read(record, sink)
+    }
+
+    /// Hands over the calls that were held back until the end of the file.
+    pub(super) fn finish(&mut self, sink: &mut Sink) -> Progress {
+        sink.flush_spans()?;
+        let held = self.claude_code.take_calls().into_iter();
+        held.chain(self.codex.take_calls())
+            .try_for_each(|exchange| sink.call(exchange))
     }
 }
 
 /// Whether a damaged or incomplete record holds a model call, as far as it goes.
 pub(super) fn began_a_call(record: &Object) -> bool {
-    let mut sink = Sink::probe();
-    let refused = read(record, &mut sink).and(finish(&mut sink)).is_err();
+    let (mut dispatcher, mut sink) = (Dispatcher::default(), Sink::probe());
+    let read = dispatcher.read(record, &mut sink);
+    let refused = read.and(dispatcher.finish(&mut sink)).is_err();
     let body = log::request(record).present().unwrap_or(record.node);
     refused || sink.tally.calls > 0 || sink.tally.lost_a_call || request::began_a_body(body)
-}
-
-/// Hands over the calls that a reader held back until the end of the file.
-pub(super) fn finish(sink: &mut Sink) -> Progress {
-    spans::finish(sink)?;
-    let held = sink.claude_code.take_calls().into_iter();
-    held.chain(sink.codex.take_calls())
-        .try_for_each(|exchange| sink.call(exchange))
-}
-
-/// The name of the JSON file that a record points to. Its folder is dropped: logs are moved, and
-/// must not lead to files elsewhere.
-fn file_name(path: Node) -> Option<PathBuf> {
-    let path = path.string()?;
-    let name = path.rsplit(['/', '\\', ':']).next()?;
-    (name.ends_with(".json") || name.ends_with(".json.gz")).then(|| name.into())
-}
-
-/// Reads each element of a list, for as long as more is wanted.
-fn read_each(list: Node, sink: &mut Sink, read: fn(&Object, &mut Sink) -> Progress) -> Progress {
-    for element in list.elements() {
-        if sink.has_enough() {
-            break;
-        }
-        read(&element.object(), sink)?;
-    }
-    Ok(())
-}
-
-/// Usage from a count of input tokens that leaves out those read from or written to the cache.
-fn exclusive_usage(input: u64, read: u64, write: u64) -> Usage {
-    inclusive_usage(
-        input.saturating_add(read).saturating_add(write),
-        read,
-        write,
-    )
-}
-
-/// Usage from a count of input tokens that should include the cached ones. Some instruments pass
-/// Anthropic's count on unchanged, which shows when it is too small to include them.
-fn inclusive_usage(input: u64, read: u64, write: u64) -> Usage {
-    let [input, read, write] = [input, read, write].map(|count| count.min(Usage::LARGEST_COUNT));
-    let cached = read + write;
-    Usage {
-        read,
-        write,
-        long_write: 0,
-        total: match input < cached {
-            true => input + cached,
-            false => input,
-        },
-    }
 }

@@ -1,6 +1,7 @@
 //! The recordings of nock, which has a flat object for each call.
 
-use super::{Format, http};
+use super::format::Format;
+use super::http;
 use crate::recording::json::{Node, Object};
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::{payload, time};
@@ -47,10 +48,5 @@ fn from_hex(response: Node) -> Option<Vec<u8>> {
         .elements()
         .chain(response.is_string().then_some(response));
     let digits: String = chunks.map(Node::string).collect::<Option<_>>()?;
-    let byte = |start| u8::from_str_radix(digits.get(start..start + 2)?, 16).ok();
-    let bytes: Vec<u8> = (0..digits.len())
-        .step_by(2)
-        .map(byte)
-        .collect::<Option<_>>()?;
-    (!bytes.is_empty()).then_some(bytes)
+    payload::from_hex(&digits).filter(|bytes| !bytes.is_empty())
 }

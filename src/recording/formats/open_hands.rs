@@ -1,6 +1,7 @@
 //! OpenHands' completion logs: a file for each call, with what it gave LiteLLM.
 
-use super::{Format, reported};
+use super::format::Format;
+use super::reported;
 use crate::recording::json::{self, Object};
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};

@@ -1,29 +1,18 @@
 //! The sessions of pi, which keep usage but no requests.
 
 use super::thinking::ThinkingTurns;
-use super::{Format, exclusive_usage};
+use super::usage::exclusive_usage;
 use crate::prompt::Usage;
 use crate::recording::json::Object;
-use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};
 
-pub(super) const HEADER: Format = Format {
-    claims: |record| record.get("type").is("session") && record.has("id") && record.has("cwd"),
-    read: |record, sink| {
-        let level = record.get("thinkingLevel").name();
-        sink.pi = Some(PiSession {
-            id: record.get("id").name(),
-            level_at_last_call: level.clone(),
-            level,
-            ..PiSession::default()
-        });
-        Ok(())
-    },
-};
+pub(super) fn is_header(record: &Object) -> bool {
+    record.get("type").is("session") && record.has("id") && record.has("cwd")
+}
 
 /// What earlier lines of a session say about later ones.
 #[derive(Default)]
-pub(in crate::recording) struct PiSession {
+pub(super) struct PiSession {
     id: Option<String>,
     /// The thinking level. People step through several before they ask again.
     level: Option<String>,
@@ -32,15 +21,18 @@ pub(in crate::recording) struct PiSession {
     thinking: ThinkingTurns,
 }
 
-pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
-    match sink.pi.as_mut().and_then(|session| session.follow(record)) {
-        Some(exchange) => sink.call(exchange),
-        None => Ok(()),
-    }
-}
-
 impl PiSession {
-    fn follow(&mut self, record: &Object) -> Option<Exchange<'static>> {
+    pub(super) fn new(header: &Object) -> Self {
+        let level = header.get("thinkingLevel").name();
+        Self {
+            id: header.get("id").name(),
+            level_at_last_call: level.clone(),
+            level,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn read(&mut self, record: &Object) -> Option<Exchange<'static>> {
         let message = record.get("message").object();
         match &*record.get("type").string()? {
             "thinking_level_change" => self.level = record.get("thinkingLevel").name(),

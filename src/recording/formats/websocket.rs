@@ -1,8 +1,9 @@
 //! claude-tap's line for a WebSocket, which holds every Responses call made over it.
 
-use super::request::stored_body;
-use super::{Format, http};
+use super::format::Format;
+use super::http;
 use crate::recording::json::{Node, Object};
+use crate::recording::request::stored_body;
 use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};
 

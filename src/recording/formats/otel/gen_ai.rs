@@ -4,9 +4,10 @@
 
 use super::attributes::Attributes;
 use super::chat;
-use crate::recording::formats::request::is_bare_body;
-use crate::recording::formats::{inclusive_usage, reported};
+use crate::recording::formats::reported;
+use crate::recording::formats::usage::inclusive_usage;
 use crate::recording::json::{self, Node};
+use crate::recording::request::is_bare_body;
 use crate::recording::{Body, Exchange, Lost};
 
 const MODEL: [&str; 2] = ["gen_ai.request.model", "gen_ai.response.model"];

@@ -8,10 +8,10 @@ mod open_inference;
 
 use attributes::Attributes;
 
-use super::spans::{self, Lineage};
-use super::{Format, read_each};
+use super::format::{Format, read_each};
 use crate::recording::json::{Node, Object};
 use crate::recording::sink::{Progress, Sink};
+use crate::recording::spans::Lineage;
 use crate::recording::{Exchange, time};
 
 pub(super) const TRACES: Format = Format {
@@ -70,7 +70,7 @@ fn read_otlp_span(span: &Object, sink: &mut Sink) -> Progress {
         status: failed.then_some(500),
         ..exchange
     };
-    spans::add(lineage, exchange, sink)
+    sink.span(lineage, exchange)
 }
 
 fn read_jaeger_span(span: &Object, sink: &mut Sink) -> Progress {
@@ -91,7 +91,7 @@ fn read_jaeger_span(span: &Object, sink: &mut Sink) -> Progress {
         ..exchange
     };
     let lineage = Lineage::new(span.get("traceID"), span.get("spanID"), parent);
-    spans::add(lineage, exchange, sink)
+    sink.span(lineage, exchange)
 }
 
 fn model_call(span: &Object, attributes: &Attributes) -> Option<Exchange<'static>> {

@@ -2,9 +2,10 @@
 
 use super::attributes::Attributes;
 use super::chat;
-use crate::recording::formats::request::is_bare_body;
-use crate::recording::formats::{inclusive_usage, reported};
+use crate::recording::formats::reported;
+use crate::recording::formats::usage::inclusive_usage;
 use crate::recording::json;
+use crate::recording::request::is_bare_body;
 use crate::recording::{Body, Exchange, Lost};
 
 const REDACTED: &str = "__REDACTED__";

@@ -2,9 +2,9 @@
 //!
 //! Only `wire` understands a body. This much is needed to know whether a file is a recording.
 
-use crate::recording::json::{Node, Object};
-use crate::recording::limits::Refusal;
-use crate::recording::{Body, Exchange, payload};
+use super::json::{Node, Object};
+use super::limits::Refusal;
+use super::{Body, Exchange, payload};
 use crate::text;
 
 /// A request to a model has at least one of these.
@@ -48,7 +48,7 @@ const ENDPOINTS: [&str; 13] = [
     ":streamRawPredict",
 ];
 
-pub(in crate::recording) fn mentions_a_model_endpoint(text: &str) -> bool {
+pub(super) fn mentions_a_model_endpoint(text: &str) -> bool {
     ENDPOINTS.iter().any(|endpoint| text.contains(endpoint))
 }
 
@@ -85,7 +85,7 @@ fn is_answered(body: &Object) -> bool {
 }
 
 /// The stricter test for files that nobody named.
-pub(in crate::recording) fn is_surely_a_model_call(exchange: &Exchange) -> bool {
+pub(super) fn is_surely_a_model_call(exchange: &Exchange) -> bool {
     let Some(body) = &exchange.body else {
         return true;
     };

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::recording::Exchange;
-use crate::recording::json::Node;
-use crate::recording::sink::{Progress, Sink};
+use super::Exchange;
+use super::json::Node;
 
 /// Calls wait for their parents and children within this much of the file.
 const WINDOW_BYTES: usize = 16 << 20;
@@ -32,52 +31,53 @@ struct Children {
 }
 
 #[derive(Default)]
-pub(in crate::recording) struct Spans {
+pub(super) struct Spans {
     held: VecDeque<(Lineage, Exchange<'static>)>,
     held_bytes: usize,
     children: HashMap<String, Children>,
 }
 
-/// Takes a span that is a model call.
-pub(super) fn add(lineage: Lineage, exchange: Exchange<'static>, sink: &mut Sink) -> Progress {
-    if sink.is_probe() {
-        return sink.call(exchange);
-    }
-    let spans = &mut sink.spans;
-    if let Some(parent) = &lineage.parent {
-        let children = spans.children.entry(parent.clone()).or_insert(Children {
-            count: 0,
-            first_sent_ms: exchange.time_ms,
-        });
-        children.count += 1;
-        children.first_sent_ms = children.first_sent_ms.min(exchange.time_ms);
-    }
-    spans.held_bytes += exchange.footprint();
-    spans.held.push_back((lineage, exchange));
-    if spans.held_bytes > 2 * WINDOW_BYTES {
-        release_down_to(WINDOW_BYTES, sink)?;
-    }
-    Ok(())
-}
-
-pub(super) fn finish(sink: &mut Sink) -> Progress {
-    release_down_to(0, sink)
-}
-
-fn release_down_to(bytes: usize, sink: &mut Sink) -> Progress {
-    sink.spans.fill_only_children();
-    while sink.spans.held_bytes > bytes
-        && let Some((lineage, exchange)) = sink.spans.held.pop_front()
-    {
-        sink.spans.held_bytes -= exchange.footprint();
-        if sink.spans.calls_within(&lineage, &exchange) == 0 {
-            sink.call(exchange)?;
+impl Spans {
+    /// Takes a span that is a model call, and returns the calls that have left the window.
+    pub(super) fn add(
+        &mut self,
+        lineage: Lineage,
+        span: Exchange<'static>,
+    ) -> Vec<Exchange<'static>> {
+        if let Some(parent) = &lineage.parent {
+            let children = self.children.entry(parent.clone()).or_insert(Children {
+                count: 0,
+                first_sent_ms: span.time_ms,
+            });
+            children.count += 1;
+            children.first_sent_ms = children.first_sent_ms.min(span.time_ms);
+        }
+        self.held_bytes += span.footprint();
+        self.held.push_back((lineage, span));
+        match self.held_bytes > 2 * WINDOW_BYTES {
+            true => self.release_down_to(WINDOW_BYTES),
+            false => Vec::new(),
         }
     }
-    Ok(())
-}
 
-impl Spans {
+    pub(super) fn take_calls(&mut self) -> Vec<Exchange<'static>> {
+        self.release_down_to(0)
+    }
+
+    fn release_down_to(&mut self, bytes: usize) -> Vec<Exchange<'static>> {
+        self.fill_only_children();
+        let mut calls = Vec::new();
+        while self.held_bytes > bytes
+            && let Some((lineage, span)) = self.held.pop_front()
+        {
+            self.held_bytes -= span.footprint();
+            if self.calls_within(&lineage, &span) == 0 {
+                calls.push(span);
+            }
+        }
+        calls
+    }
+
     /// A child that starts after its parent has ended merely follows from it.
     fn calls_within(&self, lineage: &Lineage, span: &Exchange) -> usize {
         let timed = span.time_ms.zip(span.duration_ms);

@@ -1,0 +1,112 @@
+//! What the planner keeps of each request, and of each group of requests.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::anchor::{Anchor, Shape, Spot};
+use super::tree::NodeId;
+use crate::cache::prompt::Prompt;
+use crate::cache::route::Route;
+use crate::cache::sent::Origin;
+use crate::cache::step::Step;
+use crate::cache::store::Moment;
+use crate::prompt::Layer;
+use crate::rules::Caching;
+use crate::wire::Dialect;
+
+/// A breakpoint of a plan, and whether it has the longer lifetime.
+pub(super) type Choice = (Anchor, bool);
+
+/// A request, reduced to what a replay needs.
+pub(super) struct Call {
+    pub group: usize,
+    pub route: Rc<Route>,
+    pub moment: Moment,
+    pub thread: usize,
+    pub shape: Shape,
+    pub leaf: NodeId,
+    /// A prompt that comes just twice is a retry or a rerun, and no reason to cache its question.
+    /// So the search sees the second with a last block of its own.
+    pub leaf_in_search: NodeId,
+    pub is_repeat: bool,
+    /// The whole prompt, in the tree's tokens, and the provider's for each of those.
+    pub tokens: usize,
+    pub scale: Option<f64>,
+    /// The blocks that each of its own breakpoints covers, and whether for the longer lifetime.
+    pub as_sent: Box<[(usize, bool)]>,
+}
+
+/// The requests of one application and model, which get one plan.
+pub(super) struct Group {
+    pub origin: Origin,
+    pub calls: Vec<usize>,
+    /// The tokens that a breakpoint at each anchor could have served, and a block that it is on.
+    pub votes: IndexMap<Anchor, (u64, Option<String>)>,
+    /// The end of the system prompt, or else of the tools.
+    pub head: Option<Anchor>,
+    pub most_breakpoints: usize,
+    pub may_live_long: bool,
+    /// A request has a document that cannot carry a breakpoint.
+    pub has_unmarkable_document: bool,
+    pub broken: usize,
+    /// For the requests that have no usage, where the tree's tokens are rough.
+    pub scale: Option<f64>,
+}
+
+impl Group {
+    pub(super) fn new(step: &Step, prompt: &Prompt, shape: &Shape) -> Self {
+        let (provider, model) = (step.route.provider, &step.route.model);
+        let ends = [Layer::System, Layer::Tools].map(|layer| Anchor::Fixed(layer, Spot::End));
+        // OpenAI has its longer lifetime only in Responses.
+        let lacks_long = provider.caching == Caching::BreakpointsAndNewestTurn
+            && prompt.request.dialect == Dialect::Chat;
+        let mut group = Self {
+            origin: step.origin.clone(),
+            calls: Vec::new(),
+            votes: IndexMap::new(),
+            head: ends.into_iter().find(|end| shape.covers(*end).is_some()),
+            most_breakpoints: provider
+                .max_breakpoints
+                .or(provider.max_writes)
+                .unwrap_or(0),
+            may_live_long: provider.long_lifetime.is_some()
+                && model.long_write_rate.is_some()
+                && !lacks_long,
+            has_unmarkable_document: false,
+            broken: 0,
+            scale: None,
+        };
+        if let Some(head) = group.head {
+            group.support(head, 0, prompt, shape);
+        }
+        group
+    }
+
+    pub(super) fn support(&mut self, anchor: Anchor, tokens: u32, prompt: &Prompt, shape: &Shape) {
+        let pointer = || {
+            let covers = shape
+                .covers(anchor)
+                .filter(|_| matches!(anchor, Anchor::Fixed(..)))?;
+            let pointer = prompt
+                .blocks()
+                .get(covers - usize::from(!anchor.is_split()))?
+                .pointer();
+            Some(pointer.strip_suffix("/text").unwrap_or(&pointer).to_owned())
+        };
+        self.votes.entry(anchor).or_insert_with(|| (0, pointer())).0 += u64::from(tokens);
+    }
+
+    /// Among plans of one cost, the least awkward wins. A breakpoint on the head costs nothing
+    /// beside a later one, and serves the next conversation.
+    pub(super) fn awkwardness(&self, plan: &[Choice]) -> impl Ord + use<> {
+        let count = |wanted: &dyn Fn(&Choice) -> bool| plan.iter().filter(|it| wanted(it)).count();
+        (
+            count(&|(anchor, _)| Some(*anchor) != self.head),
+            count(&|(anchor, _)| Some(*anchor) == self.head) == 0,
+            count(&|(_, long)| *long),
+            count(&|(anchor, _)| anchor.is_split()),
+            count(&|(anchor, _)| *anchor != Anchor::Last),
+        )
+    }
+}
