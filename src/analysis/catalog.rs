@@ -126,7 +126,7 @@ impl<'a> StreamChecks<'a> {
             self.current.take_if(|(current, _)| current != path);
             let find = || (path.clone(), self.locks.nearest(path));
             if let (_, Some(lock)) = self.current.get_or_insert_with(find) {
-                self.drift.observe(lock, request, step.lost);
+                self.drift.observe(lock, request, step.dropped);
             }
         }
     }

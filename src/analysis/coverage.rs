@@ -33,7 +33,7 @@ impl Calls {
 }
 
 #[derive(Default)]
-pub(super) struct Coverage {
+pub(super) struct CallCounts {
     pub calls: usize,
     in_no_dialect: Calls,
     misread: Calls,
@@ -43,18 +43,18 @@ pub(super) struct Coverage {
 
 /// How a file came to be read.
 #[derive(Clone, Copy)]
-pub(super) struct Choice {
+pub(super) struct Selection {
     pub is_named: bool,
     /// The run has no other file.
     pub is_alone: bool,
 }
 
-impl Coverage {
-    pub(super) fn note_unknown_shape(&mut self, exchange: &Exchange) {
+impl CallCounts {
+    pub(super) fn count_unknown_shape(&mut self, exchange: &Exchange) {
         self.in_no_dialect.add(exchange);
     }
 
-    pub(super) fn note(&mut self, exchange: &Exchange, step: &Step) {
+    pub(super) fn observe(&mut self, exchange: &Exchange, step: &Step) {
         if step.is_misread {
             self.misread.add(exchange);
         }
@@ -65,7 +65,7 @@ impl Coverage {
         }
     }
 
-    pub(super) fn report(&self, path: &Path, choice: Choice, outcome: &mut Outcome) {
+    pub(super) fn report(&self, path: &Path, selection: Selection, outcome: &mut Outcome) {
         let mut skip = |requests: usize, fatal: bool, reason: String| {
             outcome.unchecked_requests += requests;
             outcome.skipped.push(Skipped {
@@ -73,13 +73,13 @@ impl Coverage {
                 ..Skipped::warning(path, reason)
             });
         };
-        if self.calls == 0 && choice.is_named {
+        if self.calls == 0 && selection.is_named {
             skip(0, true, "it holds no model calls".to_owned());
         }
         if let Some((requests, line)) = self.in_no_dialect.described() {
             let skipped = self.in_no_dialect.count;
             let reason = format!("skipped {requests} in no dialect that prefixlint reads, {line}");
-            skip(skipped, choice.is_named && skipped == self.calls, reason);
+            skip(skipped, selection.is_named && skipped == self.calls, reason);
         }
         if let Some((requests, line)) = self.misread.described() {
             let reason = format!(
@@ -95,7 +95,7 @@ impl Coverage {
             };
             skip(
                 self.failed,
-                choice.is_alone,
+                selection.is_alone,
                 format!("every call in it failed ({cause}), so none met the cache"),
             );
         } else if self.failed > 0 {

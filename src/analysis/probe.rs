@@ -28,7 +28,7 @@ pub(super) fn add_slow_clocks(
             &mut |step, _, _| clocks.observe(step),
         );
     }
-    // A probe that ended after one request has had that judged by its looks.
+    // After a probe of one request, its values have already been judged by their patterns.
     let is_known = |slow: &Finding| {
         let is_same = |it: &Finding| (it.rule, &it.excerpt) == (slow.rule, &slow.excerpt);
         outcome.findings.iter().any(is_same)

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::savings::{self, Saving};
 use super::{Options, traffic};
 use crate::cache::{
-    Detail, Ledger, Loss, Plan, Precision, Reach, Rebuild, RebuildReason, Simulated, Step,
+    Detail, Ledger, Loss, Offset, Plan, Precision, Rebuild, RebuildReason, Simulated, Step,
 };
 use crate::checks::traffic::{Earlier, Symptom};
 use crate::config::Config;
@@ -174,7 +174,7 @@ fn replay_stream(project: &Project, stream: &Stream, config: &Config, options: O
         ..options
     };
     let mut rows = Vec::new();
-    let (mut families, mut continued) = (Vec::new(), FxHashSet::default());
+    let (mut clusters, mut continued) = (Vec::new(), FxHashSet::default());
     let run = traffic::run(
         project,
         stream,
@@ -182,15 +182,15 @@ fn replay_stream(project: &Project, stream: &Stream, config: &Config, options: O
         options,
         &mut |step, symptoms, causes| {
             let row = row(step, symptoms, causes);
-            families.push(step.simulated().map(|request| request.sent.family));
+            clusters.push(step.simulated().map(|request| request.sent.cluster));
             continued.extend(step.is_follow_up.then_some(row.conversation));
             rows.push(row);
         },
     );
     let mut groups = FxHashMap::default();
-    for (row, family) in rows.iter_mut().zip(families) {
+    for (row, cluster) in rows.iter_mut().zip(clusters) {
         if !continued.contains(&row.conversation) {
-            let group = groups.entry((family, row.model.id.clone()));
+            let group = groups.entry((cluster, row.model.id.clone()));
             row.group = *group.or_insert(row.conversation);
         }
         row.misses.retain_mut(|miss| {
@@ -250,7 +250,7 @@ fn row(step: &Step, symptoms: &[Symptom], causes: &[Option<usize>]) -> Row {
 
 fn miss(symptom: &Symptom, cause: usize) -> Miss {
     let before = match &symptom.earlier {
-        Some(Earlier::Request(_, sight)) => reconcile::excerpt(sight),
+        Some(Earlier::Request(_, highlight)) => reconcile::excerpt(highlight),
         _ => None,
     };
     Miss {
@@ -303,9 +303,9 @@ fn remark(step: &Step, billed: Option<Usage>) -> Option<Remark> {
 /// For a request that read nothing, though it could be cached.
 fn why_cold(request: &Simulated) -> Remark {
     let mut history = request.prompt().blocks().iter();
-    match request.kin.as_ref().filter(|kin| !kin.is_sibling()) {
-        Some(kin) if kin.entry == Reach::default() => Remark::FirstCached,
-        Some(kin) if kin.expired_after_ms.is_some() => Remark::Expired,
+    match request.pair.as_ref().filter(|pair| !pair.is_sibling()) {
+        Some(pair) if pair.entry == Offset::default() => Remark::FirstCached,
+        Some(pair) if pair.expired_after_ms.is_some() => Remark::Expired,
         Some(_) => Remark::Missed,
         None if history.any(|block| block.part.role == Role::Assistant) => Remark::Resumed,
         None => Remark::ColdStart,

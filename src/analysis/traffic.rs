@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
-use super::coverage::{Choice, Coverage};
+use super::coverage::{CallCounts, Selection};
 use crate::cache::{Ledger, Origin, Plan, Precision, Simulated, Simulator, Step};
 use crate::checks::traffic::{self, Symptom};
 use crate::config::Config;
@@ -15,7 +15,7 @@ use crate::input::{InputFile, Project};
 use crate::outcome::{Outcome, StableContent};
 use crate::prompt::Layer;
 use crate::reconcile::{Causes, Conclusion};
-use crate::recording::{self, Lost, Stream};
+use crate::recording::{self, Dropped, Stream};
 use crate::text::humanize::count;
 use crate::wire::{Reader, Unread};
 
@@ -33,7 +33,7 @@ pub(super) fn examine(
             catalog_checks.observe(step);
             if let Some(first) = step
                 .simulated()
-                .filter(|request| options.changed.is_some() && request.kin.is_none())
+                .filter(|request| options.changed.is_some() && request.pair.is_none())
             {
                 stable_content.extend(head_of(first));
             }
@@ -121,7 +121,7 @@ pub(super) fn run(
     let mut reader = Reader::default();
     let mut simulator = Simulator::new(&config.models, options.model);
     let (mut causes, mut ledger) = (Causes::new(precision), Ledger::default());
-    let mut files = FxHashMap::<Rc<Path>, Coverage>::default();
+    let mut files = FxHashMap::<Rc<Path>, CallCounts>::default();
     let mut outcome = Outcome::default();
     let reading = stream.read(project, &mut |path, exchange| {
         let path = files
@@ -138,7 +138,7 @@ pub(super) fn run(
             Err(Unread::NotAModelCall) => return,
             Err(Unread::UnknownShape) => {
                 counts.calls += 1;
-                return counts.note_unknown_shape(&exchange);
+                return counts.count_unknown_shape(&exchange);
             }
         };
         counts.calls += 1;
@@ -151,9 +151,9 @@ pub(super) fn run(
             &exchange,
             request,
         );
-        counts.note(&exchange, &step);
+        counts.observe(&exchange, &step);
         let symptoms = traffic::check(&step);
-        let numbers = causes.note(&step, &symptoms);
+        let numbers = causes.observe(&step, &symptoms);
         ledger.enter(&step, precision);
         watch(&step, &symptoms, &numbers);
         for notice in abstentions(&step) {
@@ -166,12 +166,12 @@ pub(super) fn run(
     let named: FxHashSet<_> = named.map(|file| &file.path).collect();
     for path in &reading.recordings {
         let counts = files.remove(path.as_path()).unwrap_or_default();
-        let choice = Choice {
+        let selection = Selection {
             is_named: named.contains(path),
             is_alone: project.files.len() == 1,
         };
         outcome.recordings += usize::from(counts.calls > 0);
-        counts.report(path, choice, &mut outcome);
+        counts.report(path, selection, &mut outcome);
     }
     let Conclusion {
         findings,
@@ -195,12 +195,12 @@ pub(super) fn run(
 
 /// What could not be checked in a request, to be said once.
 fn abstentions(step: &Step) -> impl Iterator<Item = &'static str> {
-    let Lost {
+    let Dropped {
         markers,
         key_order,
         text,
         order,
-    } = step.lost;
+    } = step.dropped;
     let is_partial = step
         .simulated()
         .map_or(step.has_body && !step.failed(), |request| {
@@ -221,7 +221,7 @@ fn abstentions(step: &Step) -> impl Iterator<Item = &'static str> {
 /// The tools and system prompt with which an application's first request opens.
 fn head_of(request: &Simulated) -> [StableContent; 2] {
     [Layer::Tools, Layer::System].map(|layer| StableContent {
-        identity: format!("recorded {}", request.sent.family),
+        identity: format!("recorded {}", request.sent.cluster),
         layer,
         pieces: request
             .prompt()

@@ -3,78 +3,78 @@
 use rustc_hash::FxHashSet;
 
 use super::compare::{Change, Difference};
-use super::edit::Nature;
-use super::kin::{Break, Kin};
-use super::likeness::common_prefix;
-use super::prompt::{Prompt, Reach};
+use super::edit::EditKind;
+use super::pair::{Break, Pair};
+use super::prompt::{Offset, Prompt};
 use super::sent::Sent;
-use super::size::{TRIFLE, WORTHWHILE};
+use super::similarity::common_prefix;
+use super::size::{NEGLIGIBLE_TOKENS, WORTHWHILE_TOKENS};
 use crate::prompt::Layer;
 use crate::wire::{Kind, Role};
 
 /// Fills in the pair's breaks, and how much would repeat the predecessor once they are fixed.
-pub(super) fn with_breaks(kin: Kin, later: &Sent) -> Kin {
-    let differences = &kin.comparison.differences;
+pub(super) fn with_breaks(pair: Pair, later: &Sent) -> Pair {
+    let differences = &pair.comparison.differences;
     let extents: Vec<_> = differences
         .iter()
-        .map(|difference| extent(difference, &kin.earlier.prompt, &later.prompt))
+        .map(|difference| extent(difference, &pair.predecessor.prompt, &later.prompt))
         .collect();
-    let (mut breaks, mut repeated) = (Vec::new(), kin.comparison.shared);
+    let (mut breaks, mut repeated) = (Vec::new(), pair.comparison.shared);
     // Several values of one kind in one block have one cause, and one fix.
     let mut seen = FxHashSet::default();
     let is_first_of_kind = |(difference, _): &(&Difference, _)| match &difference.change {
-        Change::Edited(edit) => seen.insert((difference.blocks, edit.nature)),
+        Change::Edited(edit) => seen.insert((difference.blocks, edit.edit_kind)),
         _ => true,
     };
     for (difference, extent) in differences.iter().zip(&extents).filter(is_first_of_kind) {
-        let suspect = Suspect {
-            kin: &kin,
+        let candidate = Candidate {
+            pair: &pair,
             later,
             difference,
             start: extent[0],
-            stable_after: stable_after(&kin, &later.prompt, extent[1], &extents),
+            stable_after: stable_after(&pair, &later.prompt, extent[1], &extents),
         };
-        match suspect.convict(extent[1]) {
+        match candidate.as_break(extent[1]) {
             Some(found) => breaks.push(found),
-            None if kin.read <= extent[0] => repeated = repeated.min(extent[0]),
+            None if pair.read <= extent[0] => repeated = repeated.min(extent[0]),
             None => {}
         }
     }
-    Kin {
+    Pair {
         breaks,
         repeated,
-        ..kin
+        ..pair
     }
 }
 
-struct Suspect<'a> {
-    kin: &'a Kin,
+struct Candidate<'a> {
+    pair: &'a Pair,
     later: &'a Sent,
     difference: &'a Difference,
-    start: Reach,
+    start: Offset,
     stable_after: u64,
 }
 
-impl Suspect<'_> {
-    fn convict(&self, end: Reach) -> Option<Break> {
-        let (kin, new) = (self.kin, &self.later.prompt);
+impl Candidate<'_> {
+    fn as_break(&self, end: Offset) -> Option<Break> {
+        let (pair, new) = (self.pair, &self.later.prompt);
         let is_unsimulated = match self.difference.change {
             Change::Setting(setting) => new.route.provider.disputed.contains(&setting),
             _ => false,
         };
-        let is_read_past = kin.read > self.start
-            && (kin.read.blocks > self.start.blocks || kin.read >= end)
+        let is_read_past = pair.read > self.start
+            && (pair.read.blocks > self.start.blocks || pair.read >= end)
             && (self.later.observed.is_some() || !is_unsimulated);
         let is_disproved =
-            is_read_past && (kin.read >= kin.entry || kin.read != self.later.served.read);
-        let is_harmless = if kin.is_sibling() {
+            is_read_past && (pair.read >= pair.entry || pair.read != self.later.served.read);
+        let is_harmless = if pair.is_sibling() {
             self.is_own_content()
         } else {
-            self.is_passing_remark()
+            self.is_uncached_tail()
         };
         (self.is_in_prefix() && !is_disproved && !is_harmless).then(|| Break {
             difference: self.difference.clone(),
-            floor: self.entry_before().max(kin.read),
+            floor: self.entry_before().max(pair.read),
             stable_after: self.stable_after,
             is_read_past,
         })
@@ -82,7 +82,7 @@ impl Suspect<'_> {
 
     /// Nothing after a request's last breakpoint is to blame.
     fn is_in_prefix(&self) -> bool {
-        let mut sides = [&self.kin.earlier.prompt, &self.later.prompt]
+        let mut sides = [&self.pair.predecessor.prompt, &self.later.prompt]
             .into_iter()
             .zip(self.difference.blocks);
         // The last tool may be gone from either request, and the layer's breakpoint with it.
@@ -91,52 +91,52 @@ impl Suspect<'_> {
     }
 
     /// The end of the last entry before the difference.
-    fn entry_before(&self) -> Reach {
+    fn entry_before(&self) -> Offset {
         if self.later.prompt.is_automatic() {
             return Some(self.start)
                 .filter(|start| self.later.prompt.is_cacheable(*start))
                 .unwrap_or_default();
         }
         let writer = self
-            .kin
-            .earlier
+            .pair
+            .predecessor
             .prompt
             .writers()
             .rfind(|writer| writer.covers <= self.difference.blocks[0]);
         writer
-            .and_then(|writer| self.kin.comparison.counterpart(writer.covers))
+            .and_then(|writer| self.pair.comparison.counterpart(writer.covers))
             .unwrap_or(0)
             .into()
     }
 
-    /// Conversations may differ once what they share has ended, and has an entry of its own.
+    /// Whether two conversations differ only after their shared prefix, which has its own entry.
     fn is_own_content(&self) -> bool {
-        let (kin, new) = (self.kin, &self.later.prompt);
-        let little_follows = self.stable_after < TRIFLE;
-        let is_rerun = kin.comparison.shared.blocks == new.blocks().len() || !new.is_whole();
+        let (pair, new) = (self.pair, &self.later.prompt);
+        let little_follows = self.stable_after < NEGLIGIBLE_TOKENS;
+        let is_rerun = pair.comparison.shared.blocks == new.blocks().len() || !new.is_whole();
         match (&self.difference.change, self.difference.layer) {
             (_, Layer::Tools) | (Change::Setting(_), Layer::System) => false,
             (Change::Setting(_), _) => true,
             (_, Layer::Messages) => {
-                little_follows || self.stable_after < WORTHWHILE && kin.entry <= kin.read
+                little_follows || self.stable_after < WORTHWHILE_TOKENS && pair.entry <= pair.read
             }
-            (Change::Edited(edit), _) if is_rerun && edit.nature != Nature::Other => false,
+            (Change::Edited(edit), _) if is_rerun && edit.edit_kind != EditKind::Other => false,
             _ => {
                 let marked = new
                     .markers()
-                    .map(|marker| Reach::from(marker.covers))
+                    .map(|marker| Offset::from(marker.covers))
                     .rfind(|end| *end <= self.start);
                 let shared_end = marked.unwrap_or_else(|| self.entry_before());
                 little_follows
                     && shared_end > new.span(Layer::System).start.into()
-                    && new.rough_tokens_between(shared_end, self.start) < WORTHWHILE / 2
+                    && new.rough_tokens_between(shared_end, self.start) < WORTHWHILE_TOKENS / 2
             }
         }
     }
 
     /// With no breakpoint on it, something at the very end of the newest turn may change freely.
-    fn is_passing_remark(&self) -> bool {
-        let old = &self.kin.earlier.prompt;
+    fn is_uncached_tail(&self) -> bool {
+        let old = &self.pair.predecessor.prompt;
         self.difference.layer == Layer::Messages
             && !matches!(self.difference.change, Change::Setting(_))
             && old.breakpoints.is_empty()
@@ -144,7 +144,7 @@ impl Suspect<'_> {
                 .blocks()
                 .get(self.difference.blocks[0])
                 .is_none_or(|block| block.part.kind != Kind::ToolResult)
-            && self.stable_after < TRIFLE
+            && self.stable_after < NEGLIGIBLE_TOKENS
             && old.blocks()[self.difference.blocks[0]..]
                 .iter()
                 .all(|block| block.part.role != Role::Assistant)
@@ -152,8 +152,8 @@ impl Suspect<'_> {
 }
 
 /// Rough tokens from `end` to the end of what could be shared, less those that differ too.
-fn stable_after(kin: &Kin, new: &Prompt, end: Reach, extents: &[[Reach; 2]]) -> u64 {
-    let shared = kin.comparison.shared;
+fn stable_after(pair: &Pair, new: &Prompt, end: Offset, extents: &[[Offset; 2]]) -> u64 {
+    let shared = pair.comparison.shared;
     let horizon = new
         .covered()
         .map_or(shared, |covered| shared.min(covered.into()));
@@ -168,18 +168,18 @@ fn stable_after(kin: &Kin, new: &Prompt, end: Reach, extents: &[[Reach; 2]]) -> 
 }
 
 /// Where the differing content starts and ends in the later request.
-fn extent(difference: &Difference, old: &Prompt, new: &Prompt) -> [Reach; 2] {
+fn extent(difference: &Difference, old: &Prompt, new: &Prompt) -> [Offset; 2] {
     let [old_block, blocks] = difference.blocks;
     match &difference.change {
         Change::Edited(edit) if edit.values.is_none() => {
-            [edit.spans[1].start, edit.spans[1].end].map(|bytes| Reach { blocks, bytes })
+            [edit.spans[1].start, edit.spans[1].end].map(|bytes| Offset { blocks, bytes })
         }
         Change::Edited(_) => {
             let bytes = common_prefix(
                 &old.blocks()[old_block].part.content,
                 &new.blocks()[blocks].part.content,
             );
-            [Reach { blocks, bytes }, (blocks + 1).into()]
+            [Offset { blocks, bytes }, (blocks + 1).into()]
         }
         Change::Inserted(count) => [blocks.into(), (blocks + count).into()],
         _ => [blocks.into(); 2],

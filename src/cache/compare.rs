@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::edit::{self, Edit, Nature};
-use super::likeness::common_prefix;
-use super::prompt::{Prompt, Reach};
+use super::edit::{self, Edit, EditKind};
+use super::prompt::{Offset, Prompt};
 use super::relation::{self, Relation};
+use super::similarity::common_prefix;
 use crate::prompt::Layer;
 use crate::rules::Setting;
 use crate::wire::{Block, Role};
@@ -44,7 +44,7 @@ pub(crate) struct Difference {
 pub(crate) struct Comparison {
     pub differences: Vec<Difference>,
     /// How much of the later request would repeat the earlier one, but for the differences.
-    pub shared: Reach,
+    pub shared: Offset,
     /// For each number of the earlier request's blocks within that, the number in the later one.
     counterparts: Vec<usize>,
 }
@@ -73,7 +73,7 @@ impl Comparison {
             walk.differences.truncate(parameters);
         }
         Self {
-            shared: Reach {
+            shared: Offset {
                 blocks: walk.position,
                 bytes,
             },
@@ -110,7 +110,7 @@ impl Walk<'_> {
         self.position += new;
     }
 
-    fn note(&mut self, change: Change, layer: Layer, blocks: [usize; 2]) {
+    fn push(&mut self, change: Change, layer: Layer, blocks: [usize; 2]) {
         self.differences.push(Difference {
             change,
             layer,
@@ -118,10 +118,10 @@ impl Walk<'_> {
         });
     }
 
-    fn note_edits(&mut self, layer: Layer, blocks: [usize; 2]) {
+    fn push_edits(&mut self, layer: Layer, blocks: [usize; 2]) {
         let [old, new] = [0, 1].map(|side| &self.prompts[side].blocks()[blocks[side]].part);
         for edit in edit::between(old, new) {
-            self.note(Change::Edited(edit), layer, blocks);
+            self.push(Change::Edited(edit), layer, blocks);
         }
     }
 
@@ -129,10 +129,10 @@ impl Walk<'_> {
         let [earlier, later] = self.prompts;
         if earlier.route.plain_id != later.route.plain_id {
             // Settings differ with the model, and cost nothing more.
-            return self.note(Change::Model, Layer::Tools, [0, 0]);
+            return self.push(Change::Model, Layer::Tools, [0, 0]);
         }
         if earlier.cache_key() != later.cache_key() {
-            self.note(Change::CacheKey, Layer::Tools, [0, 0]);
+            self.push(Change::CacheKey, Layer::Tools, [0, 0]);
         }
         let settings: BTreeSet<_> = self
             .prompts
@@ -148,7 +148,7 @@ impl Walk<'_> {
                     .map(|choice| &choice.value)
             });
             if let Some(layer) = later.layer_of(*setting).filter(|_| old != new) {
-                self.note(
+                self.push(
                     Change::Setting(*setting),
                     layer,
                     self.prompts.map(|prompt| prompt.span(layer).start),
@@ -182,7 +182,7 @@ impl Walk<'_> {
             .partition(|name| old_places.contains_key(name));
 
         if let Some((was, now)) = kept_old.iter().zip(&kept_new).find(|(was, now)| was != now) {
-            self.note(
+            self.push(
                 Change::ToolOrder,
                 Layer::Tools,
                 [old_places[was], new_places[now]],
@@ -199,7 +199,7 @@ impl Walk<'_> {
                 removed.first().map_or(first, |name| old_places[name]),
                 added.first().map_or(first, |name| new_places[name]),
             ];
-            self.note(Change::ToolSet { added, removed }, Layer::Tools, blocks);
+            self.push(Change::ToolSet { added, removed }, Layer::Tools, blocks);
         }
         let pairs = kept_new
             .iter()
@@ -208,7 +208,7 @@ impl Walk<'_> {
             .filter(|[was, now]| old[*was].part.hash != new[*now].part.hash)
             .take(MOST_EDITED)
         {
-            self.note_edits(Layer::Tools, blocks);
+            self.push_edits(Layer::Tools, blocks);
         }
     }
 
@@ -238,8 +238,8 @@ impl Walk<'_> {
             let (change, passed) = mismatch(old, new);
             examined += 1;
             match change {
-                Some(change) => self.note(change, layer, self.at()),
-                None => self.note_edits(layer, self.at()),
+                Some(change) => self.push(change, layer, self.at()),
+                None => self.push_edits(layer, self.at()),
             }
             self.advance(passed[0], passed[1]);
         }
@@ -264,10 +264,10 @@ impl Walk<'_> {
                 } else {
                     Vec::new()
                 };
-                if edits.is_empty() || edits.iter().any(|edit| edit.nature == Nature::Other) {
+                if edits.is_empty() || edits.iter().any(|edit| edit.edit_kind == EditKind::Other) {
                     return common_prefix(&old.part.content, &new.part.content);
                 }
-                self.note_edits(Layer::Messages, self.at());
+                self.push_edits(Layer::Messages, self.at());
             }
             self.advance(1, 1);
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::likeness::{common_prefix, common_suffix, words};
+use super::similarity::{common_prefix, common_suffix, words};
 use crate::text::volatile::{self, Volatile};
 use crate::wire::{Kind, Part, pointer};
 
@@ -14,11 +14,11 @@ use crate::wire::{Kind, Part, pointer};
 const MOST_EDITS: usize = 8;
 /// Clocks and ids are cheap to step over, and there may be one on every line.
 const MOST_VALUES: usize = 256;
-/// Texts are back in step where this many bytes agree.
+/// Two texts are aligned again where this many bytes agree.
 const IN_STEP_BYTES: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Nature {
+pub(crate) enum EditKind {
     Volatile(Volatile),
     KeyOrder,
     ItemOrder,
@@ -30,7 +30,7 @@ pub(crate) enum Nature {
 /// One difference between two versions of a part.
 #[derive(Clone, Debug)]
 pub(crate) struct Edit {
-    pub nature: Nature,
+    pub edit_kind: EditKind,
     /// A JSON pointer from the part to the value that differs.
     pub field: String,
     /// That value in each version, as text; `None` for a text part, which is its own value.
@@ -43,8 +43,8 @@ pub(super) fn between(old: &Part, new: &Part) -> Vec<Edit> {
     let mut edits = if (old.kind, new.kind) == (Kind::Text, Kind::Text) {
         let found = in_text(&old.content, &new.content).into_iter();
         found
-            .map(|(nature, spans)| Edit {
-                nature,
+            .map(|(edit_kind, spans)| Edit {
+                edit_kind,
                 field: String::new(),
                 values: None,
                 spans,
@@ -58,7 +58,7 @@ pub(super) fn between(old: &Part, new: &Part) -> Vec<Edit> {
     if edits.is_empty() {
         let spans = [0..old.content.len(), 0..new.content.len()];
         edits.push(Edit {
-            nature: Nature::Other,
+            edit_kind: EditKind::Other,
             field: String::new(),
             values: None,
             spans,
@@ -78,14 +78,14 @@ pub(crate) fn edits_between(old: &Value, new: &Value, field: &str) -> Vec<Edit> 
 pub(super) fn differ_only_in_values(old: &str, new: &str) -> bool {
     in_text(old, new)
         .iter()
-        .all(|(nature, _)| matches!(nature, Nature::Volatile(_)))
+        .all(|(edit_kind, _)| matches!(edit_kind, EditKind::Volatile(_)))
 }
 
 fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
-    let whole = |nature, [old, new]: [String; 2]| {
+    let whole = |edit_kind, [old, new]: [String; 2]| {
         let prefix = common_prefix(&old, &new);
         Edit {
-            nature,
+            edit_kind,
             field: field.to_owned(),
             spans: differing_words(&old, &new, [prefix; 2]),
             values: Some(Rc::new([old, new])),
@@ -104,7 +104,7 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
                         object.keys().map(|key| format!("{key:?}: …")).join(", ")
                     )
                 };
-                edits.push(whole(Nature::KeyOrder, [keys(old), keys(new)]));
+                edits.push(whole(EditKind::KeyOrder, [keys(old), keys(new)]));
             }
             for key in new
                 .keys()
@@ -120,7 +120,10 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
             let sorted =
                 |items: &[Value]| items.iter().map(Value::to_string).sorted().collect_vec();
             if old != new && sorted(old_items) == sorted(new_items) {
-                return edits.push(whole(Nature::ItemOrder, [old.to_string(), new.to_string()]));
+                return edits.push(whole(
+                    EditKind::ItemOrder,
+                    [old.to_string(), new.to_string()],
+                ));
             }
             for (index, (old, new)) in old_items.iter().zip(new_items).enumerate() {
                 in_json(old, new, &format!("{field}/{index}"), edits);
@@ -129,8 +132,8 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
         _ if old == new => {}
         (Value::String(old), Value::String(new)) => {
             let values = Some(Rc::new([old.clone(), new.clone()]));
-            let edit = |(nature, spans)| Edit {
-                nature,
+            let edit = |(edit_kind, spans)| Edit {
+                edit_kind,
                 field: field.to_owned(),
                 values: values.clone(),
                 spans,
@@ -143,36 +146,36 @@ fn in_json(old: &Value, new: &Value, field: &str, edits: &mut Vec<Edit>) {
             field,
             edits,
         ),
-        _ => edits.push(whole(Nature::Other, [old.to_string(), new.to_string()])),
+        _ => edits.push(whole(EditKind::Other, [old.to_string(), new.to_string()])),
     }
 }
 
-fn in_text(old: &str, new: &str) -> Vec<(Nature, [Range<usize>; 2])> {
+fn in_text(old: &str, new: &str) -> Vec<(EditKind, [Range<usize>; 2])> {
     let mut found = Vec::new();
     let mut at = [0, 0];
     let mut stretches = 0;
     while found.len() < MOST_VALUES && old[at[0]..] != new[at[1]..] {
         let equal = common_prefix(&old[at[0]..], &new[at[1]..]);
         at = at.map(|offset| offset + equal);
-        let (nature, spans) = volatile_at(old, new, at).unwrap_or_else(|| {
+        let (edit_kind, spans) = volatile_at(old, new, at).unwrap_or_else(|| {
             stretches += 1;
             if stretches < MOST_EDITS {
                 stretch_at(old, new, at)
             } else {
-                (Nature::Other, differing_words(old, new, at))
+                (EditKind::Other, differing_words(old, new, at))
             }
         });
         at = [spans[0].end.max(at[0]), spans[1].end.max(at[1])];
-        found.push((nature, spans));
+        found.push((edit_kind, spans));
     }
     // A link's signature changes with its time, and is no cause of its own.
-    let is_time = |nature: &Nature| *nature == Nature::Volatile(Volatile::Time);
-    let times = found.iter().filter(|(nature, _)| is_time(nature));
+    let is_time = |edit_kind: &EditKind| *edit_kind == EditKind::Volatile(Volatile::Time);
+    let times = found.iter().filter(|(edit_kind, _)| is_time(edit_kind));
     let links = times
         .filter_map(|(_, spans)| query_around(new, &spans[1]))
         .collect_vec();
-    found.retain(|(nature, [_, span])| {
-        is_time(nature)
+    found.retain(|(edit_kind, [_, span])| {
+        is_time(edit_kind)
             || !links
                 .iter()
                 .any(|link| link.start <= span.start && span.end <= link.end)
@@ -194,7 +197,7 @@ pub(crate) fn query_around(text: &str, span: &Range<usize>) -> Option<Range<usiz
 }
 
 /// A clock or id explains a difference only if the texts agree again after it.
-fn volatile_at(old: &str, new: &str, at: [usize; 2]) -> Option<(Nature, [Range<usize>; 2])> {
+fn volatile_at(old: &str, new: &str, at: [usize; 2]) -> Option<(EditKind, [Range<usize>; 2])> {
     let found = volatile::varying(old, at[0], new, at[1])?;
     let (old_rest, new_rest) = (&old[found.old.end..], &new[found.new.end..]);
     let agreeing = common_prefix(old_rest, new_rest);
@@ -204,12 +207,12 @@ fn volatile_at(old: &str, new: &str, at: [usize; 2]) -> Option<(Nature, [Range<u
         || volatile::varying(old, found.old.end + agreeing, new, found.new.end + agreeing)
             .is_some_and(|next| next.new.end > found.new.end);
     let differs = old[found.old.clone()] != new[found.new.clone()];
-    (differs && in_step).then_some((Nature::Volatile(found.kind), [found.old, found.new]))
+    (differs && in_step).then_some((EditKind::Volatile(found.kind), [found.old, found.new]))
 }
 
 /// The stretch from `at` to where the texts are in step again: the end of the line, the last clock
 /// or id, or their common ending.
-fn stretch_at(old: &str, new: &str, at: [usize; 2]) -> (Nature, [Range<usize>; 2]) {
+fn stretch_at(old: &str, new: &str, at: [usize; 2]) -> (EditKind, [Range<usize>; 2]) {
     let rest = differing_words(old, new, at);
     let line_end = |text: &str, from: usize| text[from..].find('\n').map(|newline| from + newline);
     let line = line_end(old, at[0])
@@ -232,7 +235,12 @@ fn stretch_at(old: &str, new: &str, at: [usize; 2]) -> (Nature, [Range<usize>; 2
     let explained = stretches
         .iter()
         .find_map(|spans| Some((rearrangement(old, new, spans)?, spans.clone())));
-    explained.unwrap_or_else(|| (Nature::Other, stretches.into_iter().next().unwrap_or(rest)))
+    explained.unwrap_or_else(|| {
+        (
+            EditKind::Other,
+            stretches.into_iter().next().unwrap_or(rest),
+        )
+    })
 }
 
 /// From `at` to the texts' common ending, widened to whole words.
@@ -245,7 +253,7 @@ fn differing_words(old: &str, new: &str, at: [usize; 2]) -> [Range<usize>; 2] {
 }
 
 /// Whether the stretches hold the same words, and if so what was rearranged.
-fn rearrangement(old: &str, new: &str, spans: &[Range<usize>; 2]) -> Option<Nature> {
+fn rearrangement(old: &str, new: &str, spans: &[Range<usize>; 2]) -> Option<EditKind> {
     let whole_words = |text: &'_ str, span: &Range<usize>| {
         let start = text[..span.start]
             .trim_end_matches(char::is_alphanumeric)
@@ -268,9 +276,9 @@ fn rearrangement(old: &str, new: &str, spans: &[Range<usize>; 2]) -> Option<Natu
         // Values are equal whatever their key order; their text is not.
         let [old, new] = [old, new].map(|value| value.to_string());
         return Some(if old == new {
-            Nature::Spelling
+            EditKind::Spelling
         } else {
-            Nature::KeyOrder
+            EditKind::KeyOrder
         });
     }
     // In a numbered list the numbers stay where they are, so only a moved word shows a new order.
@@ -293,13 +301,13 @@ fn rearrangement(old: &str, new: &str, spans: &[Range<usize>; 2]) -> Option<Natu
     let is_key =
         after_name.starts_with(['"', '\'']) && after_name[1..].trim_start().starts_with(':');
     if is_key {
-        Some(Nature::KeyOrder)
+        Some(EditKind::KeyOrder)
     } else {
         old_words
             .iter()
             .zip(&new_words)
             .any(|(old, new)| old != new && old.parse::<u64>().is_err())
-            .then_some(Nature::ItemOrder)
+            .then_some(EditKind::ItemOrder)
     }
 }
 
@@ -307,10 +315,10 @@ fn rearrangement(old: &str, new: &str, spans: &[Range<usize>; 2]) -> Option<Natu
 mod tests {
     use super::*;
 
-    fn natures(old: &str, new: &str) -> Vec<Nature> {
+    fn edit_kinds(old: &str, new: &str) -> Vec<EditKind> {
         in_text(old, new)
             .into_iter()
-            .map(|(nature, _)| nature)
+            .map(|(edit_kind, _)| edit_kind)
             .collect()
     }
 
@@ -322,14 +330,14 @@ mod tests {
             )
         };
         assert_eq!(
-            natures(
+            edit_kinds(
                 &prompt("Ann", "09:14:05", "map, tide"),
                 &prompt("Bo", "09:15:00", "tide, map")
             ),
             [
-                Nature::Other,
-                Nature::Volatile(Volatile::Time),
-                Nature::ItemOrder
+                EditKind::Other,
+                EditKind::Volatile(Volatile::Time),
+                EditKind::ItemOrder
             ]
         );
     }
@@ -337,31 +345,34 @@ mod tests {
     #[test]
     fn moved_keys_are_told_from_moved_items_and_changed_values() {
         assert_eq!(
-            natures(
+            edit_kinds(
                 "Stock: {'rope': 1, 'oar': 2}",
                 "Stock: {'oar': 2, 'rope': 1}"
             ),
-            [Nature::KeyOrder]
+            [EditKind::KeyOrder]
         );
         assert_eq!(
-            natures(r#"Have ["rope", "oar"]"#, r#"Have ["oar", "rope"]"#),
-            [Nature::ItemOrder]
+            edit_kinds(r#"Have ["rope", "oar"]"#, r#"Have ["oar", "rope"]"#),
+            [EditKind::ItemOrder]
         );
-        assert_eq!(natures("rope 1, oar 2", "rope 2, oar 1"), [Nature::Other]);
         assert_eq!(
-            natures(r#"{"a": 1, "b": 2}"#, r#"{"a":1,"b":2}"#),
-            [Nature::Spelling]
+            edit_kinds("rope 1, oar 2", "rope 2, oar 1"),
+            [EditKind::Other]
+        );
+        assert_eq!(
+            edit_kinds(r#"{"a": 1, "b": 2}"#, r#"{"a":1,"b":2}"#),
+            [EditKind::Spelling]
         );
     }
 
     #[test]
     fn a_new_text_that_starts_with_a_date_is_not_a_clock() {
         assert_eq!(
-            natures(
+            edit_kinds(
                 "News: 2026-03-10 gale warning",
                 "News: 2026-03-12 regatta cancelled"
             ),
-            [Nature::Other]
+            [EditKind::Other]
         );
     }
 }

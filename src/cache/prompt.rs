@@ -10,18 +10,18 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::route::Route;
 use crate::prompt::Layer;
-use crate::recording::Lost;
+use crate::recording::Dropped;
 use crate::rules::{Caching, Feature, Setting};
-use crate::wire::{Block, Choice, Flaw, Kind, Marker, Request, Role, Stored};
+use crate::wire::{Block, Flaw, Kind, Marker, Request, Role, SettingValue, Stored};
 
 /// A place in a prompt: so many whole blocks, and so many bytes of the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Reach {
+pub(crate) struct Offset {
     pub blocks: usize,
     pub bytes: usize,
 }
 
-impl From<usize> for Reach {
+impl From<usize> for Offset {
     fn from(blocks: usize) -> Self {
         Self { blocks, bytes: 0 }
     }
@@ -33,7 +33,7 @@ pub(crate) enum PlacedBy {
     Marker,
     /// Asked for at the top level.
     Request,
-    /// Added unasked, or assumed where the recording dropped the markers.
+    /// Added by the provider, or assumed where the recording dropped the markers.
     Provider,
 }
 
@@ -56,7 +56,7 @@ pub(crate) struct Prompt {
     pub deferred_tools: Vec<Block>,
     /// The request lists tools of any kind, so the provider adds its instructions for using them.
     pub has_tools: bool,
-    /// In the order rendered. Empty where the provider caches unasked.
+    /// In the order rendered. Empty where the provider caches automatically.
     pub breakpoints: Vec<Breakpoint>,
     /// The hash of the first `n` blocks, with the model, key and settings that they depend on.
     pub(super) prefixes: Vec<u64>,
@@ -69,7 +69,7 @@ pub(crate) struct Prompt {
 }
 
 impl Prompt {
-    pub(super) fn render(mut request: Request, route: Rc<Route>, lost: Lost) -> Self {
+    pub(super) fn render(mut request: Request, route: Rc<Route>, dropped: Dropped) -> Self {
         let written = std::mem::take(&mut request.blocks);
         let has_tools = written
             .first()
@@ -110,7 +110,7 @@ impl Prompt {
             counted_sizes: RefCell::default(),
             scale: 1.0,
         };
-        prompt.add_unwritten_breakpoints(lost);
+        prompt.add_unwritten_breakpoints(dropped);
         prompt.prefixes = prompt.hash_prefixes();
         prompt.rough_sizes = prompt.running_rough_sizes();
         prompt
@@ -181,7 +181,7 @@ impl Prompt {
             .filter(|breakpoint| self.is_cacheable(breakpoint.covers.into()))
     }
 
-    /// Whether an entry written unasked has the longer lifetime.
+    /// Whether an automatic entry has the longer lifetime.
     pub(crate) fn is_long_lived(&self) -> bool {
         self.request
             .long_lived
@@ -215,14 +215,14 @@ impl Prompt {
         Some(*self.route.model.invalidates.get(&setting).unwrap_or(usual))
     }
 
-    /// The same for requests that have the same model, key, tools and system prompt.
+    /// The hash of all that precedes the messages: model, key, tools and system prompt.
     pub(super) fn head(&self) -> u64 {
         self.prefixes[self.span(Layer::Messages).start]
     }
 
-    fn add_unwritten_breakpoints(&mut self, lost: Lost) {
+    fn add_unwritten_breakpoints(&mut self, dropped: Dropped) {
         let long = self.is_long_lived();
-        let unasked = |covers| Breakpoint {
+        let implicit = |covers| Breakpoint {
             covers,
             long,
             placed_by: PlacedBy::Provider,
@@ -241,10 +241,10 @@ impl Prompt {
         match self.route.provider.caching {
             Caching::Automatic => self.breakpoints.clear(),
             Caching::BreakpointsAndNewestTurn if self.request.explicit_only => {}
-            Caching::BreakpointsAndNewestTurn => self.breakpoints.extend(newest_turn.map(unasked)),
-            Caching::Breakpoints if lost.markers && self.breakpoints.is_empty() => {
+            Caching::BreakpointsAndNewestTurn => self.breakpoints.extend(newest_turn.map(implicit)),
+            Caching::Breakpoints if dropped.markers && self.breakpoints.is_empty() => {
                 let usual = [self.span(Layer::Messages).start, self.blocks().len()];
-                self.breakpoints.extend(usual.map(unasked));
+                self.breakpoints.extend(usual.map(implicit));
             }
             Caching::Breakpoints => {
                 if let (Some(marker), Some(covers)) =
@@ -328,9 +328,9 @@ fn renderer(
 
 /// Leaves out the settings that this provider does not render, and defaults that are spelled out.
 fn settings_that_count(
-    mut settings: BTreeMap<Setting, Choice>,
+    mut settings: BTreeMap<Setting, SettingValue>,
     route: &Route,
-) -> BTreeMap<Setting, Choice> {
+) -> BTreeMap<Setting, SettingValue> {
     settings.retain(|setting, choice| {
         route.provider.invalidates.contains_key(setting)
             && route.model.defaults.get(setting) != Some(&choice.value)

@@ -129,8 +129,8 @@ pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
 }
 
 /// What a recorded error says, if it is about the cache.
-pub(super) fn recorded(prompt: &Prompt, complaint: &str) -> Option<Rejection> {
-    let topic = ErrorTopic::of(complaint)?;
+pub(super) fn recorded(prompt: &Prompt, error_message: &str) -> Option<Rejection> {
+    let topic = ErrorTopic::of(error_message)?;
     let pointer = match topic {
         ErrorTopic::Key => prompt.cache_key().map(|(field, _)| format!("/{field}")),
         ErrorTopic::Marker => prompt.markers().next_back().map(|it| it.pointer.clone()),
@@ -149,7 +149,7 @@ fn place_of(fault: Fault, prompt: &Prompt) -> Option<String> {
         let is_long = key.chars().count() > prompt.route.provider.max_key_characters?;
         return is_long.then(|| format!("/{field}"));
     }
-    // Where a model caches unasked, its prompt has no breakpoints, but its blocks keep the markers.
+    // Where a model caches automatically, its prompt has no breakpoints, but its blocks keep the markers.
     let carriers = prompt
         .breakpoints
         .iter()
@@ -161,7 +161,7 @@ fn place_of(fault: Fault, prompt: &Prompt) -> Option<String> {
             Fault::AnyMarker => true,
             Fault::MarkerOnTool => block.layer == Layer::Tools,
             Fault::MarkerAfterThinking => part.kind == Kind::Thinking && marker.flaw.is_none(),
-            Fault::MarkerAfterNonPdf => part.traits.is_non_pdf_document,
+            Fault::MarkerAfterNonPdf => part.properties.is_non_pdf_document,
             Fault::LongLifetime => marker.long,
             Fault::LongKey => false,
         };

@@ -1,4 +1,4 @@
-//! Whether one request continues another, shares a prefix with it, or is a stranger.
+//! Whether one request continues another, shares a prefix with it, or is unrelated.
 
 use std::borrow::Cow;
 
@@ -7,14 +7,14 @@ use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::prompt::Prompt;
-use super::{edit, likeness};
+use super::{edit, similarity};
 use crate::prompt::Layer;
 use crate::wire::{Block, Kind, Role};
 
 /// A system prompt this long is no generic greeting, so sharing it means something.
 const DISTINCTIVE_BYTES: usize = 2000;
 
-/// Later variants are the closer kin.
+/// From the most distant to the closest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Relation {
     /// Another conversation of the same application.
@@ -27,9 +27,9 @@ pub(crate) enum Relation {
     Repeats,
 }
 
-/// How close a kinship is. The greatest wins.
+/// Ranks the candidates for a predecessor, field by field. The greatest is chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Kinship {
+pub(super) struct Closeness {
     pub relation: Relation,
     /// How many of the later request's message blocks the earlier one accounts for.
     history: usize,
@@ -39,18 +39,18 @@ pub(super) struct Kinship {
     shared_system_bytes: usize,
 }
 
-impl Kinship {
+impl Closeness {
     /// Nothing could be closer, so there is no need to look further.
     pub(super) fn is_exact(&self, earlier: &Prompt) -> bool {
         self.relation >= Relation::Continues && self.prefix == earlier.blocks().len()
     }
 }
 
-pub(super) fn kinship(
+pub(super) fn closeness(
     earlier: &Prompt,
     later: &Prompt,
     same_conversation: bool,
-) -> Option<Kinship> {
+) -> Option<Closeness> {
     let prefix = earlier
         .prefixes
         .iter()
@@ -59,7 +59,7 @@ pub(super) fn kinship(
         .take_while(|(a, b)| a == b)
         .count();
     let (old, new) = (earlier.layer(Layer::Messages), later.layer(Layer::Messages));
-    let kinship = |relation, history, shared_system_bytes| Kinship {
+    let closeness = |relation, history, shared_system_bytes| Closeness {
         relation,
         history,
         same_conversation,
@@ -67,7 +67,7 @@ pub(super) fn kinship(
         shared_system_bytes,
     };
     if earlier.prefixes == later.prefixes {
-        return Some(kinship(Relation::Repeats, new.len(), 0));
+        return Some(closeness(Relation::Repeats, new.len(), 0));
     }
     let system = Overlap::of_system(earlier, later);
     let tools = Overlap::of_tools(earlier, later);
@@ -75,10 +75,10 @@ pub(super) fn kinship(
     if let Some(history) = continued_history(old, new, same_conversation && system.is_nearly_all())
     {
         let related = system.is_nearly_all() || system.shared >= DISTINCTIVE_BYTES;
-        // A title, a summary or another agent may be given the history too, with no claim on its cache.
+        // A title call, a summary or another agent may get the same history without sharing its cache.
         return match (related, same_model && tools.is_half()) {
-            (true, _) => Some(kinship(Relation::Continues, history, system.shared)),
-            (false, true) => Some(kinship(Relation::Forks, history, system.shared)),
+            (true, _) => Some(closeness(Relation::Continues, history, system.shared)),
+            (false, true) => Some(closeness(Relation::Forks, history, system.shared)),
             (false, false) => None,
         };
     }
@@ -91,7 +91,7 @@ pub(super) fn kinship(
         false => distinctive && tools.is_all(),
     };
     (same_model && is_sibling)
-        .then(|| kinship(Relation::Sibling, equal_blocks(old, new), system.shared))
+        .then(|| closeness(Relation::Sibling, equal_blocks(old, new), system.shared))
 }
 
 /// A digest of the first tool's name and the system prompt's first words, less any with a digit.
@@ -101,7 +101,7 @@ pub(super) fn application(prompt: &Prompt) -> u64 {
     let tool = tool.filter_map(|tool| tool.part.name.as_deref()).min();
     let system = prompt.layer(Layer::System).iter();
     let words = system
-        .flat_map(|block| likeness::words(&block.part.content))
+        .flat_map(|block| similarity::words(&block.part.content))
         .filter(|word| !word.contains(char::is_numeric));
     xxh3_64(
         tool.into_iter()
@@ -111,7 +111,7 @@ pub(super) fn application(prompt: &Prompt) -> u64 {
     )
 }
 
-pub(super) fn has_like_system(earlier: &Prompt, later: &Prompt) -> bool {
+pub(super) fn has_similar_system(earlier: &Prompt, later: &Prompt) -> bool {
     Overlap::of_system(earlier, later).is_nearly_all()
 }
 
@@ -137,7 +137,7 @@ pub(super) fn are_versions(old: &Block, new: &Block) -> bool {
     };
     (old.role, old.kind) == (new.role, new.kind)
         && (old.call_id.is_some() && old.call_id == new.call_id
-            || likeness::are_alike(&old.content, &new.content)
+            || similarity::are_similar(&old.content, &new.content)
             || one_holds_other())
 }
 
@@ -158,7 +158,7 @@ fn continued_history(old: &[Block], new: &[Block], same_conversation: bool) -> O
         .rposition(is_answer)
         .map_or(0, |answer| answer + 1)
         .min(old.len() - 1);
-    // Only a passing remark at the end of the newest turn is gone.
+    // Only text at the end of the newest turn, such as a reminder, is gone.
     if equal > newest_turn && new.get(equal).is_some_and(is_answer) {
         return Some(equal);
     }
@@ -237,7 +237,7 @@ impl Overlap {
                 + if is_same {
                     whole
                 } else {
-                    likeness::shared_bytes(&old, &new)
+                    similarity::shared_bytes(&old, &new)
                 },
             whole: equal_bytes + whole,
         }
@@ -262,7 +262,7 @@ impl Overlap {
     }
 
     fn is_nearly_all(&self) -> bool {
-        likeness::is_nearly_all(self.shared, self.whole)
+        similarity::is_nearly_all(self.shared, self.whole)
     }
 
     fn is_all(&self) -> bool {

@@ -52,8 +52,8 @@ pub(crate) struct Sent {
     pub conversation: Option<String>,
     /// Its conversation, as worked out from the history, counting from 0.
     pub thread: usize,
-    /// The first thread of the application that sent it.
-    pub family: usize,
+    /// Threads that share a prefix form a cluster, usually one application. This is its first thread.
+    pub cluster: usize,
     /// A digest of how that thread's prompt opens, which is the same in another recording.
     pub application: u64,
     /// How many requests of its thread came before it.
@@ -71,8 +71,8 @@ pub(crate) struct Sent {
 }
 
 impl Sent {
-    /// Whether nothing came before it that it was related to in this way.
+    /// Whether it opens its conversation or, for `Relation::Sibling`, its whole cluster.
     pub(crate) fn is_first_of(&self, relation: Relation) -> bool {
-        self.turn == 0 && (relation != Relation::Sibling || self.thread == self.family)
+        self.turn == 0 && (relation != Relation::Sibling || self.thread == self.cluster)
     }
 }

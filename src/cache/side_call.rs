@@ -5,21 +5,21 @@ use std::rc::Rc;
 use itertools::Itertools;
 use memchr::memmem;
 
-use super::relation::{equal_blocks, has_like_system};
+use super::relation::{equal_blocks, has_similar_system};
 use super::sent::Sent;
-use super::size::WORTHWHILE;
+use super::size::WORTHWHILE_TOKENS;
 use super::threads::Threads;
 use crate::prompt::Layer;
 use crate::wire::{Block, Role};
 
 /// A shorter history is not worth reading the conversation's tools and system prompt for.
-const LEAST_TOKENS: u64 = 2 * WORTHWHILE;
+const LEAST_TOKENS: u64 = 2 * WORTHWHILE_TOKENS;
 const LEAST_SHARE_OF_HEAD: f64 = 0.25;
 /// How many blocks are looked for, and by how much of their text.
 const SAMPLES: usize = 8;
 const SAMPLE_BYTES: usize = 40;
 
-pub(crate) struct Lender {
+pub(crate) struct ParentConversation {
     /// The conversation's latest request.
     pub sent: Rc<Sent>,
     /// The first layer in which the side call differs from it.
@@ -29,7 +29,7 @@ pub(crate) struct Lender {
 }
 
 /// For a request that continues no conversation.
-pub(super) fn lender(call: &Sent, threads: &Threads) -> Option<Lender> {
+pub(super) fn parent(call: &Sent, threads: &Threads) -> Option<ParentConversation> {
     let prompt = &call.prompt;
     let own = prompt.span(Layer::Messages);
     let own_tokens = prompt.rough_tokens_between(own.start.into(), own.end.into());
@@ -47,8 +47,8 @@ pub(super) fn lender(call: &Sent, threads: &Threads) -> Option<Lender> {
         let layer = [Layer::Tools, Layer::System].into_iter().find(differs);
         // With nearly the same head and real turns, it is a branch of the conversation.
         let is_side_call =
-            is_flattened || layer.is_some() && !has_like_system(&earlier.prompt, prompt);
-        is_side_call.then(|| Lender {
+            is_flattened || layer.is_some() && !has_similar_system(&earlier.prompt, prompt);
+        is_side_call.then(|| ParentConversation {
             sent: earlier.clone(),
             layer: layer.unwrap_or(Layer::Messages),
             warm_share: (warm as f64 / own_tokens as f64).min(1.0),

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::blame;
 use super::compare::Comparison;
-use super::kin::Kin;
-use super::prompt::{Prompt, Reach};
+use super::pair::Pair;
+use super::prompt::{Offset, Prompt};
 use super::rejection;
 use super::relation::{self, Relation};
 use super::route::{Route, Routes};
@@ -13,22 +13,22 @@ use super::sent::{Origin, Sent};
 use super::side_call;
 use super::size::Precision;
 use super::step::{Detail, Simulated, Step};
-use super::store::{Moment, Served, Store};
+use super::store::{Served, Store, Timing};
 use super::threads::Threads;
 use super::usage_only::Conversations;
 use crate::outcome::Bill;
 use crate::prompt::{Layer, Usage};
-use crate::recording::{Body, Exchange, Lost};
+use crate::recording::{Body, Dropped, Exchange};
 use crate::rules::Models;
 use crate::wire::{Request, Role, Stored, reply};
 
 /// Bodies are kept for this many requests, so that an earlier one can be pointed at to the column.
 const BODIES_KEPT: usize = 64;
-/// When nothing says otherwise: how soon a stream starts, and any response at the very soonest.
+/// The assumed time to first byte: of a streamed response, and of one with no recorded duration.
 const STREAM_START_MS: u64 = 1500;
 const SOONEST_ANSWER_MS: u64 = 250;
-/// A history that shrinks behind a summary, or to this share of its size without one, was compacted,
-/// unless it did so only just before.
+/// A history counts as compacted if a summary replaces its start, or it shrinks to this share of its
+/// size. One that shrinks again within a few requests is a sliding window instead.
 const COMPACTED_SHARE: f64 = 0.7;
 const REQUESTS_BETWEEN_COMPACTIONS: usize = 3;
 
@@ -85,7 +85,7 @@ impl<'a> Simulator<'a> {
                 if own.is_some() {
                     request.model.clone_from(&route.model.id);
                 }
-                let mut prompt = Prompt::render(request, route.clone(), exchange.lost);
+                let mut prompt = Prompt::render(request, route.clone(), exchange.dropped);
                 prompt.scale = own.as_ref().and_then(estimate_error).unwrap_or(1.0);
                 self.simulate(prompt, &origin, exchange, body, observed)
             }
@@ -94,7 +94,7 @@ impl<'a> Simulator<'a> {
         let diagnosis = reply::diagnosis(&exchange.reply).filter(|_| own.is_none());
         let is_follow_up = match &detail {
             Detail::Request(simulated) => {
-                let relation = simulated.kin.as_ref().map(|kin| kin.relation);
+                let relation = simulated.pair.as_ref().map(|pair| pair.relation);
                 relation == Some(Relation::Continues)
             }
             _ => thread < threads_before,
@@ -111,9 +111,9 @@ impl<'a> Simulator<'a> {
             origin,
             route,
             thread,
-            lost: Lost {
-                text: exchange.lost.text || is_misread,
-                ..exchange.lost
+            dropped: Dropped {
+                text: exchange.dropped.text || is_misread,
+                ..exchange.dropped
             },
             is_misread: own.as_ref().map_or(is_misread, |own| own.is_misread),
             is_follow_up,
@@ -182,21 +182,22 @@ impl<'a> Simulator<'a> {
             && exchange
                 .status
                 .is_none_or(|status| matches!(status, 200 | 400 | 422));
-        let complaint = reply::complaint(&exchange.reply).filter(|_| is_refused);
-        let recorded = complaint.and_then(|complaint| rejection::recorded(&prompt, complaint));
-        // A doubtful rejection is borne out by a 400, unless that says it is about something else.
-        let is_borne_out = is_refused && (complaint.is_none() || recorded.is_some());
+        let error_message = reply::error_message(&exchange.reply).filter(|_| is_refused);
+        let recorded =
+            error_message.and_then(|error_message| rejection::recorded(&prompt, error_message));
+        // A 400 confirms a disputed rejection, unless its message is about something else.
+        let is_confirmed = is_refused && (error_message.is_none() || recorded.is_some());
         let mut rejections = if succeeded {
             Vec::new()
         } else {
-            rejection::find(&prompt, exchange.lost.order)
+            rejection::find(&prompt, exchange.dropped.order)
         };
         if rejections.is_empty() {
             rejections.extend(recorded);
         }
         let is_rejected = rejections
             .iter()
-            .any(|rejection| !rejection.reason.is_disputed() || is_borne_out);
+            .any(|rejection| !rejection.reason.is_disputed() || is_confirmed);
         if failed && !is_rejected {
             return (thread, Detail::Failed);
         }
@@ -204,22 +205,22 @@ impl<'a> Simulator<'a> {
         let follows = predecessor
             .as_ref()
             .filter(|(_, relation)| matches!(relation, Relation::Continues | Relation::Forks));
-        let moment = Moment {
+        let timing = Timing {
             serial: self.requests_seen,
-            sent_ms: exchange.time_ms.filter(|_| !exchange.lost.order),
+            sent_ms: exchange.time_ms.filter(|_| !exchange.dropped.order),
             answered_ms: answered_ms(exchange, prompt.request.streams),
             follows: follows.map(|(earlier, _)| earlier.serial),
         };
         let served = if is_rejected {
             Served::default()
         } else {
-            self.store.serve(&prompt, moment)
+            self.store.serve(&prompt, timing)
         };
         let has_choice = !is_rejected && prompt.route.provider.long_lifetime.is_some();
         let by_lifetime = has_choice.then(|| {
             self.stores_by_lifetime
                 .each_mut()
-                .map(|store| store.serve(&prompt, moment))
+                .map(|store| store.serve(&prompt, timing))
         });
 
         let compared = predecessor.map(|(earlier, relation)| {
@@ -245,7 +246,7 @@ impl<'a> Simulator<'a> {
         );
         let earlier = compared.as_ref().map(|(_, earlier, _)| earlier);
         let has_missed =
-            served.read > Reach::default() && observed.is_some_and(|usage| usage.read == 0);
+            served.read > Offset::default() && observed.is_some_and(|usage| usage.read == 0);
         let misses_before = earlier.map_or(0, |earlier| earlier.misses_in_a_row);
         let is_opening = continued.is_none() && !is_rejected;
         let sent = Rc::new(Sent {
@@ -253,26 +254,26 @@ impl<'a> Simulator<'a> {
             host: reply::host(&exchange.reply).map(Box::from),
             prompt,
             origin: origin.clone(),
-            body: (moment.serial <= BODIES_KEPT).then(|| body.to_owned()),
-            serial: moment.serial,
-            sent_ms: moment.sent_ms,
+            body: (timing.serial <= BODIES_KEPT).then(|| body.to_owned()),
+            serial: timing.serial,
+            sent_ms: timing.sent_ms,
             conversation: exchange.conversation.clone(),
             thread,
             application,
-            family: compared
+            cluster: compared
                 .as_ref()
-                .map_or(thread, |(_, earlier, _)| earlier.family),
+                .map_or(thread, |(_, earlier, _)| earlier.cluster),
             turn: continued.map_or(0, |earlier| earlier.turn + 1),
             since_compaction: if shrank { Some(0) } else { since_compaction },
             is_rejected,
             served,
             observed,
         });
-        let kin = compared
-            .map(|(comparison, earlier, relation)| Kin::new(earlier, relation, comparison, &sent))
-            .map(|kin| blame::with_breaks(kin, &sent));
-        let lender = is_opening
-            .then(|| side_call::lender(&sent, &self.threads))
+        let pair = compared
+            .map(|(comparison, earlier, relation)| Pair::new(earlier, relation, comparison, &sent))
+            .map(|pair| blame::with_breaks(pair, &sent));
+        let parent = is_opening
+            .then(|| side_call::parent(&sent, &self.threads))
             .flatten();
         self.threads.record(sent.clone());
         (
@@ -280,12 +281,12 @@ impl<'a> Simulator<'a> {
             Detail::Request(Box::new(Simulated {
                 sent,
                 body,
-                kin,
+                pair,
                 rejections,
-                complaint,
-                lender,
+                error_message,
+                parent,
                 is_compaction,
-                moment,
+                timing,
                 by_lifetime,
             })),
         )
@@ -338,7 +339,7 @@ fn answered_ms(exchange: &Exchange, streams: bool) -> Option<i64> {
 fn has_shrunk(earlier: &Prompt, later: &Prompt) -> bool {
     let [old, new] = [earlier, later].map(|prompt| prompt.layer(Layer::Messages));
     let edited = &old[relation::equal_blocks(old, new)..];
-    // A passing remark or a stripped attachment in the newest turn is no compaction.
+    // A dropped reminder or a stripped attachment in the newest turn is no compaction.
     if edited
         .iter()
         .all(|block| block.part.role != Role::Assistant)

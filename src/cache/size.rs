@@ -1,16 +1,16 @@
 //! Estimates how many of a model's tokens a prompt, or a prefix of it, takes.
 
-use super::prompt::{Prompt, Reach};
+use super::prompt::{Offset, Prompt};
 use crate::prompt::{Layer, Usage, tokens};
 use crate::rules::Setting;
 use crate::wire::{Dialect, Kind};
 
-/// Providers read in steps of about this many tokens, so a smaller loss is none.
-pub(crate) const TRIFLE: u64 = 128;
+/// Providers read in steps of about this many tokens, so a smaller loss is ignored.
+pub(crate) const NEGLIGIBLE_TOKENS: u64 = 128;
 /// Stable content of this many tokens is worth caching on any provider.
-pub(crate) const WORTHWHILE: u64 = 1024;
+pub(crate) const WORTHWHILE_TOKENS: u64 = 1024;
 const BYTES_PER_TOKEN: f64 = 4.0;
-/// Real text never strays from that by more than these factors, so beyond them nothing is counted.
+/// A byte estimate is never off by more than these factors, so outside them the tokenizer is not run.
 const SURELY_LONGER: u64 = 3;
 const SURELY_SHORTER: u64 = 4;
 
@@ -23,20 +23,20 @@ pub(crate) enum Precision {
 }
 
 impl Prompt {
-    pub(crate) fn tokens(&self, reach: Reach, precision: Precision) -> u64 {
+    pub(crate) fn tokens(&self, offset: Offset, precision: Precision) -> u64 {
         let whole = match precision {
-            Precision::Rough => self.rough_sizes[reach.blocks],
-            Precision::Counted => self.counted_size(reach.blocks),
+            Precision::Rough => self.rough_sizes[offset.blocks],
+            Precision::Counted => self.counted_size(offset.blocks),
         };
         let partial = self
             .blocks()
-            .get(reach.blocks)
-            .filter(|_| reach.bytes > 0)
+            .get(offset.blocks)
+            .filter(|_| offset.bytes > 0)
             .map_or(0.0, |block| {
-                let share = reach.bytes as f64 / block.part.content.len().max(reach.bytes) as f64;
-                share * self.block_tokens(reach.blocks, precision)
+                let share = offset.bytes as f64 / block.part.content.len().max(offset.bytes) as f64;
+                share * self.block_tokens(offset.blocks, precision)
             });
-        let begun = |layer: &Layer| reach > self.span(*layer).start.into();
+        let begun = |layer: &Layer| offset > self.span(*layer).start.into();
         let hidden: f64 = Layer::ALL
             .into_iter()
             .filter(begun)
@@ -78,34 +78,34 @@ impl Prompt {
         observed.total as f64 / self.total_tokens(Precision::Rough).max(1) as f64
     }
 
-    pub(crate) fn rough_tokens_between(&self, from: Reach, to: Reach) -> u64 {
+    pub(crate) fn rough_tokens_between(&self, from: Offset, to: Offset) -> u64 {
         self.tokens(to, Precision::Rough)
             .saturating_sub(self.tokens(from, Precision::Rough))
     }
 
     /// Whether a prefix is long enough for the model to cache.
-    pub(crate) fn is_cacheable(&self, reach: Reach) -> bool {
-        self.has_at_least(reach, self.route.minimum())
+    pub(crate) fn is_cacheable(&self, offset: Offset) -> bool {
+        self.has_at_least(offset, self.route.minimum())
     }
 
-    pub(crate) fn has_at_least(&self, reach: Reach, tokens: u64) -> bool {
-        let rough = self.tokens(reach, Precision::Rough);
+    pub(crate) fn has_at_least(&self, offset: Offset, tokens: u64) -> bool {
+        let rough = self.tokens(offset, Precision::Rough);
         rough >= tokens.saturating_mul(SURELY_LONGER)
             || rough.saturating_mul(SURELY_SHORTER) >= tokens
-                && self.tokens(reach, Precision::Counted) >= tokens
+                && self.tokens(offset, Precision::Counted) >= tokens
     }
 
     /// Whether the provider billed far more than the prompt that was read can account for.
     pub(super) fn is_far_under(&self, observed: Usage) -> bool {
         let read = self.total_tokens(Precision::Rough);
-        observed.total > SURELY_SHORTER * read + 2 * WORTHWHILE
+        observed.total > SURELY_SHORTER * read + 2 * WORTHWHILE_TOKENS
             && self.is_whole()
             && self.deferred_tools.is_empty()
             && !self.is_unsized(self.blocks().len())
             && self
                 .blocks()
                 .iter()
-                .all(|block| block.part.traits.media_tokens == 0)
+                .all(|block| block.part.properties.media_tokens == 0)
     }
 
     /// Whether the first `blocks` hold something whose size is only a guess.
@@ -114,14 +114,14 @@ impl Prompt {
             || self.request.settings.contains_key(&Setting::Citations)
             || self.blocks()[..blocks]
                 .iter()
-                .any(|block| block.part.traits.is_unsized)
+                .any(|block| block.part.properties.is_unsized)
     }
 
     pub(crate) fn block_tokens(&self, index: usize, precision: Precision) -> f64 {
         let (block, terms) = (&self.blocks()[index], self.route.terms);
         let part = &block.part;
         let text = match precision {
-            Precision::Rough => part.traits.text_bytes as f64 / BYTES_PER_TOKEN,
+            Precision::Rough => part.properties.text_bytes as f64 / BYTES_PER_TOKEN,
             Precision::Counted if part.kind == Kind::Tool && terms.tools_as_typescript => {
                 part.typescript_tokens() as f64
             }
@@ -137,7 +137,9 @@ impl Prompt {
         let opens_message = block.layer != Layer::Tools
             && before
                 .is_none_or(|before| (before.list, before.message) != (block.list, block.message));
-        content + part.traits.media_tokens as f64 + if opens_message { terms.message } else { 0.0 }
+        content
+            + part.properties.media_tokens as f64
+            + if opens_message { terms.message } else { 0.0 }
     }
 
     /// What the provider adds at the start of a layer.

@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
-use super::kin::Kin;
 use super::loss::Loss;
-use super::prompt::{Prompt, Reach};
+use super::pair::Pair;
+use super::prompt::{Offset, Prompt};
 use super::rejection::Rejection;
 use super::route::Route;
 use super::sent::{Origin, Sent};
-use super::side_call::Lender;
+use super::side_call::ParentConversation;
 use super::size::Precision;
-use super::store::{Moment, Served};
+use super::store::{Served, Timing};
 use crate::finding::Location;
 use crate::outcome::Bill;
 use crate::prompt::Usage;
-use crate::recording::{Body, Lost};
+use crate::recording::{Body, Dropped};
 
 pub(crate) struct Step<'a> {
     pub origin: Origin,
@@ -27,7 +27,7 @@ pub(crate) struct Step<'a> {
     /// That bill is the provider's, and not a prediction.
     pub is_sized_by_usage: bool,
     pub has_body: bool,
-    pub lost: Lost,
+    pub dropped: Dropped,
     /// The text that was read is far under the body's, or under the recorded usage.
     pub is_misread: bool,
     pub observed: Option<Usage>,
@@ -47,14 +47,14 @@ pub(crate) enum Detail<'a> {
 pub(crate) struct Simulated<'a> {
     pub sent: Rc<Sent>,
     pub body: &'a Body<'a>,
-    pub kin: Option<Kin>,
+    pub pair: Option<Pair>,
     pub rejections: Vec<Rejection>,
     /// The provider's own words for refusing it.
-    pub complaint: Option<&'a str>,
-    pub lender: Option<Lender>,
+    pub error_message: Option<&'a str>,
+    pub parent: Option<ParentConversation>,
     /// The history was shortened in one deliberate step.
     pub is_compaction: bool,
-    pub(super) moment: Moment,
+    pub(super) timing: Timing,
     /// What it would have been served if every entry had the shorter lifetime, and the longer.
     pub by_lifetime: Option<[Served; 2]>,
 }
@@ -85,15 +85,15 @@ impl<'a> Step<'a> {
         }
     }
 
-    pub(crate) fn with_kin(&self) -> Option<(&Simulated<'a>, &Kin)> {
+    pub(crate) fn with_pair(&self) -> Option<(&Simulated<'a>, &Pair)> {
         self.simulated()
-            .and_then(|request| Some((request, request.kin.as_ref()?)))
+            .and_then(|request| Some((request, request.pair.as_ref()?)))
     }
 
     /// A request that read less than it could have, though nothing in its prefix differs.
-    pub(crate) fn missed_unchanged(&self) -> Option<(&Simulated<'a>, &Kin)> {
-        self.with_kin()
-            .filter(|(_, kin)| kin.breaks.is_empty() && kin.read < kin.entry)
+    pub(crate) fn missed_unchanged(&self) -> Option<(&Simulated<'a>, &Pair)> {
+        self.with_pair()
+            .filter(|(_, pair)| pair.breaks.is_empty() && pair.read < pair.entry)
     }
 
     pub(crate) fn rebuild(&self) -> Option<&Rebuild> {
@@ -145,25 +145,25 @@ impl Simulated<'_> {
     }
 
     /// The loss in reading only as far as `floor` when `ideal` was possible.
-    pub(crate) fn loss(&self, floor: Reach, ideal: Reach) -> Option<Loss> {
-        let kin = self
-            .kin
+    pub(crate) fn loss(&self, floor: Offset, ideal: Offset) -> Option<Loss> {
+        let pair = self
+            .pair
             .as_ref()
             .filter(|_| floor < ideal && !self.sent.is_rejected)?;
         // Recorded counts are exact, so they are used wherever one stands for the place.
         let read = self
             .sent
             .observed
-            .filter(|_| floor == kin.read)
+            .filter(|_| floor == pair.read)
             .map(|usage| usage.read);
-        let is_whole_entry = kin
-            .earlier
+        let is_whole_entry = pair
+            .predecessor
             .prompt
             .covered()
-            .and_then(|covered| kin.comparison.counterpart(covered))
+            .and_then(|covered| pair.comparison.counterpart(covered))
             == Some(ideal.blocks);
-        let cached = kin
-            .earlier
+        let cached = pair
+            .predecessor
             .observed
             .map(Usage::cached)
             .filter(|cached| is_whole_entry && *cached > 0);
@@ -175,13 +175,13 @@ impl Simulated<'_> {
         (loss.tokens() > 0).then_some(loss)
     }
 
-    /// The tokens up to `reach`: in proportion to the recorded total if there is one, else counted.
-    pub(crate) fn tokens(&self, reach: Reach) -> u64 {
+    /// The tokens up to `offset`: in proportion to the recorded total if there is one, else counted.
+    pub(crate) fn tokens(&self, offset: Offset) -> u64 {
         let prompt = self.prompt();
         let Some(observed) = self.sent.observed.filter(|_| prompt.is_measurable()) else {
-            return prompt.tokens(reach, Precision::Counted);
+            return prompt.tokens(offset, Precision::Counted);
         };
         let scale = prompt.scale_to(observed);
-        (prompt.tokens(reach, Precision::Rough) as f64 * scale) as u64
+        (prompt.tokens(offset, Precision::Rough) as f64 * scale) as u64
     }
 }

@@ -5,8 +5,8 @@ use std::rc::{Rc, Weak};
 
 use rustc_hash::FxHashMap;
 
-use super::likeness::common_prefix;
-use super::prompt::{Prompt, Reach, mix};
+use super::prompt::{Offset, Prompt, mix};
+use super::similarity::common_prefix;
 use super::size::Precision;
 use crate::prompt::Usage;
 use crate::rules::Provider;
@@ -17,7 +17,7 @@ const OPENING_BYTES: usize = 256;
 
 /// When a request met the cache. Without times, nothing expires and nothing races.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Moment {
+pub(crate) struct Timing {
     /// The request's place in its stream.
     pub serial: usize,
     pub sent_ms: Option<i64>,
@@ -30,7 +30,7 @@ pub(crate) struct Moment {
 /// What the cache did for a request.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Served {
-    pub read: Reach,
+    pub read: Offset,
     /// How many blocks the last entry written covers, and the last with the longer lifetime.
     pub(super) written: usize,
     pub(super) written_long: usize,
@@ -69,17 +69,17 @@ struct Entry {
 }
 
 impl Entry {
-    fn is_live(&self, moment: Moment) -> bool {
+    fn is_live(&self, timing: Timing) -> bool {
         self.expires_ms
-            .zip(moment.sent_ms)
+            .zip(timing.sent_ms)
             .is_none_or(|(expires, now)| now <= expires)
     }
 
-    fn is_ready(&self, moment: Moment) -> bool {
-        moment.follows == Some(self.writer)
+    fn is_ready(&self, timing: Timing) -> bool {
+        timing.follows == Some(self.writer)
             || self
                 .readable_ms
-                .zip(moment.sent_ms)
+                .zip(timing.sent_ms)
                 .is_none_or(|(ready, now)| now >= ready)
     }
 }
@@ -102,16 +102,16 @@ impl Store {
         }
     }
 
-    pub(super) fn serve(&mut self, prompt: &Prompt, moment: Moment) -> Served {
-        self.sweep(moment);
+    pub(super) fn serve(&mut self, prompt: &Prompt, timing: Timing) -> Served {
+        self.sweep(timing);
         if prompt.is_automatic() {
-            self.serve_unasked(prompt, moment)
+            self.serve_automatic(prompt, timing)
         } else {
-            self.serve_breakpoints(prompt, moment)
+            self.serve_breakpoints(prompt, timing)
         }
     }
 
-    fn serve_breakpoints(&mut self, prompt: &Prompt, moment: Moment) -> Served {
+    fn serve_breakpoints(&mut self, prompt: &Prompt, timing: Timing) -> Served {
         let provider = prompt.route.provider;
         let writers: Vec<_> = prompt
             .writers()
@@ -126,7 +126,7 @@ impl Store {
             let lengths = (start..=writer.length).rev();
             lengths.map(|blocks| (prompt.prefixes[blocks], blocks))
         };
-        self.serve_writers(provider, &writers, window, moment)
+        self.serve_writers(provider, &writers, window, timing)
     }
 
     /// Serves a request's breakpoints, which are in order. `window` gives the key and length of each
@@ -136,7 +136,7 @@ impl Store {
         provider: &Provider,
         writers: &[Writer],
         window: impl Fn(&Writer) -> W,
-        moment: Moment,
+        timing: Timing,
     ) -> Served {
         let end = |writer: Option<&Writer>| writer.map_or(0, |writer| writer.length);
         let written_long = end(writers.iter().rfind(|writer| writer.long));
@@ -145,12 +145,12 @@ impl Store {
             for (key, length) in window(writer) {
                 // A long-lived entry cannot be built on a short-lived one.
                 let usable = |entry: &&Entry| {
-                    entry.is_live(moment) && (entry.long || length >= written_long)
+                    entry.is_live(timing) && (entry.long || length >= written_long)
                 };
                 match self.entries.get(&key).filter(usable) {
-                    Some(entry) if entry.is_ready(moment) => {
+                    Some(entry) if entry.is_ready(timing) => {
                         read = read.max(length);
-                        self.touch(provider, key, false, moment);
+                        self.touch(provider, key, false, timing);
                         break;
                     }
                     Some(_) => pending = pending.max(length),
@@ -163,7 +163,7 @@ impl Store {
                 provider,
                 writer.key,
                 writer.long && writer.length > read,
-                moment,
+                timing,
             );
         }
         Served {
@@ -178,17 +178,17 @@ impl Store {
         self.entries.clear();
     }
 
-    fn serve_unasked(&mut self, prompt: &Prompt, moment: Moment) -> Served {
+    fn serve_automatic(&mut self, prompt: &Prompt, timing: Timing) -> Served {
         let live = |blocks: &usize| {
             self.entries
                 .get(&prompt.prefixes[*blocks])
-                .filter(|entry| entry.is_live(moment))
+                .filter(|entry| entry.is_live(timing))
         };
         let longest = |wanted: &dyn Fn(&Entry) -> bool| {
             (0..prompt.prefixes.len()).rfind(|blocks| live(blocks).is_some_and(wanted))
         };
-        let (ready, begun) = (longest(&|entry| entry.is_ready(moment)), longest(&|_| true));
-        let read = ready.map(|blocks| Reach {
+        let (ready, begun) = (longest(&|entry| entry.is_ready(timing)), longest(&|_| true));
+        let read = ready.map(|blocks| Offset {
             blocks,
             bytes: self.matching_bytes(prompt, blocks),
         });
@@ -205,7 +205,7 @@ impl Store {
             false => prompt.prefixes.len(),
         };
         for blocks in 0..touched {
-            self.touch(prompt.route.provider, prompt.prefixes[blocks], long, moment);
+            self.touch(prompt.route.provider, prompt.prefixes[blocks], long, timing);
             if let Some((key, part)) = opening(prompt, blocks)
                 .filter(|_| Some(blocks) >= begun && !prompt.request.skips_writes)
             {
@@ -228,21 +228,21 @@ impl Store {
     }
 
     /// Writes an entry, or renews the lifetime of one that is live.
-    fn touch(&mut self, provider: &Provider, key: u64, long: bool, moment: Moment) {
+    fn touch(&mut self, provider: &Provider, key: u64, long: bool, timing: Timing) {
         let fresh = || Entry {
             long,
             expires_ms: None,
-            writer: moment.serial,
-            readable_ms: moment.answered_ms,
+            writer: timing.serial,
+            readable_ms: timing.answered_ms,
         };
         let entry = self.entries.entry(key).or_insert_with(fresh);
-        if !entry.is_live(moment) {
+        if !entry.is_live(timing) {
             *entry = fresh();
         }
         entry.long |= long;
-        entry.readable_ms = entry.readable_ms.min(moment.answered_ms);
+        entry.readable_ms = entry.readable_ms.min(timing.answered_ms);
         let lifetime = provider.lifetime(entry.long);
-        let expires = moment
+        let expires = timing
             .sent_ms
             .zip(lifetime)
             .map(|(now, lifetime)| now.saturating_add(lifetime.seconds * 1000));
@@ -250,9 +250,9 @@ impl Store {
     }
 
     /// Drops expired entries whenever their number has doubled, so that a long log needs no more memory.
-    fn sweep(&mut self, moment: Moment) {
+    fn sweep(&mut self, timing: Timing) {
         if self.entries.len() > 2 * self.size_after_sweep + 4096 {
-            self.entries.retain(|_, entry| entry.is_live(moment));
+            self.entries.retain(|_, entry| entry.is_live(timing));
             self.openings.retain(|_, part| part.strong_count() > 0);
             self.size_after_sweep = self.entries.len();
         }

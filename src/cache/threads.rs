@@ -8,10 +8,10 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::likeness;
 use super::prompt::{Prompt, mix};
-use super::relation::{self, Kinship, Relation};
+use super::relation::{self, Closeness, Relation};
 use super::sent::Sent;
+use super::similarity;
 use crate::prompt::Layer;
 use crate::wire::Block;
 
@@ -53,7 +53,7 @@ impl Threads {
         };
         let latest = |thread: &usize| self.threads.get(thread).map(|thread| &thread.latest);
         let by_key = |key: u64| self.index.get(&key).and_then(latest);
-        // A pre-warming request's message is a placeholder: what matters is who last used its head.
+        // A pre-warming request's message is a placeholder: what matters is who last used its prefix.
         let history = if prompt.request.prewarms {
             &[]
         } else {
@@ -92,7 +92,7 @@ impl Threads {
         }
         search
             .closest
-            .map(|(kinship, sent)| (sent.clone(), kinship.relation))
+            .map(|(closeness, sent)| (sent.clone(), closeness.relation))
     }
 
     /// The conversations whose history a request may hold: by its id, by a block, or as the latest.
@@ -189,12 +189,12 @@ struct Search<'a> {
     prompt: &'a Prompt,
     conversation: Option<&'a str>,
     tried: Vec<usize>,
-    closest: Option<(Kinship, &'a Rc<Sent>)>,
+    closest: Option<(Closeness, &'a Rc<Sent>)>,
 }
 
 impl<'a> Search<'a> {
     fn relation(&self) -> Option<Relation> {
-        self.closest.map(|(kinship, _)| kinship.relation)
+        self.closest.map(|(closeness, _)| closeness.relation)
     }
 
     fn consider(&mut self, candidates: impl Iterator<Item = &'a Rc<Sent>>) {
@@ -205,17 +205,18 @@ impl<'a> Search<'a> {
             self.tried.push(earlier.thread);
             let same_conversation =
                 self.conversation.is_some() && self.conversation == earlier.conversation.as_deref();
-            let Some(kinship) = relation::kinship(&earlier.prompt, self.prompt, same_conversation)
+            let Some(closeness) =
+                relation::closeness(&earlier.prompt, self.prompt, same_conversation)
             else {
                 continue;
             };
             if self
                 .closest
-                .is_none_or(|(closest, sent)| (kinship, earlier.serial) > (closest, sent.serial))
+                .is_none_or(|(closest, sent)| (closeness, earlier.serial) > (closest, sent.serial))
             {
-                self.closest = Some((kinship, earlier));
+                self.closest = Some((closeness, earlier));
             }
-            if kinship.is_exact(&earlier.prompt) {
+            if closeness.is_exact(&earlier.prompt) {
                 return;
             }
         }
@@ -227,7 +228,7 @@ fn opening_keys(history: &[Block]) -> impl Iterator<Item = u64> {
     history
         .iter()
         .take(2)
-        .flat_map(|block| likeness::end_keys(&block.part.content))
+        .flat_map(|block| similarity::end_keys(&block.part.content))
 }
 
 /// A stock opening such as "hi" leads to many threads, so one with the same head is tried first.
@@ -238,7 +239,7 @@ fn block_keys(prompt: &Prompt, block: u64) -> [u64; 2] {
 /// Keys to requests for the same model with nearly the same system prompt.
 fn system_keys(prompt: &Prompt) -> Vec<u64> {
     let system = relation::text_of(prompt.layer(Layer::System));
-    likeness::keys(&system)
+    similarity::keys(&system)
         .map(|key| mix(key, &prompt.route.plain_id))
         .collect()
 }

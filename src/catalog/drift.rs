@@ -21,7 +21,7 @@ pub(crate) enum Kind {
     OutputSchema,
 }
 
-pub(crate) struct Change<'a> {
+pub(crate) struct ToolChange<'a> {
     pub kind: Kind,
     pub name: &'a str,
     /// Its index among the tools compared, unless it was removed.
@@ -35,13 +35,13 @@ pub(crate) fn compare<'a>(
     locked: &[&'a Entry],
     listed: &[(&'a str, &Tool)],
     order: Order,
-) -> Vec<Change<'a>> {
+) -> Vec<ToolChange<'a>> {
     let entries = locked.iter().copied().enumerate();
     let entries: FxHashMap<&str, (usize, &Entry)> = entries
         .map(|(place, entry)| (entry.name.as_str(), (place, entry)))
         .collect();
     let indexes: FxHashMap<&str, usize> = listed.iter().map(|(name, _)| *name).zip(0..).collect();
-    let change = |kind, name: &'a str| Change {
+    let change = |kind, name: &'a str| ToolChange {
         kind,
         name,
         index: indexes.get(name).copied(),

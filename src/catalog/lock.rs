@@ -139,7 +139,7 @@ impl Lock {
     /// its name, or the one with which it shares most tools.
     pub(crate) fn server_of(&self, catalog: &Catalog) -> Option<&str> {
         let from_its_file = |server: &&str| self.is_from(server, catalog);
-        let likeness = |server: &&str| {
+        let similarity = |server: &&str| {
             let entries = self.entries(server);
             let is_listed = |entry: &&&Entry| catalog.names().contains(entry.name.as_str());
             let shared = entries.iter().filter(is_listed).count();
@@ -150,8 +150,8 @@ impl Lock {
                 || (shared >= 2 && shared * 2 > entries.len().min(catalog.tools.len()));
             (same_name || alike).then_some((same_name, shared))
         };
-        let closest = || self.servers().max_by_key(likeness);
-        let closest = || closest().filter(|server| likeness(server).is_some());
+        let closest = || self.servers().max_by_key(similarity);
+        let closest = || closest().filter(|server| similarity(server).is_some());
         self.servers().find(from_its_file).or_else(closest)
     }
 

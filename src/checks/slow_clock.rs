@@ -56,14 +56,14 @@ pub(crate) struct SlowClocks {
 
 impl SlowClocks {
     pub(crate) fn new([start, end]: [Timestamp; 2]) -> Self {
-        let next = |moment: &Timestamp| moment.checked_add(SignedDuration::from_mins(1)).ok();
-        let minutes = std::iter::successors(Some(start), next).take_while(|moment| *moment < end);
+        let next = |timing: &Timestamp| timing.checked_add(SignedDuration::from_mins(1)).ok();
+        let minutes = std::iter::successors(Some(start), next).take_while(|timing| *timing < end);
         let local = TimeZone::system();
-        let readings = minutes.chain([end]).flat_map(|moment| {
-            let own = local.to_offset(moment);
+        let readings = minutes.chain([end]).flat_map(|timing| {
+            let own = local.to_offset(timing);
             let zones = ZONES.flat_map(|halves| Offset::from_seconds(halves * 1800));
             zones.chain([own]).map(move |offset| Reading {
-                time: offset.to_datetime(moment),
+                time: offset.to_datetime(timing),
                 is_local: offset == own || offset == Offset::UTC,
             })
         });
@@ -193,11 +193,11 @@ mod tests {
 
     #[test]
     fn only_the_present_moment_is_a_clock() {
-        let moment: Timestamp = "2026-03-10T14:07:30Z".parse().unwrap();
+        let timing: Timestamp = "2026-03-10T14:07:30Z".parse().unwrap();
         let readings = [0, 18].map(|halves| Reading {
             time: Offset::from_seconds(halves * 1800)
                 .unwrap()
-                .to_datetime(moment),
+                .to_datetime(timing),
             is_local: halves == 0,
         });
         for (text, expected) in [

@@ -1,11 +1,11 @@
-//! Gives a finding about breakpoints the plan that the whole stream bears out.
+//! Replaces the advice of a finding about breakpoints with the plan for its requests.
 
 use crate::cache::Plan;
 use crate::finding::Finding;
 use crate::rules::{Rule, Severity};
 
-/// Puts the plan in the place of the check's own advice, which has seen only two requests. That
-/// stays where the prefix must be fixed first, since the plan takes the prompts as they are.
+/// A check has seen only two requests, so the plan is better advice. The check's own is kept where
+/// the prefix must be fixed first, since the plan takes the prompts as they are.
 pub(super) fn advised(finding: Finding, plan: Option<&Plan>) -> Finding {
     let plan = plan.filter(|plan| match finding.rule {
         Rule::TtlExpired => plan.is_worthwhile() && plan.breakpoints.iter().any(|it| it.long),

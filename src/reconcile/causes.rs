@@ -5,9 +5,9 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::advice::advised;
-use super::hindsight::Record;
-use crate::cache::{Ledger, Origin, Plan, Planner, Precision, Step, Verdict};
-use crate::checks::traffic::{Earlier, Hindsight, Sight, Symptom};
+use super::stream_stats::{Occurrences, StreamStats};
+use crate::cache::{CheckResult, Ledger, Origin, Plan, Planner, Precision, Step};
+use crate::checks::traffic::{Earlier, Highlight, StreamCondition, Symptom};
 use crate::finding::{Cost, Excerpt, Finding, Location, Related};
 use crate::prompt::Layer;
 use crate::recording::Body;
@@ -20,7 +20,7 @@ struct Key {
     place: String,
     /// Only for rules that name a layer by where the difference sits.
     layer: Option<Layer>,
-    family: Option<usize>,
+    cluster: Option<usize>,
     application: Option<u64>,
 }
 
@@ -45,8 +45,8 @@ impl Key {
                 false => symptom.place.clone(),
             },
             layer: symptom.layer.filter(|_| !is_miss),
-            family: symptom.family,
-            application: symptom.application.filter(|_| symptom.family.is_none()),
+            cluster: symptom.cluster,
+            application: symptom.application.filter(|_| symptom.cluster.is_none()),
         }
     }
 
@@ -59,7 +59,7 @@ impl Key {
 }
 
 #[derive(Clone, Copy)]
-struct Tally {
+struct Totals {
     requests: usize,
     losses: usize,
     tokens: u64,
@@ -67,7 +67,7 @@ struct Tally {
     upper_bound: bool,
 }
 
-impl Tally {
+impl Totals {
     const NONE: Self = Self {
         requests: 0,
         losses: 0,
@@ -90,11 +90,11 @@ struct Cause {
     finding: Finding,
     serial: usize,
     severity: Severity,
-    unless: &'static [Hindsight],
+    unless: &'static [StreamCondition],
     instead: Option<(Key, Finding, Option<usize>)>,
     /// The planner's group whose plan is the fix.
     plan: Option<usize>,
-    tally: Tally,
+    totals: Totals,
     latest_serial: usize,
     threads: Vec<usize>,
     between_conversations: bool,
@@ -104,11 +104,11 @@ struct Cause {
 pub(crate) struct Causes {
     planner: Planner,
     causes: IndexMap<Key, Cause, FxBuildHasher>,
-    record: Record,
+    stats: StreamStats,
     serial: usize,
 }
 
-/// What a stream came to.
+/// The results for a whole stream.
 pub(crate) struct Conclusion {
     pub findings: Vec<Finding>,
     /// For each cause's number, the finding that it became part of.
@@ -121,35 +121,35 @@ impl Causes {
         Self {
             planner: Planner::new(precision),
             causes: IndexMap::default(),
-            record: Record::default(),
+            stats: StreamStats::default(),
             serial: 0,
         }
     }
 
     /// Counts a request's symptoms, and gives the number of each one's cause.
-    pub(crate) fn note(&mut self, step: &Step, symptoms: &[Symptom]) -> Vec<Option<usize>> {
+    pub(crate) fn observe(&mut self, step: &Step, symptoms: &[Symptom]) -> Vec<Option<usize>> {
         self.serial += 1;
-        self.record.note(step);
-        let is_unmendable = |it: &Symptom| match it.earlier {
+        self.stats.observe(step);
+        let breaks_any_plan = |it: &Symptom| match it.earlier {
             Some(Earlier::Request(..)) => !it.needs_plan,
             _ => it.rule == Rule::ParallelColdStart,
         };
-        let verdict = Verdict {
+        let checked = CheckResult {
             needs_plan: symptoms.iter().any(|symptom| symptom.needs_plan),
-            is_broken: symptoms.iter().any(is_unmendable),
+            is_broken: symptoms.iter().any(breaks_any_plan),
         };
-        let group = self.planner.note(step, verdict);
+        let group = self.planner.observe(step, checked);
         symptoms
             .iter()
             .map(|symptom| {
                 let counts = !symptom.only_adds_cost || self.causes.contains_key(&Key::of(symptom));
-                counts.then(|| self.note_symptom(step, symptom, group))
+                counts.then(|| self.count_symptom(step, symptom, group))
             })
             .collect()
     }
 
-    fn note_symptom(&mut self, step: &Step, symptom: &Symptom, group: Option<usize>) -> usize {
-        let kin = step.with_kin().map(|(_, kin)| kin);
+    fn count_symptom(&mut self, step: &Step, symptom: &Symptom, group: Option<usize>) -> usize {
+        let pair = step.with_pair().map(|(_, pair)| pair);
         let plan = |symptom: &Symptom| group.filter(|_| symptom.needs_plan);
         let first = || Cause {
             plan: plan(symptom),
@@ -161,11 +161,11 @@ impl Causes {
                 .instead
                 .as_deref()
                 .map(|instead| (Key::of(instead), describe(step, instead), plan(instead))),
-            tally: Tally::NONE,
+            totals: Totals::NONE,
             latest_serial: 0,
             is_growth: symptom.is_growth,
             threads: Vec::new(),
-            between_conversations: kin.is_some_and(|kin| kin.is_sibling()),
+            between_conversations: pair.is_some_and(|pair| pair.is_sibling()),
         };
         let entry = self.causes.entry(Key::of(symptom));
         let number = entry.index();
@@ -174,12 +174,12 @@ impl Causes {
             return number;
         }
         let has_loss = symptom.loss.is_some();
-        let is_better_witness =
-            cause.tally.losses == 0 && (has_loss || symptom.severity > cause.severity);
-        if cause.tally.requests > 0 && is_better_witness {
+        let is_better_example =
+            cause.totals.losses == 0 && (has_loss || symptom.severity > cause.severity);
+        if cause.totals.requests > 0 && is_better_example {
             *cause = Cause {
                 severity: cause.severity,
-                tally: cause.tally,
+                totals: cause.totals,
                 threads: std::mem::take(&mut cause.threads),
                 ..first()
             };
@@ -191,15 +191,15 @@ impl Causes {
         cause.latest_serial = self.serial;
         let threads = [
             Some(step.thread),
-            kin.filter(|kin| kin.is_sibling())
-                .map(|kin| kin.earlier.thread),
+            pair.filter(|pair| pair.is_sibling())
+                .map(|pair| pair.predecessor.thread),
         ];
         for thread in threads.into_iter().flatten() {
             if cause.threads.last() != Some(&thread) {
                 cause.threads.push(thread);
             }
         }
-        cause.tally.add(Tally {
+        cause.totals.add(Totals {
             requests: 1,
             losses: usize::from(has_loss),
             tokens: symptom.loss.map_or(0, |loss| loss.tokens()),
@@ -213,21 +213,21 @@ impl Causes {
 
     /// Without `plan_all`, only the groups whose findings need advice are planned for.
     pub(crate) fn conclude(self, ledger: &Ledger, plan_all: bool) -> Conclusion {
-        let any_loss = self.causes.values().any(|cause| cause.tally.losses > 0);
+        let any_loss = self.causes.values().any(|cause| cause.totals.losses > 0);
         let mut merged: IndexMap<Key, Cause, FxBuildHasher> = IndexMap::default();
         let mut became = Vec::new();
         let applications = self.causes.keys().counts_by(Key::of_any_application);
         for (mut key, mut cause) in self.causes {
-            let seen = super::hindsight::Seen {
-                requests: cause.tally.requests,
+            let seen = Occurrences {
+                requests: cause.totals.requests,
                 threads: &cause.threads,
-                family: key.family,
+                cluster: key.cluster,
                 between_conversations: cause.between_conversations,
             };
             if cause
                 .unless
                 .iter()
-                .any(|hindsight| self.record.shows(*hindsight, &seen, ledger, any_loss))
+                .any(|condition| self.stats.satisfy(*condition, &seen, ledger, any_loss))
             {
                 let Some(instead) = cause.instead.take() else {
                     became.push(None);
@@ -265,22 +265,22 @@ impl Causes {
 
 impl Cause {
     fn merge(&mut self, mut other: Self) {
-        let rank = |cause: &Self| (cause.tally.losses == 0, cause.serial);
+        let rank = |cause: &Self| (cause.totals.losses == 0, cause.serial);
         if rank(&other) < rank(self) {
             std::mem::swap(self, &mut other);
         }
         self.severity = self.severity.max(other.severity);
-        self.tally.add(other.tally);
+        self.totals.add(other.totals);
     }
 
     fn into_finding(self, requests: usize) -> Finding {
-        let Tally {
+        let Totals {
             losses,
             tokens,
             usd,
             upper_bound,
             ..
-        } = self.tally;
+        } = self.totals;
         // A baseline may list each step of a growth as a warning, and has to excuse them together.
         let repeats = self.severity == Severity::Warning && losses > 1 && !self.is_growth;
         Finding {
@@ -289,7 +289,7 @@ impl Cause {
             } else {
                 self.severity
             },
-            occurrences: self.tally.requests,
+            occurrences: self.totals.requests,
             cost: Some(Cost {
                 requests,
                 tokens,
@@ -308,19 +308,19 @@ fn describe(step: &Step, symptom: &Symptom) -> Finding {
         &symptom.here,
     );
     let related = symptom.earlier.as_ref().map(|earlier| {
-        let (origin, body, sight) = match earlier {
-            Earlier::Request(sent, sight) => (&sent.origin, sent.body.as_ref(), sight),
-            Earlier::Record(origin) => (*origin, None, &Sight::default()),
+        let (origin, body, highlight) = match earlier {
+            Earlier::Request(sent, highlight) => (&sent.origin, sent.body.as_ref(), highlight),
+            Earlier::Record(origin) => (*origin, None, &Highlight::default()),
         };
         let name = origin.name_from(&step.origin);
         Related {
-            location: locate(origin, body, sight),
-            message: if sight.text.is_some() {
+            location: locate(origin, body, highlight),
+            message: if highlight.text.is_some() {
                 name
             } else {
                 format!("compared with {name}")
             },
-            excerpt: excerpt(sight),
+            excerpt: excerpt(highlight),
         }
     });
     let finding = Finding::new(symptom.rule, location, &symptom.message);
@@ -347,21 +347,21 @@ fn describe(step: &Step, symptom: &Symptom) -> Finding {
     }
 }
 
-fn locate(origin: &Origin, body: Option<&Body>, sight: &Sight) -> Location {
-    let byte = sight
+fn locate(origin: &Origin, body: Option<&Body>, highlight: &Highlight) -> Location {
+    let byte = highlight
         .text
         .as_ref()
-        .filter(|_| sight.is_verbatim)
+        .filter(|_| highlight.is_verbatim)
         .map_or(0, |(_, span)| span.start);
-    origin.locate(body, &sight.pointer, byte)
+    origin.locate(body, &highlight.pointer, byte)
 }
 
-pub(crate) fn excerpt(sight: &Sight) -> Option<Excerpt> {
-    match (&sight.text, sight.body) {
+pub(crate) fn excerpt(highlight: &Highlight) -> Option<Excerpt> {
+    match (&highlight.text, highlight.body) {
         (Some((text, span)), _) => Some(Excerpt::around(text, span.clone())),
-        (None, Some(body)) => {
-            Some(Excerpt::around(body, pointer::span(body, &sight.pointer)).without_indentation())
-        }
+        (None, Some(body)) => Some(
+            Excerpt::around(body, pointer::span(body, &highlight.pointer)).without_indentation(),
+        ),
         (None, None) => None,
     }
 }

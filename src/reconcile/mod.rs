@@ -2,8 +2,8 @@
 
 mod advice;
 mod causes;
-mod hindsight;
 mod probed;
+mod stream_stats;
 mod to_source;
 
 pub(crate) use causes::{Causes, Conclusion, excerpt};

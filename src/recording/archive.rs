@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read};
 
 use zip::ZipArchive;
 
-use super::limits::{RECORD_BYTES, Refusal};
+use super::limits::{RECORD_BYTES, ReadError};
 
 pub(super) const MAGIC: &[u8] = b"PK\x03\x04";
 
@@ -52,7 +52,7 @@ impl Read for Samples {
                 .take(RECORD_BYTES as u64 + 1)
                 .read_to_end(&mut sample)?;
             if sample.len() > RECORD_BYTES {
-                return Err(io::Error::other(Refusal::SampleTooLarge));
+                return Err(io::Error::other(ReadError::SampleTooLarge));
             }
             sample.push(b'\n');
             self.current = Cursor::new(sample);

@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read};
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 
 use super::archive;
-use super::limits::{DECOMPRESSED_FILE_BYTES, Refusal};
+use super::limits::{DECOMPRESSED_FILE_BYTES, ReadError};
 
 const MAGIC_BYTES: u64 = 4;
 
@@ -48,7 +48,7 @@ struct Limited<R>(io::Take<R>);
 impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self.0.limit() {
-            0 => Err(io::Error::other(Refusal::FileExpandsTooFar)),
+            0 => Err(io::Error::other(ReadError::FileExpandsTooFar)),
             _ => self.0.read(buffer),
         }
     }

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{Body, Position};
 use crate::prompt::Usage;
 
-/// What a format failed to keep. Rules that need the lost part abstain.
+/// What a format failed to keep. Rules that need the dropped part abstain.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Lost {
+pub(crate) struct Dropped {
     pub markers: bool,
     pub key_order: bool,
     /// Text or media was truncated or redacted.
@@ -45,7 +45,7 @@ pub(crate) struct Exchange<'a> {
     pub after_thinking_change: bool,
     /// It opens a user's turn, after one in which the model thought.
     pub after_thinking_turn: bool,
-    pub lost: Lost,
+    pub dropped: Dropped,
 }
 
 impl Exchange<'_> {
@@ -71,7 +71,7 @@ impl Exchange<'_> {
             after_compaction: self.after_compaction,
             after_thinking_change: self.after_thinking_change,
             after_thinking_turn: self.after_thinking_turn,
-            lost: self.lost,
+            dropped: self.dropped,
         }
     }
 }

@@ -2,11 +2,11 @@
 
 use std::io::{self, Read};
 
+use super::collector::{Collector, ReadResult};
 use super::compression::unpack;
 use super::formats::{self, Dispatcher};
 use super::json::{Piece, Splitter};
-use super::limits::{RECORD_BYTES, Refusal};
-use super::sink::{Progress, Sink};
+use super::limits::{RECORD_BYTES, ReadError};
 use super::yaml;
 use crate::text;
 
@@ -39,15 +39,19 @@ impl<'a> Opened<'a> {
         self.head.len() as u64 == HEAD_BYTES
     }
 
-    pub(super) fn read_into(self, dispatcher: &mut Dispatcher, sink: &mut Sink) -> Progress {
+    pub(super) fn read_into(
+        self,
+        dispatcher: &mut Dispatcher,
+        collector: &mut Collector,
+    ) -> ReadResult {
         let is_yaml = yaml::is_cassette(self.head());
         let text = self.into_reader();
-        let progress = if is_yaml {
-            whole(text).and_then(|text| read_yaml(&text, dispatcher, sink))
+        let result = if is_yaml {
+            whole(text).and_then(|text| read_yaml(&text, dispatcher, collector))
         } else {
-            read_json(text, dispatcher, sink)
+            read_json(text, dispatcher, collector)
         };
-        progress.and(dispatcher.finish(sink))
+        result.and(dispatcher.finish(collector))
     }
 
     pub(super) fn into_records(self) -> Splitter<impl Read + 'a> {
@@ -59,7 +63,7 @@ impl<'a> Opened<'a> {
     }
 
     /// For a file that is known to be one record.
-    pub(super) fn into_text(self) -> Result<String, Refusal> {
+    pub(super) fn into_text(self) -> Result<String, ReadError> {
         whole(self.into_reader())
     }
 }
@@ -72,38 +76,42 @@ impl Read for Failing {
     }
 }
 
-fn whole(text: impl Read) -> Result<String, Refusal> {
+fn whole(text: impl Read) -> Result<String, ReadError> {
     let text = io::read_to_string(text.take(RECORD_BYTES as u64 + 1))?;
     if text.len() > RECORD_BYTES {
-        return Err(Refusal::TooLarge(1));
+        return Err(ReadError::TooLarge(1));
     }
     Ok(text)
 }
 
-fn read_yaml(text: &str, dispatcher: &mut Dispatcher, sink: &mut Sink) -> Progress {
+fn read_yaml(text: &str, dispatcher: &mut Dispatcher, collector: &mut Collector) -> ReadResult {
     yaml::for_each_document(text, &mut |document| {
-        dispatcher.read(&document.root().object(), sink)
+        dispatcher.read(&document.root().object(), collector)
     })
 }
 
-fn read_json(text: impl Read, dispatcher: &mut Dispatcher, sink: &mut Sink) -> Progress {
+fn read_json(
+    text: impl Read,
+    dispatcher: &mut Dispatcher,
+    collector: &mut Collector,
+) -> ReadResult {
     let mut splitter = Splitter::new(text, READ_BYTES);
     while let Some(piece) = splitter.next_piece()? {
         match piece {
             Piece::Record(record) if record.text.root().is_string() => {
                 let inside = record.text.root().structure();
                 match inside.root().present() {
-                    Some(inside) => dispatcher.read(&inside.object(), sink)?,
-                    None => sink.foreign(record.text.root())?,
+                    Some(inside) => dispatcher.read(&inside.object(), collector)?,
+                    None => collector.foreign(record.text.root())?,
                 }
             }
-            Piece::Record(record) => dispatcher.read(&record.object(), sink)?,
+            Piece::Record(record) => dispatcher.read(&record.object(), collector)?,
             Piece::Damage {
                 record,
                 cut_off,
                 error_at,
             } => {
-                let tally = &mut sink.tally;
+                let tally = &mut collector.tally;
                 tally.records += 1;
                 tally.lost_a_call = tally.lost_a_call || formats::began_a_call(&record.object());
                 let first = record.text.locate(0).line;
@@ -113,14 +121,14 @@ fn read_json(text: impl Read, dispatcher: &mut Dispatcher, sink: &mut Sink) -> P
                 if cut_off {
                     tally.cut_off_at = Some(last);
                 } else {
-                    sink.damaged(first..=last)?;
+                    collector.damaged(first..=last)?;
                 }
             }
         }
-        if sink.has_enough() {
+        if collector.has_enough() {
             return Ok(());
         }
     }
-    sink.tally.cut_off_at = sink.tally.cut_off_at.or(splitter.early_end());
+    collector.tally.cut_off_at = collector.tally.cut_off_at.or(splitter.early_end());
     Ok(())
 }

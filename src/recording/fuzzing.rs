@@ -2,10 +2,10 @@
 
 use serde::de::IgnoredAny;
 
+use super::collector::Collector;
 use super::file::Opened;
 use super::formats::Dispatcher;
 use super::json::{Piece, Splitter};
-use super::sink::Sink;
 use super::{Exchange, Position, sniff};
 use crate::text;
 
@@ -34,12 +34,12 @@ pub fn read(bytes: &[u8]) {
         }
         Ok(())
     };
-    let mut sink = Sink::new(&mut check);
+    let mut collector = Collector::new(&mut check);
     if file
-        .read_into(&mut Dispatcher::default(), &mut sink)
+        .read_into(&mut Dispatcher::default(), &mut collector)
         .is_ok()
     {
-        sink.tally.verdict();
+        collector.tally.status();
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) const UNREADABLE_LINES_IN_A_ROW: usize = 100_000;
 
 /// Why a file was not read to its end. It never quotes the file, which may hold keys.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Refusal {
+pub(super) enum ReadError {
     #[error("the record at line {0} is over the size limit of {mib} MiB", mib = RECORD_BYTES / MIB)]
     TooLarge(usize),
     #[error("one of its samples is over the size limit of {mib} MiB", mib = RECORD_BYTES / MIB)]

@@ -5,6 +5,7 @@
 
 mod archive;
 mod body;
+mod collector;
 mod compression;
 mod exchange;
 mod file;
@@ -17,7 +18,6 @@ mod order;
 mod payload;
 mod request;
 mod siblings;
-mod sink;
 mod sniff;
 mod spans;
 mod stream;
@@ -33,7 +33,7 @@ use rayon::prelude::*;
 
 pub(crate) use body::{Body, Position};
 pub(crate) use compression::decompress;
-pub(crate) use exchange::{Exchange, Lost};
+pub(crate) use exchange::{Dropped, Exchange};
 pub(crate) use formats::FORMAT_VERSION;
 pub(crate) use payload::{aws_events, events_in_text};
 use sniff::Kind;

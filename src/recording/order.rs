@@ -18,7 +18,7 @@ const WINDOW_BYTES: usize = 32 << 20;
 pub(super) type Visit<'v> = &'v mut dyn FnMut(&Path, Exchange<'_>);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Plan {
+pub(super) enum Strategy {
     Undecided,
     PassThrough,
     Window,
@@ -34,7 +34,7 @@ struct Held {
 
 pub(super) struct Sorter<'v> {
     visit: Visit<'v>,
-    plan: Plan,
+    strategy: Strategy,
     /// By time, then by arrival.
     held: BTreeMap<(i64, usize), Held>,
     held_bytes: usize,
@@ -46,10 +46,10 @@ pub(super) struct Sorter<'v> {
 }
 
 impl<'v> Sorter<'v> {
-    pub(super) fn new(visit: Visit<'v>, plan: Plan) -> Self {
+    pub(super) fn new(visit: Visit<'v>, strategy: Strategy) -> Self {
         Self {
             visit,
-            plan,
+            strategy,
             held: BTreeMap::new(),
             held_bytes: 0,
             spill: None,
@@ -69,19 +69,19 @@ impl<'v> Sorter<'v> {
             self.steps_back += usize::from(time < self.last_time);
         }
         self.last_time = time;
-        if self.plan == Plan::PassThrough {
+        if self.strategy == Strategy::PassThrough {
             if self.steps_back == 0 {
                 (self.visit)(path, exchange);
                 return Ok(());
             }
-            self.plan = Plan::Window;
+            self.strategy = Strategy::Window;
         }
         let mut held = Held {
             path: Rc::clone(path),
             exchange: exchange.into_owned(),
             spilled: None,
         };
-        if self.plan == Plan::Whole && self.held_bytes > WINDOW_BYTES {
+        if self.strategy == Strategy::Whole && self.held_bytes > WINDOW_BYTES {
             held.spilled = self.spill_body(&mut held.exchange)?;
         }
         self.held_bytes += held.exchange.footprint();
@@ -94,18 +94,18 @@ impl<'v> Sorter<'v> {
     }
 
     fn make_room(&mut self) -> io::Result<()> {
-        if self.plan == Plan::Undecided {
-            self.plan = match self.steps_back {
-                0 => Plan::PassThrough,
+        if self.strategy == Strategy::Undecided {
+            self.strategy = match self.steps_back {
+                0 => Strategy::PassThrough,
                 // A log written as calls finish steps back at up to half of its lines.
-                back if back > 2 * self.steps_forward => Plan::Whole,
-                _ => Plan::Window,
+                back if back > 2 * self.steps_forward => Strategy::Whole,
+                _ => Strategy::Window,
             };
         }
-        match self.plan {
-            Plan::PassThrough => self.release_down_to(0),
-            Plan::Window => self.release_down_to(WINDOW_BYTES),
-            Plan::Undecided | Plan::Whole => Ok(()),
+        match self.strategy {
+            Strategy::PassThrough => self.release_down_to(0),
+            Strategy::Window => self.release_down_to(WINDOW_BYTES),
+            Strategy::Undecided | Strategy::Whole => Ok(()),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Undoes the ways in which recorders store an HTTP body: base64, compression and event framing.
+//! Decodes a recorded HTTP body: base64, compression and event framing.
 
 use std::io::Read;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::compression::decompress;
 use super::json::Node;
-use super::limits::{DECOMPRESSED_BODY_BYTES, Refusal};
+use super::limits::{DECOMPRESSED_BODY_BYTES, ReadError};
 use crate::text;
 
 /// Starts a string that holds bytes. YAML's `!!binary` is rewritten to it.
@@ -32,33 +32,33 @@ pub(super) fn binary(node: Node) -> Option<Vec<u8>> {
 }
 
 /// As much as can be had of a body that may be compressed. `place` is where it is stored.
-pub(super) fn expand(bytes: &[u8], place: Node) -> Result<Vec<u8>, Refusal> {
+pub(super) fn expand(bytes: &[u8], place: Node) -> Result<Vec<u8>, ReadError> {
     read_limited(decompress(bytes)?, place)
 }
 
-fn read_limited(content: impl Read, place: Node) -> Result<Vec<u8>, Refusal> {
+fn read_limited(content: impl Read, place: Node) -> Result<Vec<u8>, ReadError> {
     let mut content = content.take(DECOMPRESSED_BODY_BYTES as u64 + 1);
     let mut expanded = Vec::new();
     // A stream that the client stopped reading has no proper end, but its start holds the usage.
     let _partial = content.read_to_end(&mut expanded);
     if content.limit() == 0 {
-        return Err(Refusal::BodyExpandsTooFar(place.position().line));
+        return Err(ReadError::BodyExpandsTooFar(place.position().line));
     }
     Ok(expanded)
 }
 
 /// The provider's JSON in a response that is stored parsed, as text or as bytes.
-pub(super) fn reply(stored: Node) -> Result<Vec<Value>, Refusal> {
-    if let Some(bytes) = binary(stored) {
-        return reply_in_bytes(&bytes, stored);
+pub(super) fn reply(embedded: Node) -> Result<Vec<Value>, ReadError> {
+    if let Some(bytes) = binary(embedded) {
+        return reply_in_bytes(&bytes, embedded);
     }
-    Ok(match stored.string() {
+    Ok(match embedded.string() {
         Some(text) => events_in_text(&text),
-        None => stored.value().map(events_of).unwrap_or_default(),
+        None => embedded.value().map(events_of).unwrap_or_default(),
     })
 }
 
-pub(super) fn reply_in_bytes(bytes: &[u8], place: Node) -> Result<Vec<Value>, Refusal> {
+pub(super) fn reply_in_bytes(bytes: &[u8], place: Node) -> Result<Vec<Value>, ReadError> {
     const BROTLI_BUFFER_BYTES: usize = 4096;
     let events = events_in_bytes(&expand(bytes, place)?)?;
     if !events.is_empty() {
@@ -69,7 +69,7 @@ pub(super) fn reply_in_bytes(bytes: &[u8], place: Node) -> Result<Vec<Value>, Re
     events_in_bytes(&read_limited(content, place)?)
 }
 
-fn events_in_bytes(bytes: &[u8]) -> Result<Vec<Value>, Refusal> {
+fn events_in_bytes(bytes: &[u8]) -> Result<Vec<Value>, ReadError> {
     // An AWS event stream starts with the high byte of a length.
     Ok(match bytes.first() {
         Some(0) => aws_events(bytes),

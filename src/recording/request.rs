@@ -1,9 +1,9 @@
-//! Finds the request body in what a format stores, and tells model calls from other JSON.
+//! Finds the request body in a record, and tells model calls from other JSON.
 //!
 //! Only `wire` understands a body. This much is needed to know whether a file is a recording.
 
 use super::json::{Node, Object};
-use super::limits::Refusal;
+use super::limits::ReadError;
 use super::{Body, Exchange, payload};
 use crate::text;
 
@@ -107,7 +107,7 @@ pub(super) fn is_envelope(body: Node) -> bool {
     body.get("request").get("contents").is_array() && body.get("model").is_string()
 }
 
-pub(super) enum Stored<'a> {
+pub(super) enum FoundBody<'a> {
     Request(Body<'a>),
     Damaged,
     /// Nothing, or no JSON object.
@@ -117,38 +117,38 @@ pub(super) enum Stored<'a> {
 }
 
 /// The body in a value that holds it parsed, as text or as bytes.
-pub(super) fn stored_body(stored: Node) -> Result<Stored, Refusal> {
-    let body = if let Some(bytes) = payload::binary(stored) {
-        decoded(&bytes, stored)?
-    } else if stored.is_string() {
-        stored.unquoted()
+pub(super) fn embedded_body(embedded: Node) -> Result<FoundBody, ReadError> {
+    let body = if let Some(bytes) = payload::binary(embedded) {
+        decoded(&bytes, embedded)?
+    } else if embedded.is_string() {
+        embedded.unquoted()
     } else {
-        stored.slice()
+        embedded.slice()
     };
-    judge(body, stored.is_string())
+    classify(body, embedded.is_string())
 }
 
 /// The body in a string of base64.
-pub(super) fn encoded_body(stored: Node) -> Result<Stored, Refusal> {
-    match stored.string().and_then(|it| payload::from_base64(&it)) {
-        Some(bytes) => judge(decoded(&bytes, stored)?, true),
-        None => Ok(Stored::Other),
+pub(super) fn encoded_body(embedded: Node) -> Result<FoundBody, ReadError> {
+    match embedded.string().and_then(|it| payload::from_base64(&it)) {
+        Some(bytes) => classify(decoded(&bytes, embedded)?, true),
+        None => Ok(FoundBody::Other),
     }
 }
 
-fn decoded(bytes: &[u8], place: Node) -> Result<Body<'static>, Refusal> {
+fn decoded(bytes: &[u8], place: Node) -> Result<Body<'static>, ReadError> {
     let text = text::read(&payload::expand(bytes, place)?[..])?;
     Ok(Body::opaque(text, place.position()))
 }
 
-fn judge(body: Body, needs_validating: bool) -> Result<Stored, Refusal> {
+fn classify(body: Body, needs_validating: bool) -> Result<FoundBody, ReadError> {
     Ok(if !body.root().is_object() {
-        Stored::Missing
+        FoundBody::Missing
     } else if body.root().first_key(&PROMPT_KEYS).is_none() && !is_envelope(body.root()) {
-        Stored::Other
+        FoundBody::Other
     } else if needs_validating && !body.is_valid()? {
-        Stored::Damaged
+        FoundBody::Damaged
     } else {
-        Stored::Request(body)
+        FoundBody::Request(body)
     })
 }

@@ -1,14 +1,14 @@
-//! Tells recordings from the other JSON and YAML in a project, at a glance where it can.
+//! Tells recordings from the other JSON and YAML in a project, by their first bytes where it can.
 
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
+use super::collector::{Collector, RECORDS_SNIFFED};
 use super::file::Opened;
 use super::formats::{self, Dispatcher};
 use super::json::Piece;
 use super::limits::RECORD_BYTES;
-use super::sink::{RECORDS_PROBED, Sink};
 use super::{Body, Position, request, yaml};
 
 /// The start of a recording in JSON has one of these, perhaps inside a string.
@@ -57,10 +57,10 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
     }
     let head = head.trim_start().trim_start_matches('[').to_owned();
 
-    let (mut dispatcher, mut sink) = (Dispatcher::default(), Sink::probe());
-    let refused = file.read_into(&mut dispatcher, &mut sink).is_err();
+    let (mut dispatcher, mut collector) = (Dispatcher::default(), Collector::sniffing());
+    let failed = file.read_into(&mut dispatcher, &mut collector).is_err();
     let is_transcript = dispatcher.claude_code.is_open();
-    let tally = sink.tally;
+    let tally = collector.tally;
     let found = tally.calls > 0;
     if tally.is_index {
         Some(Kind::BodyIndex)
@@ -69,7 +69,7 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
     } else if found && (tally.records, tally.bare_bodies) == (1, 1) {
         Some(Kind::SingleBody)
     } else {
-        let is_recording = found || tally.lost_a_call || (refused && starts_a_recording(&head));
+        let is_recording = found || tally.lost_a_call || (failed && starts_a_recording(&head));
         is_recording.then_some(Kind::Other)
     }
 }
@@ -78,26 +78,26 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
 /// and a file with thousands of those that are none is a data set.
 pub(super) fn has_a_later_call(file: Opened) -> bool {
     let mut records = file.into_records();
-    let (mut suspects, mut count) = (String::new(), 0);
-    while count < RECORDS_PROBED
-        && suspects.len() < RECORD_BYTES
+    let (mut candidates, mut count) = (String::new(), 0);
+    while count < RECORDS_SNIFFED
+        && candidates.len() < RECORD_BYTES
         && let Ok(Some(Piece::Record(record) | Piece::Damage { record, .. })) = records.next_piece()
     {
         let text = record.text.text();
         let has = |signs: &Option<AhoCorasick>| signs.as_ref().is_some_and(|it| it.is_match(text));
         if has(&MODEL_SIGNS) && has(&PROMPT_SIGNS) {
-            suspects.extend([text, "\n"]);
+            candidates.extend([text, "\n"]);
             count += 1;
         }
     }
-    let mut sink = Sink::probe();
-    if let Ok(suspects) = Opened::new(suspects.as_bytes()) {
+    let mut collector = Collector::sniffing();
+    if let Ok(candidates) = Opened::new(candidates.as_bytes()) {
         // Damage is reported when the file is read in earnest.
-        suspects
-            .read_into(&mut Dispatcher::default(), &mut sink)
+        candidates
+            .read_into(&mut Dispatcher::default(), &mut collector)
             .ok();
     }
-    sink.tally.calls > 0
+    collector.tally.calls > 0
 }
 
 fn starts_a_recording(head: &str) -> bool {

@@ -108,14 +108,14 @@ impl Spans {
                 let prompt = inner
                     .body
                     .is_none()
-                    .then(|| (outer.body.clone(), outer.lost));
+                    .then(|| (outer.body.clone(), outer.dropped));
                 let inner = &mut self.held[child].1;
                 self.held_bytes -= inner.footprint();
                 if let Some(usage) = usage {
                     (inner.usage, inner.reply) = usage;
                 }
                 if let Some(prompt) = prompt {
-                    (inner.body, inner.lost) = prompt;
+                    (inner.body, inner.dropped) = prompt;
                 }
                 self.held_bytes += inner.footprint();
             }

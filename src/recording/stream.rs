@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::collector::{BodyFiles, Collector};
 use super::file::Opened;
 use super::formats::Dispatcher;
-use super::limits::Refusal;
-use super::order::{Plan, Sorter, Visit};
-use super::sink::{BodyFiles, Sink};
+use super::limits::ReadError;
+use super::order::{Sorter, Strategy, Visit};
 use super::sniff::Kind;
-use super::tally::Verdict;
+use super::tally::ReadStatus;
 use super::{Body, Exchange, Position, payload, siblings};
 use crate::input::{InputFile, Project};
 use crate::os::paths;
@@ -21,7 +21,7 @@ pub(crate) struct Stream {
     pub files: Vec<InputFile>,
     /// Those that hold one request's body, whose response may be beside it.
     single_bodies: HashSet<PathBuf>,
-    plan: Plan,
+    strategy: Strategy,
     /// The run has no other recording.
     is_alone: bool,
 }
@@ -46,9 +46,9 @@ impl Stream {
         let bodies = members.iter().filter(|(_, kind)| *kind == Kind::SingleBody);
         Self {
             single_bodies: bodies.map(|(file, _)| file.path.clone()).collect(),
-            plan: match logs.count() {
-                0 | 1 => Plan::Undecided,
-                _ => Plan::Whole,
+            strategy: match logs.count() {
+                0 | 1 => Strategy::Undecided,
+                _ => Strategy::Whole,
             },
             is_alone,
             files: members.into_iter().map(|(file, _)| file).collect(),
@@ -60,7 +60,7 @@ impl Stream {
         let mut reader = Reader {
             project,
             is_alone: self.is_alone,
-            sorter: Sorter::new(visit, self.plan),
+            sorter: Sorter::new(visit, self.strategy),
             reading: Reading::default(),
             done: HashSet::new(),
             dispatcher: Dispatcher::default(),
@@ -70,7 +70,7 @@ impl Stream {
         }
         let mut reading = reader.reading;
         if let (Err(error), Some(file)) = (reader.sorter.finish(), self.files.first()) {
-            let failure = Skipped::failure(&file.path, Refusal::Unsortable(error));
+            let failure = Skipped::failure(&file.path, ReadError::Unsortable(error));
             reading.skipped.push(failure);
         }
         reading
@@ -112,16 +112,16 @@ impl Reader<'_> {
                 exchange.reply = siblings::reply(project, path).unwrap_or_default();
             }
             has_own_calls |= Rc::ptr_eq(&written_in, &shared_path);
-            exchange.lost.order |= has_random_name(path) && exchange.time_ms.is_none();
+            exchange.dropped.order |= has_random_name(path) && exchange.time_ms.is_none();
             self.sorter
                 .push(&written_in, exchange)
-                .map_err(Refusal::Unsortable)
+                .map_err(ReadError::Unsortable)
         };
-        let mut sink = Sink::new(&mut emit);
+        let mut collector = Collector::new(&mut emit);
         self.dispatcher = std::mem::take(&mut self.dispatcher).for_next_file();
-        let progress =
-            open(project, path).and_then(|file| file.read_into(&mut self.dispatcher, &mut sink));
-        let mut tally = sink.tally;
+        let result = open(project, path)
+            .and_then(|file| file.read_into(&mut self.dispatcher, &mut collector));
+        let mut tally = collector.tally;
         missing_at
             .into_iter()
             .for_each(|line| tally.bodiless.add(line..=line));
@@ -129,20 +129,20 @@ impl Reader<'_> {
         if has_own_calls {
             self.reading.recordings.push(path.to_owned());
         }
-        let verdict = match progress {
-            Ok(()) => tally.verdict(),
-            Err(refusal) => Verdict::Unreadable(refusal.to_string()),
+        let status = match result {
+            Ok(()) => tally.status(),
+            Err(error) => ReadStatus::Unreadable(error.to_string()),
         };
-        self.reading.skipped.extend(self.skipped(file, verdict));
+        self.reading.skipped.extend(self.skipped(file, status));
     }
 
-    fn skipped(&self, file: &InputFile, verdict: Verdict) -> Option<Skipped> {
-        match verdict {
-            Verdict::Whole => None,
-            Verdict::Partial(reason) => Some(Skipped::warning(&file.path, reason)),
-            Verdict::Unreadable(reason) => Some(Skipped::failure(&file.path, reason)),
+    fn skipped(&self, file: &InputFile, status: ReadStatus) -> Option<Skipped> {
+        match status {
+            ReadStatus::Whole => None,
+            ReadStatus::Partial(reason) => Some(Skipped::warning(&file.path, reason)),
+            ReadStatus::Unreadable(reason) => Some(Skipped::failure(&file.path, reason)),
             // Among the many cassettes of a shell's glob, some are bound to be for other services.
-            Verdict::NoRequest(reason) => file.named.then(|| Skipped {
+            ReadStatus::NoRequest(reason) => file.named.then(|| Skipped {
                 fatal: self.is_alone,
                 ..Skipped::warning(&file.path, reason)
             }),
@@ -172,7 +172,7 @@ fn add_bodies(
     Some(path)
 }
 
-fn open<'a>(project: &Project, path: &Path) -> Result<Opened<'a>, Refusal> {
+fn open<'a>(project: &Project, path: &Path) -> Result<Opened<'a>, ReadError> {
     Ok(Opened::new(project.store.open(path)?)?)
 }
 

@@ -36,7 +36,7 @@ pub(super) struct Tally {
 }
 
 /// How the reading of a file went.
-pub(super) enum Verdict {
+pub(super) enum ReadStatus {
     Whole,
     Partial(String),
     /// It is sound, but has nothing to check.
@@ -45,20 +45,20 @@ pub(super) enum Verdict {
 }
 
 impl Tally {
-    pub(super) fn verdict(&self) -> Verdict {
+    pub(super) fn status(&self) -> ReadStatus {
         let faults = self.faults();
         let is_damaged = self.damaged.count > 0 || self.cut_off_at.is_some();
         let is_known = self.lost_a_call || (self.recognised && self.foreign.count == 0);
         match self.calls {
-            1.. if faults.is_empty() => Verdict::Whole,
-            1.. => Verdict::Partial(faults),
+            1.. if faults.is_empty() => ReadStatus::Whole,
+            1.. => ReadStatus::Partial(faults),
             _ if is_damaged && (is_known || self.cut_off_at.is_some()) => {
-                Verdict::Unreadable(format!("no request in it can be read: {faults}"))
+                ReadStatus::Unreadable(format!("no request in it can be read: {faults}"))
             }
-            _ if self.bodiless.count > 0 => Verdict::NoRequest(faults),
-            _ if is_known => Verdict::NoRequest("it holds no model call".to_owned()),
-            _ if self.records == 0 => Verdict::Unreadable("it is empty".to_owned()),
-            _ => Verdict::Unreadable(UNKNOWN_KIND.to_owned()),
+            _ if self.bodiless.count > 0 => ReadStatus::NoRequest(faults),
+            _ if is_known => ReadStatus::NoRequest("it holds no model call".to_owned()),
+            _ if self.records == 0 => ReadStatus::Unreadable("it is empty".to_owned()),
+            _ => ReadStatus::Unreadable(UNKNOWN_KIND.to_owned()),
         }
     }
 

@@ -8,10 +8,10 @@ use std::str::Chars;
 
 use saphyr_parser::{Event, Parser, ScalarStyle, Span, Tag};
 
+use super::collector::ReadResult;
 use super::json::is_number;
-use super::limits::{ALIAS_BYTES, NESTING, Refusal};
+use super::limits::{ALIAS_BYTES, NESTING, ReadError};
 use super::payload::BINARY_PREFIX;
-use super::sink::Progress;
 use super::{Body, Position};
 
 /// Whether text that starts like this has the top-level keys of a cassette.
@@ -29,11 +29,14 @@ pub(super) fn is_cassette(head: &str) -> bool {
             || (head.contains("method") && has_key("when")))
 }
 
-pub(super) fn for_each_document(text: &str, visit: &mut dyn FnMut(&Body) -> Progress) -> Progress {
+pub(super) fn for_each_document(
+    text: &str,
+    visit: &mut dyn FnMut(&Body) -> ReadResult,
+) -> ReadResult {
     let mut writer = Writer::default();
     let mut source = Source::new(text);
     for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|error| refusal(&error))?;
+        let (event, span) = event.map_err(|error| syntax_error(&error))?;
         let line = span.start.line();
         match event {
             Event::Scalar(value, style, anchor, tag) => {
@@ -58,7 +61,7 @@ pub(super) fn for_each_document(text: &str, visit: &mut dyn FnMut(&Body) -> Prog
                 writer.named.clear();
                 // An alias can nest deeper than the text does, or put a collection in a key's place.
                 if document.root().is_object() && !document.is_valid()? {
-                    return Err(Refusal::InvalidYaml(line));
+                    return Err(ReadError::InvalidYaml(line));
                 }
                 visit(&document)?;
             }
@@ -68,12 +71,12 @@ pub(super) fn for_each_document(text: &str, visit: &mut dyn FnMut(&Body) -> Prog
     Ok(())
 }
 
-fn refusal(error: &saphyr_parser::ScanError) -> Refusal {
+fn syntax_error(error: &saphyr_parser::ScanError) -> ReadError {
     let line = error.marker().line();
     if error.info().contains("recursion limit") {
-        Refusal::TooDeep(line)
+        ReadError::TooDeep(line)
     } else {
-        Refusal::InvalidYaml(line)
+        ReadError::InvalidYaml(line)
     }
 }
 
@@ -136,9 +139,9 @@ impl Writer {
         is_key
     }
 
-    fn open(&mut self, collection: Collection, anchor: usize, span: Span) -> Progress {
+    fn open(&mut self, collection: Collection, anchor: usize, span: Span) -> ReadResult {
         if self.open.len() == NESTING {
-            return Err(Refusal::TooDeep(span.start.line()));
+            return Err(ReadError::TooDeep(span.start.line()));
         }
         self.start_value(span);
         self.open.push(Open {
@@ -171,15 +174,15 @@ impl Writer {
     }
 
     /// The copy points at the place where its text is written out.
-    fn alias(&mut self, anchor: usize, span: Span) -> Progress {
+    fn alias(&mut self, anchor: usize, span: Span) -> ReadResult {
         self.start_value(span);
         let Some(range) = self.named.get(&anchor) else {
-            return Err(Refusal::InvalidYaml(span.start.line()));
+            return Err(ReadError::InvalidYaml(span.start.line()));
         };
         let copy = self.json.slice(range.clone()).into_owned();
         self.alias_bytes += copy.footprint();
         if self.alias_bytes > ALIAS_BYTES {
-            return Err(Refusal::TooManyAliases(span.start.line()));
+            return Err(ReadError::TooManyAliases(span.start.line()));
         }
         self.json.append(&copy);
         Ok(())

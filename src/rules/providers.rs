@@ -14,9 +14,9 @@ use crate::prompt::Layer;
 pub(crate) enum Caching {
     /// Only where the request has a breakpoint.
     Breakpoints,
-    /// At breakpoints, and unasked at the newest user message.
+    /// At breakpoints, and automatically at the newest user message.
     BreakpointsAndNewestTurn,
-    /// All along the prompt, unasked.
+    /// Automatically, all along the prompt.
     Automatic,
 }
 

@@ -23,13 +23,13 @@ pub(super) fn read(assembly: &mut Assembly) {
         parts.add_each("", system, system_kind)
     });
     assembly.add_messages("/messages", message);
-    note_tool_choice(assembly);
-    note_reasoning(assembly, "");
-    note_switches(assembly);
-    note_prewarming(assembly);
-    assembly.note_setting(Setting::Speed, "/speed", &["standard"]);
-    assembly.note_setting(Setting::Skills, "/container/skills", &["[]"]);
-    assembly.note_setting(Setting::OutputFormat, "/output_format", &[]);
+    read_tool_choice(assembly);
+    read_reasoning(assembly, "");
+    read_switches(assembly);
+    read_prewarming(assembly);
+    assembly.read_setting(Setting::Speed, "/speed", &["standard"]);
+    assembly.read_setting(Setting::Skills, "/container/skills", &["[]"]);
+    assembly.read_setting(Setting::OutputFormat, "/output_format", &[]);
 
     let (fields, request) = (assembly.fields, &mut assembly.request);
     request.runs_server_tools |= fields.has("mcp_servers");
@@ -40,27 +40,27 @@ pub(super) fn read(assembly: &mut Assembly) {
 }
 
 /// Thinking and output settings, which gateways and Bedrock pass on below `parent`.
-pub(super) fn note_reasoning(assembly: &mut Assembly, parent: &str) {
+pub(super) fn read_reasoning(assembly: &mut Assembly, parent: &str) {
     let pointer = format!("{parent}/thinking");
     let written = assembly.fields.at(&pointer);
     if let Some(mode) = written["type"].as_str() {
-        assembly.request.choose(
+        assembly.request.set(
             Setting::Thinking,
             pointer,
             thinking(mode, &written["budget_tokens"]),
         );
     }
-    assembly.note_setting(
+    assembly.read_setting(
         Setting::Effort,
         &format!("{parent}/output_config/effort"),
         &[],
     );
-    assembly.note_setting(
+    assembly.read_setting(
         Setting::OutputFormat,
         &format!("{parent}/output_config/format"),
         &[],
     );
-    assembly.note_setting(
+    assembly.read_setting(
         Setting::TaskBudget,
         &format!("{parent}/output_config/task_budget"),
         &[],
@@ -74,24 +74,24 @@ pub(super) fn thinking(mode: &str, budget: &Value) -> String {
         .map_or(mode.to_owned(), |tokens| format!("{mode}, {tokens} tokens"))
 }
 
-fn note_tool_choice(assembly: &mut Assembly) {
+fn read_tool_choice(assembly: &mut Assembly) {
     let choice = assembly.fields.at("/tool_choice");
     if let Some(mode) = choice["type"].as_str().filter(|mode| *mode != "auto") {
         let tool = choice["name"].as_str().map(|name| format!(" {name}"));
-        assembly.request.choose(
+        assembly.request.set(
             Setting::ToolChoice,
             "/tool_choice",
             format!("{mode}{}", tool.unwrap_or_default()),
         );
     }
-    assembly.note_setting(
+    assembly.read_setting(
         Setting::ParallelTools,
         "/tool_choice/disable_parallel_tool_use",
         &["false"],
     );
 }
 
-fn note_switches(assembly: &mut Assembly) {
+fn read_switches(assembly: &mut Assembly) {
     let tools = assembly
         .request
         .blocks
@@ -102,12 +102,12 @@ fn note_switches(assembly: &mut Assembly) {
         .filter_map(|block| Some((switch_of(&block.part.json())?, block.pointer())))
         .collect();
     for (setting, pointer) in switched_on {
-        assembly.request.choose(setting, pointer, "on");
+        assembly.request.set(setting, pointer, "on");
         assembly.request.runs_server_tools = true;
     }
 }
 
-fn note_prewarming(assembly: &mut Assembly) {
+fn read_prewarming(assembly: &mut Assembly) {
     let (fields, request) = (assembly.fields, &mut assembly.request);
     request.prewarms = fields.at("/max_tokens") == 0;
     if request.prewarms {

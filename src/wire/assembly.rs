@@ -21,14 +21,14 @@ const GENERATION_BYTES: usize = 16 << 20;
 pub(super) type Lower = fn(&mut Parts, Value);
 
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct ParseCache {
     current: FxHashMap<u64, Rc<[Rc<Part>]>>,
     previous: FxHashMap<u64, Rc<[Rc<Part>]>>,
     bytes: usize,
 }
 
-impl Memory {
-    fn recall(
+impl ParseCache {
+    fn get_or_parse(
         &mut self,
         key: u64,
         bytes: usize,
@@ -54,7 +54,7 @@ impl Memory {
 pub(super) struct Assembly<'a> {
     pub request: Request,
     pub fields: &'a Fields<'a>,
-    pub memory: &'a mut Memory,
+    pub parsed_parts: &'a mut ParseCache,
     /// The recorder lost the order of keys, so no order may count as a difference.
     pub sort_keys: bool,
 }
@@ -100,14 +100,14 @@ impl Assembly<'_> {
     }
 
     /// Records the setting at `pointer`, unless it is absent or is one of the spellings of its default.
-    pub(super) fn note_setting(&mut self, setting: Setting, pointer: &str, defaults: &[&str]) {
+    pub(super) fn read_setting(&mut self, setting: Setting, pointer: &str, defaults: &[&str]) {
         let value = match self.fields.at(pointer) {
             Value::Null => return,
             Value::String(text) => text,
             other => super::content::canonical(other, self.sort_keys).to_string(),
         };
         if !defaults.contains(&value.as_str()) {
-            self.request.choose(setting, pointer, value);
+            self.request.set(setting, pointer, value);
         }
     }
 
@@ -115,7 +115,7 @@ impl Assembly<'_> {
         let sort_keys = self.sort_keys;
         let reading =
             (self.request.dialect as u64) << 8 | (layer as u64) << 1 | u64::from(sort_keys);
-        self.memory.recall(
+        self.parsed_parts.get_or_parse(
             xxh3_64_with_seed(raw.get().as_bytes(), reading),
             raw.get().len(),
             || {

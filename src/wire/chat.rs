@@ -16,11 +16,11 @@ pub(super) fn read(assembly: &mut Assembly) {
         });
     }
     assembly.add_messages("/messages", message);
-    openai::note_options(assembly);
-    anthropic::note_reasoning(assembly, "");
-    assembly.note_setting(Setting::Effort, "/reasoning_effort", &[]);
-    assembly.note_setting(Setting::Verbosity, "/verbosity", &["medium"]);
-    assembly.note_setting(
+    openai::read_options(assembly);
+    anthropic::read_reasoning(assembly, "");
+    assembly.read_setting(Setting::Effort, "/reasoning_effort", &[]);
+    assembly.read_setting(Setting::Verbosity, "/verbosity", &["medium"]);
+    assembly.read_setting(
         Setting::OutputFormat,
         "/response_format",
         &[openai::PLAIN_TEXT],

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use serde_json::{Map, Value};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::request::{Flaw, Kind, Marker, Part, Role, Traits};
+use super::request::{Flaw, Kind, Marker, Part, Properties, Role};
 use super::size;
 
 /// Their values are the user's own JSON, rendered as written: key order counts, and any name is data.
@@ -110,7 +110,7 @@ impl Parts {
         let name = text_at(&NAME_FIELDS)
             .or_else(|| text_at(&["/type"]).filter(|_| kind == Kind::BuiltInTool));
         let call_id = text_at(&CALL_ID_FIELDS);
-        let (field, content, traits) = if kind == Kind::Text {
+        let (field, content, properties) = if kind == Kind::Text {
             let key = match block["content"].is_string() && block["text"].is_null() {
                 true => "content",
                 false => "text",
@@ -124,16 +124,16 @@ impl Parts {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
-            let traits = Traits {
+            let properties = Properties {
                 text_bytes: text.len() as u64,
-                ..Traits::default()
+                ..Properties::default()
             };
-            (field, text, traits)
+            (field, text, properties)
         } else {
             let block = canonical(block, self.sort_keys);
             let json = block.to_string();
-            let traits = size::traits(kind, &block, &json);
-            (field.to_owned(), json, traits)
+            let properties = size::properties(kind, &block, &json);
+            (field.to_owned(), json, properties)
         };
         let flaw = match kind {
             Kind::Text if content.is_empty() => Some(Flaw::OnEmptyText),
@@ -157,7 +157,7 @@ impl Parts {
             call_id,
             field: field.into(),
             markers,
-            traits,
+            properties,
             tokens: OnceCell::new(),
             typescript_tokens: OnceCell::new(),
         });

@@ -20,14 +20,14 @@ pub(super) fn read(assembly: &mut Assembly) {
         parts.take_role_of(&message);
         add_list(parts, "/content", take(&mut message, "content"));
     });
-    assembly.note_setting(
+    assembly.read_setting(
         Setting::ToolChoice,
         "/toolConfig/toolChoice",
         &[r#"{"auto":{}}"#],
     );
-    assembly.note_setting(Setting::OutputFormat, "/outputConfig/textFormat", &[]);
-    assembly.note_setting(Setting::Effort, "/outputConfig/effort", &[]);
-    anthropic::note_reasoning(assembly, "/additionalModelRequestFields");
+    assembly.read_setting(Setting::OutputFormat, "/outputConfig/textFormat", &[]);
+    assembly.read_setting(Setting::Effort, "/outputConfig/effort", &[]);
+    anthropic::read_reasoning(assembly, "/additionalModelRequestFields");
 }
 
 fn add_list(parts: &mut Parts, field: &str, list: Value) {

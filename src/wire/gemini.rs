@@ -35,7 +35,7 @@ pub(super) fn read(assembly: &mut Assembly) {
             add_parts(parts, message);
         });
     }
-    note_cache_control(assembly);
+    read_cache_control(assembly);
 
     let (fields, request) = (assembly.fields, &mut assembly.request);
     let is_sent = |pointer: &&str| {
@@ -53,7 +53,7 @@ pub(super) fn read(assembly: &mut Assembly) {
 }
 
 /// Here `cache_control` is no breakpoint: its one value, `off`, stops writes.
-pub(super) fn note_cache_control(assembly: &mut Assembly) {
+pub(super) fn read_cache_control(assembly: &mut Assembly) {
     assembly.request.automatic_marker = None;
     assembly.request.skips_writes = CACHE_CONTROL.iter().any(|pointer| {
         let control = assembly.fields.at(pointer);

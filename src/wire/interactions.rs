@@ -16,7 +16,7 @@ pub(super) fn read(assembly: &mut Assembly) {
         parts.add_each("", text, content_kind)
     });
     assembly.add_messages("/input", step);
-    gemini::note_cache_control(assembly);
+    gemini::read_cache_control(assembly);
 
     let (fields, request) = (assembly.fields, &mut assembly.request);
     request.runs_server_tools |= fields.has("agent");

@@ -17,9 +17,11 @@ mod request;
 mod responses;
 mod size;
 
-use assembly::{Assembly, Memory};
+use assembly::{Assembly, ParseCache};
 use fields::Fields;
-pub(crate) use request::{Block, Choice, Dialect, Flaw, Kind, Marker, Part, Request, Role, Stored};
+pub(crate) use request::{
+    Block, Dialect, Flaw, Kind, Marker, Part, Request, Role, SettingValue, Stored,
+};
 
 use crate::recording::Exchange;
 use crate::rules::Setting;
@@ -44,7 +46,7 @@ pub(crate) enum Unread {
 /// Reads the requests of one stream, sharing the parts that they repeat.
 #[derive(Default)]
 pub(crate) struct Reader {
-    memory: Memory,
+    parsed_parts: ParseCache,
 }
 
 impl Reader {
@@ -77,8 +79,8 @@ impl Reader {
         let mut assembly = Assembly {
             request,
             fields: &fields,
-            memory: &mut self.memory,
-            sort_keys: exchange.lost.key_order,
+            parsed_parts: &mut self.parsed_parts,
+            sort_keys: exchange.dropped.key_order,
         };
         match dialect {
             Dialect::Messages => anthropic::read(&mut assembly),
@@ -89,14 +91,14 @@ impl Reader {
             Dialect::Interactions => interactions::read(&mut assembly),
         }
         let mut request = assembly.request;
-        note_content(&mut request);
+        infer_settings(&mut request);
         request.is_misread = coverage::misses_most_of(&request, body);
         Ok(request)
     }
 }
 
 /// Some settings are switched on by the mere presence of a kind of block.
-fn note_content(request: &mut Request) {
+fn infer_settings(request: &mut Request) {
     let first = |wanted: fn(&Part) -> bool| {
         request
             .blocks
@@ -105,13 +107,16 @@ fn note_content(request: &mut Request) {
             .map(Block::pointer)
     };
     let present = [
-        (Setting::Images, first(|part| part.traits.has_image)),
-        (Setting::Citations, first(|part| part.traits.has_citations)),
+        (Setting::Images, first(|part| part.properties.has_image)),
+        (
+            Setting::Citations,
+            first(|part| part.properties.has_citations),
+        ),
     ];
     request.runs_server_tools |= first(|part| part.kind == Kind::BuiltInTool).is_some();
     for (setting, pointer) in present {
         if let Some(pointer) = pointer {
-            request.choose(setting, pointer, "on");
+            request.set(setting, pointer, "on");
         }
     }
 }

@@ -10,20 +10,20 @@ use crate::rules::Setting;
 /// The default output format, spelled out.
 pub(super) const PLAIN_TEXT: &str = r#"{"type":"text"}"#;
 
-pub(super) fn note_options(assembly: &mut Assembly) {
-    assembly.note_setting(
+pub(super) fn read_options(assembly: &mut Assembly) {
+    assembly.read_setting(
         Setting::ToolChoice,
         "/tool_choice",
         &["auto", r#"{"type":"auto"}"#],
     );
-    assembly.note_setting(Setting::ParallelTools, "/parallel_tool_calls", &["true"]);
-    assembly.note_setting(Setting::Effort, "/reasoning/effort", &[]);
-    assembly.note_setting(Setting::ServiceTier, "/service_tier", &["auto", "default"]);
+    assembly.read_setting(Setting::ParallelTools, "/parallel_tool_calls", &["true"]);
+    assembly.read_setting(Setting::Effort, "/reasoning/effort", &[]);
+    assembly.read_setting(Setting::ServiceTier, "/service_tier", &["auto", "default"]);
 
     // OpenRouter's spelling of Claude's thinking.
     let reasoning = assembly.fields.at("/reasoning");
     if reasoning["enabled"] == true || reasoning["max_tokens"].is_number() {
-        assembly.request.choose(
+        assembly.request.set(
             Setting::Thinking,
             "/reasoning",
             anthropic::thinking("enabled", &reasoning["max_tokens"]),

@@ -170,7 +170,7 @@ pub(crate) fn error(reply: &[Value]) -> Option<&str> {
 }
 
 /// What the response to a failed call says. Bedrock and others put it at the top level.
-pub(crate) fn complaint(reply: &[Value]) -> Option<&str> {
+pub(crate) fn error_message(reply: &[Value]) -> Option<&str> {
     let at_top = |event| {
         ["message", "Message", "detail"]
             .iter()

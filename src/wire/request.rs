@@ -85,14 +85,14 @@ pub(crate) struct Part {
     /// A JSON pointer from the message, or the list, that holds the part.
     pub field: Box<str>,
     pub markers: Vec<Marker>,
-    pub traits: Traits,
+    pub properties: Properties,
     pub(super) tokens: OnceCell<u64>,
     pub(super) typescript_tokens: OnceCell<u64>,
 }
 
-/// What a look through a part's JSON found.
+/// The size and the kinds of content of a part.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Traits {
+pub(crate) struct Properties {
     pub text_bytes: u64,
     pub media_tokens: u64,
     /// It holds media or encrypted content whose size is only a guess.
@@ -135,7 +135,7 @@ impl Block {
 
 /// The value of a setting, and where it is written.
 #[derive(Clone, Debug)]
-pub(crate) struct Choice {
+pub(crate) struct SettingValue {
     pub value: String,
     pub pointer: String,
 }
@@ -162,10 +162,10 @@ pub(crate) struct Request {
     pub explicit_only: bool,
     /// The provider is asked to write no entry, though it may still read one.
     pub skips_writes: bool,
-    /// Entries written unasked are to have the longer lifetime.
+    /// Automatic entries are to have the longer lifetime.
     pub long_lived: Option<bool>,
     /// Only those that are set.
-    pub settings: BTreeMap<Setting, Choice>,
+    pub settings: BTreeMap<Setting, SettingValue>,
     pub cache_key: Option<String>,
     pub cache_salt: Option<String>,
     /// The tier that it asks for.
@@ -211,7 +211,7 @@ impl Request {
         }
     }
 
-    pub(super) fn choose(
+    pub(super) fn set(
         &mut self,
         setting: Setting,
         pointer: impl Into<String>,
@@ -219,7 +219,7 @@ impl Request {
     ) {
         self.settings.insert(
             setting,
-            Choice {
+            SettingValue {
                 value: value.into(),
                 pointer: pointer.into(),
             },

@@ -17,9 +17,9 @@ pub(super) fn read(assembly: &mut Assembly) {
         parts.add_each("", text, openai::part_kind)
     });
     assembly.add_messages("/input", item);
-    openai::note_options(assembly);
-    assembly.note_setting(Setting::Verbosity, "/text/verbosity", &["medium"]);
-    assembly.note_setting(Setting::OutputFormat, "/text/format", &[openai::PLAIN_TEXT]);
+    openai::read_options(assembly);
+    assembly.read_setting(Setting::Verbosity, "/text/verbosity", &["medium"]);
+    assembly.read_setting(Setting::OutputFormat, "/text/format", &[openai::PLAIN_TEXT]);
 
     let (fields, request) = (assembly.fields, &mut assembly.request);
     request.prewarms = fields.at("/prompt_cache_options/prewarm") == true;

@@ -6,7 +6,7 @@ use base64::Engine;
 use serde_json::Value;
 
 use super::content::PAYLOAD_KEYS;
-use super::request::{Kind, Part, Traits};
+use super::request::{Kind, Part, Properties};
 use crate::prompt::tokens;
 
 /// Fields that frame content. The fitted terms account for them.
@@ -106,37 +106,37 @@ fn definition(tool: &Value) -> Value {
     })
 }
 
-pub(super) fn traits(kind: Kind, block: &Value, json: &str) -> Traits {
-    let mut traits = Traits {
+pub(super) fn properties(kind: Kind, block: &Value, json: &str) -> Properties {
+    let mut properties = Properties {
         has_citations: [block, &block["document"]]
             .iter()
             .any(|cited| cited["citations"]["enabled"] == true),
         is_non_pdf_document: block["document"]["format"]
             .as_str()
             .is_some_and(|it| it != "pdf"),
-        ..Traits::default()
+        ..Properties::default()
     };
     match kind {
-        Kind::Tool | Kind::DeferredTool => traits.text_bytes = json.len() as u64,
-        Kind::BuiltInTool => traits.is_unsized = true,
+        Kind::Tool | Kind::DeferredTool => properties.text_bytes = json.len() as u64,
+        Kind::BuiltInTool => properties.is_unsized = true,
         _ => visit(block, "", &mut |leaf| match leaf {
-            Leaf::Text(text) => traits.text_bytes += text.len() as u64,
+            Leaf::Text(text) => properties.text_bytes += text.len() as u64,
             Leaf::Opaque(data) => {
                 let image = image_tokens(data);
-                traits.has_image |= image.is_some() || block["type"] == "image";
-                traits.is_unsized |= image.is_none();
+                properties.has_image |= image.is_some() || block["type"] == "image";
+                properties.is_unsized |= image.is_none();
                 let guess = if kind == Kind::Thinking {
                     0
                 } else {
                     LARGEST_IMAGE_TOKENS
                 };
-                traits.media_tokens += image.unwrap_or(guess);
+                properties.media_tokens += image.unwrap_or(guess);
             }
         }),
     }
     // A cited document is cut into numbered pieces, at a price that no source gives.
-    traits.is_unsized |= traits.has_citations;
-    traits
+    properties.is_unsized |= properties.has_citations;
+    properties
 }
 
 enum Leaf<'a> {

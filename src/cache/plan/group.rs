@@ -10,7 +10,7 @@ use crate::cache::prompt::Prompt;
 use crate::cache::route::Route;
 use crate::cache::sent::Origin;
 use crate::cache::step::Step;
-use crate::cache::store::Moment;
+use crate::cache::store::Timing;
 use crate::prompt::Layer;
 use crate::rules::Caching;
 use crate::wire::Dialect;
@@ -22,7 +22,7 @@ pub(super) type Choice = (Anchor, bool);
 pub(super) struct Call {
     pub group: usize,
     pub route: Rc<Route>,
-    pub moment: Moment,
+    pub timing: Timing,
     pub thread: usize,
     pub shape: Shape,
     pub leaf: NodeId,
@@ -97,9 +97,9 @@ impl Group {
         self.votes.entry(anchor).or_insert_with(|| (0, pointer())).0 += u64::from(tokens);
     }
 
-    /// Among plans of one cost, the least awkward wins. A breakpoint on the head costs nothing
+    /// Breaks ties between plans of one cost: the simplest wins. A breakpoint on the head costs nothing
     /// beside a later one, and serves the next conversation.
-    pub(super) fn awkwardness(&self, plan: &[Choice]) -> impl Ord + use<> {
+    pub(super) fn complexity(&self, plan: &[Choice]) -> impl Ord + use<> {
         let count = |wanted: &dyn Fn(&Choice) -> bool| plan.iter().filter(|it| wanted(it)).count();
         (
             count(&|(anchor, _)| Some(*anchor) != self.head),

@@ -18,7 +18,7 @@ pub(crate) use advice::Plan;
 use advice::{LEAST_SAVING, Placement};
 use anchor::{Anchor, Shape};
 use group::{Call, Choice, Group};
-use search::{Case, Perfect, Replayer, Search};
+use search::{Case, IdealCache, Replayer, Search};
 use tree::{NodeId, Tree};
 
 use super::size::Precision;
@@ -35,7 +35,7 @@ const RARE: usize = 5;
 
 /// What the checks made of a request.
 #[derive(Clone, Copy)]
-pub(crate) struct Verdict {
+pub(crate) struct CheckResult {
     /// A breakpoint is missing or misplaced.
     pub needs_plan: bool,
     /// Its prefix breaks or it races another, and no breakpoint would mend that.
@@ -46,7 +46,7 @@ pub(crate) struct Planner {
     precision: Precision,
     tree: Tree,
     calls: Vec<Call>,
-    /// By family and model.
+    /// By cluster and model.
     groups: IndexMap<(usize, String), Group>,
 }
 
@@ -61,7 +61,7 @@ impl Planner {
     }
 
     /// Gives the number of the request's group, if it can be planned for.
-    pub(crate) fn note(&mut self, step: &Step, verdict: Verdict) -> Option<usize> {
+    pub(crate) fn observe(&mut self, step: &Step, checked: CheckResult) -> Option<usize> {
         let request = step.simulated().filter(|request| can_plan(step, request))?;
         let (prompt, sent) = (request.prompt(), &request.sent);
         if self.tree.len() > MOST_PREFIXES {
@@ -72,7 +72,7 @@ impl Planner {
         let shape = Shape::of(prompt);
         let entry = self
             .groups
-            .entry((sent.family, step.route.plain_id.clone()));
+            .entry((sent.cluster, step.route.plain_id.clone()));
         let number = entry.index();
         let group = entry.or_insert_with(|| Group::new(step, prompt, &shape));
         group.calls.push(self.calls.len());
@@ -80,9 +80,9 @@ impl Planner {
             && prompt
                 .blocks()
                 .iter()
-                .any(|block| block.part.traits.is_non_pdf_document);
-        group.broken += usize::from(verdict.is_broken);
-        if verdict.needs_plan && sent.observed.is_none() && group.scale.is_none() {
+                .any(|block| block.part.properties.is_non_pdf_document);
+        group.broken += usize::from(checked.is_broken);
+        if checked.needs_plan && sent.observed.is_none() && group.scale.is_none() {
             group.scale = Some(prompt.total_tokens(Precision::Counted) as f64 / tokens as f64);
         }
         let observed = sent.observed.filter(|_| prompt.is_measurable());
@@ -90,7 +90,7 @@ impl Planner {
         self.calls.push(Call {
             group: number,
             route: step.route.clone(),
-            moment: request.moment,
+            timing: request.timing,
             thread: sent.thread,
             shape,
             leaf,
@@ -120,10 +120,9 @@ impl Planner {
         };
         let group = &mut self.groups[call.group];
         let blocks = known.map_or(0, |id| tree[id].blocks as usize);
-        let split = request
-            .kin
-            .as_ref()
-            .and_then(|kin| tree.split([&kin.earlier.prompt, prompt], blocks, self.precision));
+        let split = request.pair.as_ref().and_then(|pair| {
+            tree.split([&pair.predecessor.prompt, prompt], blocks, self.precision)
+        });
         if let Some(split) = split {
             group.support(
                 call.shape.fixed_at(blocks, false),
@@ -174,9 +173,9 @@ impl Planner {
         let pays = |group: usize| planned[group] < as_sent[group] * (1.0 - LEAST_SAVING);
         let adopted = self.price(|group| choices[group].as_deref().filter(|_| pays(group)));
         let mut floors = vec![0.0; self.groups.len()];
-        let mut perfect = Perfect::new(&self.tree);
+        let mut ideal_cache = IdealCache::new(&self.tree);
         for call in &self.calls {
-            let (cost, premium) = perfect.serve(&self.case(call, call.leaf));
+            let (cost, premium) = ideal_cache.serve(&self.case(call, call.leaf));
             floors[call.group] += cost + premium;
         }
         let plans = choices.iter().enumerate().filter_map(|(number, choices)| {
@@ -290,6 +289,6 @@ fn can_plan(step: &Step, request: &Simulated) -> bool {
         && !step.route.refuses(Fault::AnyMarker)
         && prompt.is_whole()
         && !request.sent.is_rejected
-        && !step.lost.markers
+        && !step.dropped.markers
         && step.route.model.cost(priced).is_some()
 }

@@ -96,19 +96,19 @@ impl<'a> Replayer<'a> {
         };
         let served = self
             .store
-            .serve_writers(provider, &self.writers, window, case.call.moment);
+            .serve_writers(provider, &self.writers, window, case.call.timing);
         case.bill(served.read.blocks, served.written, served.written_long)
     }
 }
 
 /// A cache that never expires, reads every prefix that was sent before, and writes only those.
-pub(super) struct Perfect<'a> {
+pub(super) struct IdealCache<'a> {
     tree: &'a Tree,
     sent: FxHashSet<NodeId>,
     written: FxHashSet<NodeId>,
 }
 
-impl<'a> Perfect<'a> {
+impl<'a> IdealCache<'a> {
     pub(super) fn new(tree: &'a Tree) -> Self {
         Self {
             tree,
@@ -156,8 +156,11 @@ impl<'a> Search<'a> {
             }
         }
         candidates.sort_by_key(|(anchor, _)| *anchor);
-        let mut perfect = Perfect::new(tree);
-        let mut least_after = cases.iter().map(|case| perfect.serve(case).0).collect_vec();
+        let mut ideal_cache = IdealCache::new(tree);
+        let mut least_after = cases
+            .iter()
+            .map(|case| ideal_cache.serve(case).0)
+            .collect_vec();
         let mut sum = 0.0;
         for least in least_after.iter_mut().rev() {
             sum += std::mem::replace(least, sum);
@@ -191,8 +194,7 @@ impl<'a> Search<'a> {
                 let plan = members.map(|(place, at)| (self.candidates[*at].0, place < long));
                 let plan = plan.collect_vec();
                 let is_better = best.as_ref().is_none_or(|(least, known)| {
-                    cost < least * (1.0 - TIE)
-                        || group.awkwardness(&plan) < group.awkwardness(known)
+                    cost < least * (1.0 - TIE) || group.complexity(&plan) < group.complexity(known)
                 });
                 if is_better {
                     best = Some((cost, plan));

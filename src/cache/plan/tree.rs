@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::cache::likeness::common_prefix;
-use crate::cache::prompt::{Prompt, Reach};
+use crate::cache::prompt::{Offset, Prompt};
+use crate::cache::similarity::common_prefix;
 use crate::cache::size::Precision;
 use crate::cache::store::opening;
 use crate::wire::Kind;
@@ -122,7 +122,7 @@ impl Tree {
         let node = Node {
             parent: self.find(later, blocks).map(narrow),
             blocks: narrow(blocks),
-            tokens: narrow(later.tokens(Reach { blocks, bytes }, precision)),
+            tokens: narrow(later.tokens(Offset { blocks, bytes }, precision)),
             split_characters: narrow(shared[..bytes].chars().count()),
             ..self[wholes[0]]
         };

@@ -82,6 +82,6 @@ impl Server {
 pub(super) enum Purpose {
     /// The server's log is kept, to explain a failure.
     Listing,
-    /// The server's log, and what it sends unasked, are passed on.
+    /// The server's log, and its notifications and requests, are passed on.
     Relaying,
 }

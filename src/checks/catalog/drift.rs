@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::catalog::drift::{self, Change, Kind};
+use crate::catalog::drift::{self, Kind, ToolChange};
 use crate::catalog::lock::{Entry, Lock};
 use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::{Finding, Related};
@@ -17,7 +17,7 @@ const SHOWN: usize = 5;
 pub(crate) fn drift(lock: &Lock, server: &str, catalog: &Catalog) -> Vec<Finding> {
     let listed = catalog.tools.iter().map(|tool| (tool.name(), tool));
     let changes = drift::compare(&lock.entries(server), &listed.collect_vec(), lock.order);
-    let finding = |changes: &[Change]| {
+    let finding = |changes: &[ToolChange]| {
         let first = changes.first()?;
         let field = first
             .index
@@ -59,7 +59,7 @@ fn field(kind: Kind, tool: &Tool) -> String {
 }
 
 /// Words a finding about `changes`, which are all of one kind.
-pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes: &[Change]) {
+pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes: &[ToolChange]) {
     let Some(kind) = changes.first().map(|change| change.kind) else {
         return;
     };
@@ -99,7 +99,7 @@ pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes
     }
     match kind {
         Kind::Moved => {
-            let step = |change: &Change| {
+            let step = |change: &ToolChange| {
                 let (from, to) = (change.locked?.0 + 1, change.index? + 1);
                 Some(format!("`{}` from place {from} to {to}", change.name))
             };

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::volatile_text;
-use crate::cache::{Edit, Nature, edits_between};
+use crate::cache::{Edit, EditKind, edits_between};
 use crate::catalog::{Catalog, Part};
 use crate::finding::{Excerpt, Finding, Related};
 use crate::prompt::Layer;
@@ -47,7 +47,7 @@ pub(crate) fn unstable(first: &Catalog, second: &Catalog) -> Vec<Finding> {
     findings.extend(changed_list(first, second));
     let instructions = [first, second].map(|catalog| Value::from(catalog.instructions.clone()));
     let edits = edits_between(&instructions[0], &instructions[1], "");
-    let edits = edits.iter().unique_by(|edit| edit.nature);
+    let edits = edits.iter().unique_by(|edit| edit.edit_kind);
     findings.extend(edits.map(|edit| explain(first, Part::Instructions, "the instructions", edit)));
     findings
 }
@@ -87,19 +87,19 @@ fn changed_list(first: &Catalog, second: &Catalog) -> Option<Finding> {
 }
 
 fn explain(catalog: &Catalog, part: Part, holder: &str, edit: &Edit) -> Finding {
-    let kind = match edit.nature {
-        Nature::Volatile(kind) => kind,
+    let kind = match edit.edit_kind {
+        EditKind::Volatile(kind) => kind,
         _ => Volatile::Random,
     };
     let base = volatile_text::finding(catalog, kind, part, String::new());
-    let (rule, what, help) = match (edit.nature, part) {
-        (Nature::Volatile(kind), _) => (kind.rule(), kind.noun(), base.help.as_str()),
-        (Nature::KeyOrder, _) => (
+    let (rule, what, help) = match (edit.edit_kind, part) {
+        (EditKind::Volatile(kind), _) => (kind.rule(), kind.noun(), base.help.as_str()),
+        (EditKind::KeyOrder, _) => (
             Rule::UnsortedJson,
             "the order of keys",
             "serialise schemas in a fixed key order, or put `catalog serve` in front of the server",
         ),
-        (Nature::ItemOrder, _) => (
+        (EditKind::ItemOrder, _) => (
             Rule::UnorderedInPrefix,
             "the order of items",
             "sort the items in the server",

@@ -1,6 +1,6 @@
 //! `below-minimum`
 
-use super::symptom::{Hindsight, Sight, Symptom};
+use super::symptom::{Highlight, StreamCondition, Symptom};
 use crate::cache::{Breakpoint, Precision, Simulated, Step};
 use crate::rules::Rule;
 use crate::text::humanize::{about, grouped};
@@ -8,7 +8,7 @@ use crate::text::humanize::{about, grouped};
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let request = step
         .simulated()
-        .filter(|request| request.prompt().is_whole() && !step.lost.text)?;
+        .filter(|request| request.prompt().is_whole() && !step.dropped.text)?;
     let (prompt, model) = (request.prompt(), &step.route.model);
     let minimum = model.min_tokens?;
     let margin = 1.0 + step.route.terms.error;
@@ -67,7 +67,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     Some(
         short
             .note_when(doubt.is_some())
-            .unless(&[Hindsight::CachedLater], Some(early.into_note())),
+            .unless(&[StreamCondition::CachedLater], Some(early.into_note())),
     )
 }
 
@@ -91,7 +91,7 @@ fn symptom<'a>(
         )),
         ..Symptom::new(
             Rule::BelowMinimum,
-            Sight::written(request, &marker.pointer),
+            Highlight::written(request, &marker.pointer),
             message,
         )
     }

@@ -1,9 +1,11 @@
 //! `breakpoint-on-volatile`
 
 use super::broken::Broken;
-use super::symptom::{Hindsight, Sight, Symptom};
+use super::symptom::{Highlight, StreamCondition, Symptom};
 use super::{history_rewritten, missing_breakpoint, system_changed};
-use crate::cache::{Change, PlacedBy, Reach, Relation, Step, TRIFLE, WORTHWHILE};
+use crate::cache::{
+    Change, NEGLIGIBLE_TOKENS, Offset, PlacedBy, Relation, Step, WORTHWHILE_TOKENS,
+};
 use crate::prompt::Layer;
 use crate::rules::Rule;
 use crate::wire::Kind;
@@ -29,66 +31,67 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
                 .len()
                 .saturating_sub(edit.spans[0].end);
             Some(edit.spans[0].start).filter(|before| {
-                after as u64 <= TRIFLE && (*before > after || broken.layer() == Layer::System)
+                after as u64 <= NEGLIGIBLE_TOKENS
+                    && (*before > after || broken.layer() == Layer::System)
             })?
         }
         _ => return None,
     };
     if !is_marked
         || !is_text
-        || broken.lost.markers
+        || broken.dropped.markers
         || broken.request.is_compaction
-        || broken.kin.relation == Relation::Forks
+        || broken.pair.relation == Relation::Forks
     {
         return None;
     }
     let (unless, otherwise): (&[_], _) = match broken.layer() {
         Layer::Messages if earlier.covered() == Some(old_block + 1) => (
-            &[Hindsight::Intermittent],
+            &[StreamCondition::Intermittent],
             history_rewritten::on_break(broken),
         ),
         Layer::System
             if later.rough_tokens_between(
                 broken.at.floor,
-                Reach {
+                Offset {
                     blocks,
                     bytes: stable_bytes,
                 },
-            ) >= WORTHWHILE / 2 =>
+            ) >= WORTHWHILE_TOKENS / 2 =>
         {
-            let unless: &[_] = if broken.kin.is_sibling() {
-                Hindsight::REUSED_OR_RARE
+            let unless: &[_] = if broken.pair.is_sibling() {
+                StreamCondition::REUSED_OR_RARE
             } else {
-                &[Hindsight::Once, Hindsight::Intermittent]
+                &[StreamCondition::Once, StreamCondition::Intermittent]
             };
             (unless, system_changed::on_break(broken))
         }
         _ => return None,
     };
     let otherwise = otherwise?;
-    let in_conversation = broken.layer() == Layer::System && !broken.kin.is_sibling();
-    let mut sights = broken.sights();
-    // What stands where the block was says less than the block that this request marks instead.
+    let in_conversation = broken.layer() == Layer::System && !broken.pair.is_sibling();
+    let mut highlights = broken.highlights();
+    // Show the block that this request marks, which says more than the one in the removed place.
     if let (Change::Removed(_), Some(covered @ 1..)) = (broken.change(), later.covered()) {
-        sights[1] = Sight::of_place(later, covered - 1);
+        highlights[1] = Highlight::of_place(later, covered - 1);
     }
     let symptom = Symptom {
-        family: Some(broken.request.sent.family),
+        cluster: Some(broken.request.sent.cluster),
         help: in_conversation.then(|| HELP_IN_CONVERSATION.to_owned()),
         needs_plan: !in_conversation,
-        ..broken.fault(Rule::BreakpointOnVolatile, sights, MESSAGE.to_owned())
+        ..broken.fault(Rule::BreakpointOnVolatile, highlights, MESSAGE.to_owned())
     };
     Some(symptom.unless(unless, Some(otherwise)))
 }
 
 /// Separate requests share a long start, but their first breakpoint lies beyond it.
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    let (request, kin) = step.with_kin()?;
+    let (request, pair) = step.with_pair()?;
     let prompt = request.prompt();
     let marker = prompt
         .writers()
-        .find(|writer| writer.covers > kin.repeated.blocks)?;
-    if !kin.is_sibling() || marker.placed_by == PlacedBy::Provider {
+        .find(|writer| writer.covers > pair.repeated.blocks)?;
+    if !pair.is_sibling() || marker.placed_by == PlacedBy::Provider {
         return None;
     }
     let unshared = missing_breakpoint::uncovered(step)?;
@@ -98,6 +101,6 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         message: MESSAGE.to_owned(),
         ..unshared.clone()
     };
-    // In a conversation that goes on, the entry is read after all; only the first turn is dearer.
-    Some(symptom.unless(&[Hindsight::Continued], Some(unshared.into_note())))
+    // In a conversation that goes on, the entry is read after all; only the first turn costs more.
+    Some(symptom.unless(&[StreamCondition::Continued], Some(unshared.into_note())))
 }

@@ -4,19 +4,21 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-use super::symptom::{Earlier, Hindsight, Sight, Symptom};
-use crate::cache::{Break, Change, Edit, Kin, Nature, Prompt, Relation, Simulated, WORTHWHILE};
+use super::symptom::{Earlier, Highlight, StreamCondition, Symptom};
+use crate::cache::{
+    Break, Change, Edit, EditKind, Pair, Prompt, Relation, Simulated, WORTHWHILE_TOKENS,
+};
 use crate::prompt::Layer;
-use crate::recording::Lost;
+use crate::recording::Dropped;
 use crate::rules::{Feature, Rule};
 use crate::wire::{Block, Dialect, Kind};
 
 #[derive(Clone, Copy)]
 pub(super) struct Broken<'a> {
     pub request: &'a Simulated<'a>,
-    pub kin: &'a Kin,
+    pub pair: &'a Pair,
     pub at: &'a Break,
-    pub lost: Lost,
+    pub dropped: Dropped,
 }
 
 impl<'a> Broken<'a> {
@@ -35,13 +37,13 @@ impl<'a> Broken<'a> {
         }
     }
 
-    pub(super) fn nature(self) -> Option<Nature> {
-        self.edit().map(|edit| edit.nature)
+    pub(super) fn edit_kind(self) -> Option<EditKind> {
+        self.edit().map(|edit| edit.edit_kind)
     }
 
     /// The earlier request's prompt, and this one's.
     pub(super) fn prompts(self) -> [&'a Prompt; 2] {
-        [&self.kin.earlier.prompt, self.request.prompt()]
+        [&self.pair.predecessor.prompt, self.request.prompt()]
     }
 
     pub(super) fn blocks(self) -> [Option<&'a Block>; 2] {
@@ -70,7 +72,7 @@ impl<'a> Broken<'a> {
     }
 
     pub(super) fn between(self) -> &'static str {
-        if self.kin.is_sibling() && self.request.prompt().is_whole() {
+        if self.pair.is_sibling() && self.request.prompt().is_whole() {
             "between conversations"
         } else {
             "between requests"
@@ -98,26 +100,26 @@ impl<'a> Broken<'a> {
         }
     }
 
-    pub(super) fn sights(self) -> [Sight<'a>; 2] {
+    pub(super) fn highlights(self) -> [Highlight<'a>; 2] {
         [0, 1].map(|side| match (self.edit(), self.blocks()[side]) {
             (Some(edit), Some(block)) => {
                 let text = edit
                     .values
                     .as_ref()
                     .map_or(&*block.part.content, |values| &values[side]);
-                Sight {
+                Highlight {
                     pointer: block.pointer() + &edit.field,
                     text: Some((Cow::Borrowed(text), edit.spans[side].clone())),
                     is_verbatim: edit.values.is_some() || block.part.kind == Kind::Text,
                     body: None,
                 }
             }
-            _ => Sight::of_place(self.prompts()[side], self.at.difference.blocks[side]),
+            _ => Highlight::of_place(self.prompts()[side], self.at.difference.blocks[side]),
         })
     }
 
     /// Each request's tool names, around the one at which they part.
-    pub(super) fn tool_lists(self) -> [Sight<'a>; 2] {
+    pub(super) fn tool_lists(self) -> [Highlight<'a>; 2] {
         [0, 1].map(|side| {
             let tools = self.prompts()[side].layer(Layer::Tools);
             let names = |tools: &[Block]| {
@@ -135,9 +137,9 @@ impl<'a> Broken<'a> {
                 .or(tools.last())
                 .map(Block::pointer)
                 .unwrap_or_default();
-            Sight {
+            Highlight {
                 text: Some((text.into(), start..end)),
-                ..Sight::at(pointer)
+                ..Highlight::at(pointer)
             }
         })
     }
@@ -146,14 +148,14 @@ impl<'a> Broken<'a> {
     pub(super) fn fault(
         self,
         rule: Rule,
-        [earlier, here]: [Sight<'a>; 2],
+        [earlier, here]: [Highlight<'a>; 2],
         message: String,
     ) -> Symptom<'a> {
-        let (prompt, kin) = (self.request.prompt(), self.kin);
+        let (prompt, pair) = (self.request.prompt(), self.pair);
         let loss = self
             .request
-            .loss(self.at.floor, kin.entry)
-            .filter(|_| kin.expired_after_ms.is_none());
+            .loss(self.at.floor, pair.entry)
+            .filter(|_| pair.expired_after_ms.is_none());
         let also_lost = Layer::ALL.into_iter().filter(|layer| {
             *layer < self.layer() && prompt.span(*layer).end > self.at.floor.blocks
         });
@@ -169,20 +171,20 @@ impl<'a> Broken<'a> {
             )
         });
         // The true breakpoints may lie before this.
-        let is_doubtful = self.lost.markers
+        let is_doubtful = self.dropped.markers
             && self.layer() == Layer::Messages
             && self.request.sent.observed.is_none();
         let symptom = Symptom {
             layer: Some(self.layer()),
             details: details.into_iter().chain(self.bound_thinking()).collect(),
             place: self.block_place(),
-            family: Some(self.request.sent.family).filter(|_| self.layer() != Layer::Messages),
+            cluster: Some(self.request.sent.cluster).filter(|_| self.layer() != Layer::Messages),
             application: Some(self.request.sent.application),
             label: format!(
                 "differs from {}",
-                kin.earlier.origin.name_from(&self.request.sent.origin)
+                pair.predecessor.origin.name_from(&self.request.sent.origin)
             ),
-            earlier: Some(Earlier::Request(&kin.earlier, earlier)),
+            earlier: Some(Earlier::Request(&pair.predecessor, earlier)),
             loss,
             only_adds_cost: self.at.is_read_past,
             ..Symptom::new(rule, here, message)
@@ -190,14 +192,14 @@ impl<'a> Broken<'a> {
         self.excuse_compaction(symptom.note_when(is_doubtful), Layer::Messages)
     }
 
-    /// A warning for a request whose fate was not recorded.
+    /// A caveat for a request with no recorded response, which the provider may have rejected.
     fn bound_thinking(self) -> Option<String> {
         let (prompt, sent) = (self.request.prompt(), &self.request.sent);
         let mut after = prompt.blocks().iter().skip(self.at.difference.blocks[1]);
         let is_at_risk = prompt.route.model.has(Feature::BindsThinking)
-            && !(sent.observed.is_some() || sent.is_rejected || self.kin.is_sibling())
+            && !(sent.observed.is_some() || sent.is_rejected || self.pair.is_sibling())
             && !matches!(self.change(), Change::Setting(_) | Change::CacheKey)
-            && self.nature() != Some(Nature::KeyOrder)
+            && self.edit_kind() != Some(EditKind::KeyOrder)
             && after.any(|block| block.part.kind == Kind::Thinking);
         is_at_risk.then(|| {
             "this model may also refuse the request: it binds replayed thinking to all that came before"
@@ -209,41 +211,41 @@ impl<'a> Broken<'a> {
     pub(super) fn change_of(
         self,
         rule: Rule,
-        sights: [Sight<'a>; 2],
+        highlights: [Highlight<'a>; 2],
         message: String,
     ) -> Option<Symptom<'a>> {
-        let (prompt, kin) = (self.request.prompt(), self.kin);
-        if kin.expired_after_ms.is_some() {
+        let (prompt, pair) = (self.request.prompt(), self.pair);
+        if pair.expired_after_ms.is_some() {
             return None;
         }
         // The summary may go into the system prompt.
-        let symptom = self.excuse_compaction(self.fault(rule, sights, message), Layer::System);
-        let worthwhile = prompt.route.model.min_tokens.unwrap_or(WORTHWHILE);
-        if kin.is_sibling() && prompt.is_whole() {
+        let symptom = self.excuse_compaction(self.fault(rule, highlights, message), Layer::System);
+        let worthwhile = prompt.route.model.min_tokens.unwrap_or(WORTHWHILE_TOKENS);
+        if pair.is_sibling() && prompt.is_whole() {
             let much_follows = self.at.stable_after >= worthwhile;
             return (much_follows || symptom.loss.is_some())
                 .then(|| symptom.note_when(!much_follows));
         }
-        let is_at_stake = kin.earlier.prompt.markers().next().is_some()
-            || prompt.has_at_least(kin.comparison.shared, worthwhile);
+        let is_at_stake = pair.predecessor.prompt.markers().next().is_some()
+            || prompt.has_at_least(pair.comparison.shared, worthwhile);
         let symptom = symptom.note_when(!is_at_stake);
         // A call that borrows the history for a title or a verdict, and ends there, wants no cache.
         Some(
-            if kin.relation == Relation::Forks && prompt.markers().next().is_none() {
-                symptom.unless(&[Hindsight::NotContinued], None)
+            if pair.relation == Relation::Forks && prompt.markers().next().is_none() {
+                symptom.unless(&[StreamCondition::NotContinued], None)
             } else {
                 symptom
             },
         )
     }
 
-    /// One deliberate compaction is no fault, though it is the first of a run that follows at once.
+    /// A single compaction is no fault. It counts only if other requests show the same cause.
     fn excuse_compaction(self, symptom: Symptom<'a>, layer: Layer) -> Symptom<'a> {
         let is_part_of_it = self.request.is_compaction
             && self.layer() == layer
             && !matches!(self.change(), Change::Setting(_));
         if is_part_of_it {
-            symptom.unless(&[Hindsight::Unconfirmed], None)
+            symptom.unless(&[StreamCondition::Unconfirmed], None)
         } else {
             symptom
         }
@@ -251,8 +253,8 @@ impl<'a> Broken<'a> {
 
     /// Between conversations, a variant that is kept and reused costs only one more write.
     pub(super) fn harmless_if_reused(self, symptom: Symptom<'a>) -> Symptom<'a> {
-        if self.kin.is_sibling() {
-            symptom.note_in_hindsight(Hindsight::REUSED_OR_RARE)
+        if self.pair.is_sibling() {
+            symptom.note_if_stream(StreamCondition::REUSED_OR_RARE)
         } else {
             symptom
         }

@@ -1,7 +1,7 @@
 //! `cache-key-changed`
 
 use super::broken::Broken;
-use super::symptom::{Sight, Symptom};
+use super::symptom::{Highlight, Symptom};
 use crate::cache::Change;
 use crate::rules::Rule;
 
@@ -11,14 +11,14 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     };
     let keys = broken.prompts().map(|prompt| prompt.cache_key());
     let (field, _) = keys[1].or(keys[0])?;
-    let sights = keys.map(|key| {
+    let highlights = keys.map(|key| {
         let value = key.map_or("(none)", |(_, value)| value);
-        Sight::labelled(format!("/{field}"), &format!("{field}: "), value)
+        Highlight::labelled(format!("/{field}"), &format!("{field}: "), value)
     });
     let message = format!("`{field}` changes {} that share a prefix", broken.between());
-    let symptom = broken.change_of(Rule::CacheKeyChanged, sights, message)?;
+    let symptom = broken.change_of(Rule::CacheKeyChanged, highlights, message)?;
     let shared =
         "use one key for the conversations that share this prefix, unless they must be kept apart";
-    let help = broken.kin.is_sibling().then(|| shared.to_owned());
+    let help = broken.pair.is_sibling().then(|| shared.to_owned());
     Some(broken.harmless_if_reused(Symptom { help, ..symptom }))
 }

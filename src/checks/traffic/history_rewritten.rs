@@ -2,7 +2,7 @@
 
 use super::broken::Broken;
 use super::symptom::Symptom;
-use crate::cache::{Change, Nature, RebuildReason, Step};
+use crate::cache::{Change, EditKind, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::{Feature, Rule};
 use crate::wire::Kind;
@@ -31,7 +31,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
             "only append to the history; when it grows too long, shorten it in one large step with {way}"
         )
     };
-    let (place, message, help) = match (broken.change(), broken.nature()) {
+    let (place, message, help) = match (broken.change(), broken.edit_kind()) {
         _ if is_stripped => ("stripped", STRIPPED.to_owned(), KEEP_THINKING.to_owned()),
         (Change::Removed(2..), _) if at_front => (
             "trimmed",
@@ -48,7 +48,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
             "a block is inserted into the history".to_owned(),
             "add new content only at the end".to_owned(),
         ),
-        (_, Some(Nature::Spelling)) => (
+        (_, Some(EditKind::Spelling)) => (
             "respelled",
             format!("JSON in {} is serialised differently", broken.holder()),
             REPLAY.to_owned(),
@@ -59,14 +59,14 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
             shorten(),
         ),
     };
-    let symptom = broken.change_of(Rule::HistoryRewritten, broken.sights(), message)?;
+    let symptom = broken.change_of(Rule::HistoryRewritten, broken.highlights(), message)?;
     Some(
         Symptom {
             place: place.to_owned(),
             help: Some(help),
             ..symptom
         }
-        .note_when(is_stripped || broken.lost.text),
+        .note_when(is_stripped || broken.dropped.text),
     )
 }
 

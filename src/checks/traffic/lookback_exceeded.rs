@@ -1,18 +1,18 @@
 //! `lookback-exceeded`
 
-use super::symptom::{Earlier, Sight, Symptom};
+use super::symptom::{Earlier, Highlight, Symptom};
 use crate::cache::Step;
 use crate::prompt::Layer;
 use crate::rules::Rule;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    let (request, kin) = step.with_kin().filter(|_| !step.lost.markers)?;
+    let (request, pair) = step.with_pair().filter(|_| !step.dropped.markers)?;
     let (prompt, lookback) = (request.prompt(), step.route.provider.lookback?);
-    let entry = kin.entry.blocks;
+    let entry = pair.entry.blocks;
     let nearest = prompt
         .writers()
         .find(|writer| entry > 0 && writer.covers >= entry)?;
-    let history_is_intact = kin
+    let history_is_intact = pair
         .breaks
         .iter()
         .all(|found| found.difference.layer != Layer::Messages);
@@ -20,12 +20,12 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         |merges_tool_runs| entry < prompt.lookback_start(nearest.covers, merges_tool_runs);
     if !is_beyond(false)
         || !history_is_intact
-        || kin.expired_after_ms.is_some()
+        || pair.expired_after_ms.is_some()
         || request.is_compaction
     {
         return None;
     }
-    let (distance, hit) = (nearest.covers - entry, kin.read >= kin.entry);
+    let (distance, hit) = (nearest.covers - entry, pair.read >= pair.entry);
     let only_on_bedrock = !is_beyond(lookback.merges_tool_runs);
     if hit && !only_on_bedrock {
         return None;
@@ -37,7 +37,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         } else {
             "add a breakpoint on"
         };
-    let earlier = kin.earlier.origin.name_from(&step.origin);
+    let earlier = pair.predecessor.origin.name_from(&step.origin);
     let floor = prompt
         .writers()
         .map(|writer| writer.covers)
@@ -54,12 +54,12 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             "{verb} `{end}`, where the entry of {earlier} ends, or on one of the {} blocks after it",
             lookback.positions - 1
         )),
-        earlier: Some(Earlier::Record(&kin.earlier.origin)),
+        earlier: Some(Earlier::Record(&pair.predecessor.origin)),
         needs_plan: !only_on_bedrock,
-        loss: request.loss(kin.read.max(floor.into()), kin.entry),
+        loss: request.loss(pair.read.max(floor.into()), pair.entry),
         ..Symptom::new(
             Rule::LookbackExceeded,
-            Sight::written(request, &nearest.pointer),
+            Highlight::written(request, &nearest.pointer),
             format!("the last cache entry is {distance} blocks behind the nearest breakpoint"),
         )
     };

@@ -1,7 +1,7 @@
 //! `missing-breakpoint`
 
-use super::symptom::{Earlier, Hindsight, Sight, Symptom};
-use crate::cache::{Kin, Loss, PlacedBy, Prompt, Reach, Relation, Step, WORTHWHILE};
+use super::symptom::{Earlier, Highlight, StreamCondition, Symptom};
+use crate::cache::{Loss, Offset, Pair, PlacedBy, Prompt, Relation, Step, WORTHWHILE_TOKENS};
 use crate::prompt::Layer;
 use crate::rules::Rule;
 use crate::wire::Role;
@@ -10,23 +10,23 @@ const NEVER_DIFFERED: &str =
     "these requests never differed, so the newest message is taken for the part that varies";
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    let (request, kin) = step.with_kin()?;
-    let repeated = stable(request.prompt(), kin);
+    let (request, pair) = step.with_pair()?;
+    let repeated = stable(request.prompt(), pair);
     let beyond = request
         .prompt()
         .writers()
-        .find(|writer| Reach::from(writer.covers) >= repeated);
+        .find(|writer| Offset::from(writer.covers) >= repeated);
     match beyond {
         None => uncovered(step),
-        Some(writer) if kin.is_sibling() && writer.placed_by == PlacedBy::Provider => {
+        Some(writer) if pair.is_sibling() && writer.placed_by == PlacedBy::Provider => {
             let mut symptom = uncovered(step)?;
             symptom.details.push(
                 "the automatic entry ends at the newest user message, which differs each time"
                     .to_owned(),
             );
-            Some(symptom.note_in_hindsight(&[Hindsight::Continued]))
+            Some(symptom.note_if_stream(&[StreamCondition::Continued]))
         }
-        Some(writer) if kin.relation == Relation::Repeats => {
+        Some(writer) if pair.relation == Relation::Repeats => {
             let prompt = request.prompt();
             let is_answered = prompt
                 .blocks()
@@ -40,9 +40,9 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
                         .to_owned(),
                 place: "question".to_owned(),
                 loss: None,
-                ..uncovered_beyond(step, Reach::default())?.into_note()
+                ..uncovered_beyond(step, Offset::default())?.into_note()
             };
-            Some(symptom.unless(&[Hindsight::Continued], None))
+            Some(symptom.unless(&[StreamCondition::Continued], None))
         }
         Some(_) => None,
     }
@@ -50,60 +50,63 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
 
 /// How much of the prompt other requests can be expected to repeat. That a question was asked twice,
 /// as in a retry or a probe, does not make it part of the prefix.
-fn stable(prompt: &Prompt, kin: &Kin) -> Reach {
+fn stable(prompt: &Prompt, pair: &Pair) -> Offset {
     let messages = prompt.layer(Layer::Messages);
     let newest = messages
         .last()
-        .filter(|_| kin.relation == Relation::Repeats);
+        .filter(|_| pair.relation == Relation::Repeats);
     let Some(newest) = newest else {
-        return kin.repeated;
+        return pair.repeated;
     };
     let question = messages.iter().filter(|it| it.message == newest.message);
-    let before = |blocks: usize| Reach::from(prompt.blocks().len() - blocks);
+    let before = |blocks: usize| Offset::from(prompt.blocks().len() - blocks);
     // A long document may stand before the question, in the same message.
     let ends = [before(question.count()), before(1)];
     let end = ends.into_iter().find(|end| prompt.is_cacheable(*end));
-    end.unwrap_or(kin.repeated).min(kin.repeated)
+    end.unwrap_or(pair.repeated).min(pair.repeated)
 }
 
 /// The repeated content beyond the last breakpoint within it, if there is enough to be worth one.
 pub(super) fn uncovered<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    uncovered_beyond(step, step.with_kin()?.1.read)
+    uncovered_beyond(step, step.with_pair()?.1.read)
 }
 
-fn uncovered_beyond<'a>(step: &'a Step, read: Reach) -> Option<Symptom<'a>> {
-    let (request, kin) = step.with_kin().filter(|_| !step.lost.markers)?;
+fn uncovered_beyond<'a>(step: &'a Step, read: Offset) -> Option<Symptom<'a>> {
+    let (request, pair) = step.with_pair().filter(|_| !step.dropped.markers)?;
     let (prompt, provider) = (request.prompt(), step.route.provider);
-    let (repeated, is_repeat) = (stable(prompt, kin), kin.relation == Relation::Repeats);
-    let could_have_lived = kin
+    let (repeated, is_repeat) = (stable(prompt, pair), pair.relation == Relation::Repeats);
+    let could_have_lived = pair
         .gap_ms
         .is_none_or(|gap| !provider.expires_within(gap, true));
     if prompt.is_automatic()
         || step.route.model.min_tokens.is_none()
-        || kin.relation == Relation::Forks
+        || pair.relation == Relation::Forks
         || !could_have_lived
     {
         return None;
     }
     let marked = prompt
         .writers()
-        .map(|writer| Reach::from(writer.covers))
+        .map(|writer| Offset::from(writer.covers))
         .filter(|end| *end <= repeated);
     let covered = marked.max().unwrap_or_default().max(read);
     let tokens = prompt.rough_tokens_between(covered, repeated);
-    let nothing_is_cached = covered == Reach::default();
+    let nothing_is_cached = covered == Offset::default();
     if request.is_compaction
         || !(if nothing_is_cached {
             prompt.is_cacheable(repeated)
         } else {
-            tokens >= WORTHWHILE
+            tokens >= WORTHWHILE_TOKENS
         })
     {
         return None;
     }
     let last = &prompt.blocks()[repeated.blocks - usize::from(repeated.bytes == 0)];
     let block = last.path();
-    let place = match (kin.is_sibling(), repeated.bytes > 4 * WORTHWHILE as usize) {
+    let place = match (
+        pair.is_sibling(),
+        repeated.bytes > 4 * WORTHWHILE_TOKENS as usize,
+    ) {
         _ if is_repeat && repeated.blocks == prompt.blocks().len() => {
             format!("after the fixed start of `{block}`, in a block of its own")
         }
@@ -116,12 +119,12 @@ fn uncovered_beyond<'a>(step: &'a Step, read: Reach) -> Option<Symptom<'a>> {
         }
     };
     let loss = request.loss(covered, repeated).map(|loss| {
-        let first_write = if kin.earlier.is_first_of(kin.relation) {
+        let first_write = if pair.predecessor.is_first_of(pair.relation) {
             loss.tokens()
         } else {
             0
         };
-        let newest_turn = if kin.is_sibling() || is_repeat {
+        let newest_turn = if pair.is_sibling() || is_repeat {
             0
         } else {
             request
@@ -140,21 +143,21 @@ fn uncovered_beyond<'a>(step: &'a Step, read: Reach) -> Option<Symptom<'a>> {
     };
     let symptom = Symptom {
         layer: Some(prompt.layer_after(covered.blocks)),
-        family: Some(request.sent.family),
+        cluster: Some(request.sent.cluster),
         label: "repeated from here on".to_owned(),
         help: Some(format!(
             "add a breakpoint {place}: {}",
             provider.breakpoint_advice.as_deref().unwrap_or_default()
         )),
         details: Vec::from_iter(is_repeat.then(|| NEVER_DIFFERED.to_owned())),
-        earlier: Some(Earlier::Record(&kin.earlier.origin)),
+        earlier: Some(Earlier::Record(&pair.predecessor.origin)),
         loss,
         needs_plan: true,
         ..Symptom::new(
             Rule::MissingBreakpoint,
-            Sight::written(request, &prompt.blocks().get(covered.blocks)?.pointer()),
+            Highlight::written(request, &prompt.blocks().get(covered.blocks)?.pointer()),
             message,
         )
     };
-    Some(symptom.note_when(!nothing_is_cached && tokens < 2 * WORTHWHILE))
+    Some(symptom.note_when(!nothing_is_cached && tokens < 2 * WORTHWHILE_TOKENS))
 }

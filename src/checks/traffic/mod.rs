@@ -28,7 +28,7 @@ mod volatile_value;
 mod write_never_read;
 
 use broken::Broken;
-pub(crate) use symptom::{Earlier, Hindsight, Sight, Symptom};
+pub(crate) use symptom::{Earlier, Highlight, StreamCondition, Symptom};
 
 use crate::cache::Step;
 
@@ -66,12 +66,12 @@ const ON_REQUEST: &[for<'a> fn(&'a Step) -> Option<Symptom<'a>>] = &[
 
 pub(crate) fn check<'a>(step: &'a Step<'a>) -> Vec<Symptom<'a>> {
     let mut symptoms = Vec::new();
-    if let Some((request, kin)) = step.with_kin() {
-        let breaks = kin.breaks.iter().map(|at| Broken {
+    if let Some((request, pair)) = step.with_pair() {
+        let breaks = pair.breaks.iter().map(|at| Broken {
             request,
-            kin,
+            pair,
             at,
-            lost: step.lost,
+            dropped: step.dropped,
         });
         symptoms
             .extend(breaks.filter_map(|broken| ON_BREAK.iter().find_map(|check| check(broken))));

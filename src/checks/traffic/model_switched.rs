@@ -1,7 +1,7 @@
 //! `model-switched`
 
 use super::broken::Broken;
-use super::symptom::{Sight, Symptom};
+use super::symptom::{Highlight, Symptom};
 use crate::cache::{Change, Detail, Rebuild, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::Rule;
@@ -11,10 +11,10 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         return None;
     };
     let [old, new] = broken.prompts().map(|prompt| &prompt.request.model);
-    let sights = [old, new].map(|model| Sight::labelled("/model", "model: ", model));
-    let symptom = broken.change_of(Rule::ModelSwitched, sights, message(old, new))?;
+    let highlights = [old, new].map(|model| Highlight::labelled("/model", "model: ", model));
+    let symptom = broken.change_of(Rule::ModelSwitched, highlights, message(old, new))?;
     Some(Symptom {
-        family: None,
+        cluster: None,
         ..symptom
     })
 }

@@ -8,21 +8,21 @@ use crate::rules::Rule;
 const TOGETHER_MS: i64 = 1000;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    let (request, kin) = step.missed_unchanged()?;
-    let both_wrote = [step.observed, kin.earlier.observed]
+    let (request, pair) = step.missed_unchanged()?;
+    let both_wrote = [step.observed, pair.predecessor.observed]
         .iter()
         .all(|usage| usage.is_some_and(|usage| usage.write > 0));
     let together =
-        kin.gap_ms.is_some_and(|gap| gap <= TOGETHER_MS) && kin.relation != Relation::Continues;
+        pair.gap_ms.is_some_and(|gap| gap <= TOGETHER_MS) && pair.relation != Relation::Continues;
     if !(request.sent.served.raced || both_wrote && together) {
         return None;
     }
-    let earlier = kin.earlier.origin.name_from(&step.origin);
+    let earlier = pair.predecessor.origin.name_from(&step.origin);
     let message =
         format!("the request was sent before {earlier} had written the prefix that they share");
-    // Where writes are free and hits are luck, waiting may not be worth it.
+    // Where writes are free and hits are best effort, waiting may not be worth it.
     Some(
-        Symptom::of_miss(Rule::ParallelColdStart, request, kin, message)
+        Symptom::of_miss(Rule::ParallelColdStart, request, pair, message)
             .note_when(request.prompt().is_automatic()),
     )
 }

@@ -1,6 +1,6 @@
 //! `too-many-breakpoints`, `invalid-breakpoint` and `all-tools-deferred`
 
-use super::symptom::{Sight, Symptom};
+use super::symptom::{Highlight, Symptom};
 use crate::cache::{Reason, Rejection, Simulated, Step};
 use crate::rules::{ErrorTopic, Rule, Severity};
 use crate::text::humanize::{field_path, quoted_list};
@@ -37,7 +37,7 @@ fn symptom<'a>(request: &'a Simulated, Rejection { reason, pointer }: &Rejection
             Severity::Note
         },
         label: format!("{provider} rejects the request"),
-        ..Symptom::new(rule, Sight::written(request, pointer), message)
+        ..Symptom::new(rule, Highlight::written(request, pointer), message)
     };
     let (place, message, help) = match reason {
         Reason::TooMany { found, allowed } => {
@@ -119,7 +119,7 @@ fn symptom<'a>(request: &'a Simulated, Rejection { reason, pointer }: &Rejection
                 place: place.to_owned(),
                 help: Some(help.to_owned()),
                 // An error may quote the prompt, so it is shown as an excerpt.
-                here: Sight::labelled(pointer, "", request.complaint.unwrap_or_default()),
+                here: Highlight::labelled(pointer, "", request.error_message.unwrap_or_default()),
                 label: "the provider's error".to_owned(),
                 ..base(rule, message)
             };

@@ -1,7 +1,7 @@
 //! `setting-changed`
 
 use super::broken::Broken;
-use super::symptom::{Sight, Symptom};
+use super::symptom::{Highlight, Symptom};
 use crate::cache::{Change, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::{Feature, Rule, Setting};
@@ -20,19 +20,19 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let pointer = choices[1]
         .or(choices[0])
         .map_or("", |choice| &choice.pointer);
-    let sights = choices.map(|choice| {
+    let highlights = choices.map(|choice| {
         let value = choice
             .map(|choice| &choice.value)
             .or(default)
             .map_or("(default)", String::as_str);
-        Sight::labelled(
+        Highlight::labelled(
             choice.map_or(pointer, |choice| &choice.pointer),
             &format!("{setting}: "),
             value,
         )
     });
     let message = format!("the {setting} setting changes {}", broken.between());
-    let mut symptom = broken.change_of(Rule::SettingChanged, sights, message)?;
+    let mut symptom = broken.change_of(Rule::SettingChanged, highlights, message)?;
 
     let is_reasoning = matches!(setting, Setting::Effort | Setting::Thinking);
     let is_disputed = route.provider.disputed.contains(&setting);

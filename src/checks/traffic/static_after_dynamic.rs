@@ -1,18 +1,22 @@
 //! `static-after-dynamic`
 
-use super::symptom::{Earlier, Hindsight, Sight, Symptom};
-use crate::cache::{Loss, Reach, Step, WORTHWHILE, shared_bytes};
+use super::symptom::{Earlier, Highlight, StreamCondition, Symptom};
+use crate::cache::{Loss, Offset, Step, WORTHWHILE_TOKENS, shared_bytes};
 use crate::prompt::Layer;
 use crate::rules::Rule;
 use crate::wire::{Block, Kind, Role};
 
 /// A message with less after its first difference cannot hold enough to matter.
-const LEAST_BYTES: usize = 3 * WORTHWHILE as usize;
+const LEAST_BYTES: usize = 3 * WORTHWHILE_TOKENS as usize;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
-    let (request, kin) = step.with_kin().filter(|(_, kin)| kin.is_sibling())?;
-    let (prompt, earlier, parting) = (request.prompt(), &kin.earlier.prompt, kin.comparison.shared);
-    let is_explained = kin
+    let (request, pair) = step.with_pair().filter(|(_, pair)| pair.is_sibling())?;
+    let (prompt, earlier, parting) = (
+        request.prompt(),
+        &pair.predecessor.prompt,
+        pair.comparison.shared,
+    );
+    let is_explained = pair
         .breaks
         .iter()
         .any(|it| it.difference.layer == Layer::Messages);
@@ -34,39 +38,39 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         .map(|(old, new)| shared_bytes(&old.part.content, &new.part.content));
     let fixed_share = alike.sum::<usize>().saturating_sub(parting.bytes) as f64 / bytes as f64;
     let (start, end) = (
-        Reach::from(parting.blocks),
-        Reach::from(parting.blocks + new.len()),
+        Offset::from(parting.blocks),
+        Offset::from(parting.blocks + new.len()),
     );
     let rough = (prompt.rough_tokens_between(start, end) as f64 * fixed_share) as u64;
-    let before = prompt.rough_tokens_between(Reach::default(), parting);
-    if rough < WORTHWHILE || before + rough < step.route.minimum() || kin.read > parting {
+    let before = prompt.rough_tokens_between(Offset::default(), parting);
+    if rough < WORTHWHILE_TOKENS || before + rough < step.route.minimum() || pair.read > parting {
         return None;
     }
     let fixed =
         (request.tokens(end).saturating_sub(request.tokens(start)) as f64 * fixed_share) as u64;
     let read = step
         .observed
-        .map_or_else(|| request.tokens(kin.read), |usage| usage.read);
+        .map_or_else(|| request.tokens(pair.read), |usage| usage.read);
     let text = &*first.part.content;
     let differing =
         text.floor_char_boundary(parting.bytes)..text.ceil_char_boundary(parting.bytes + 1);
     let symptom = Symptom {
         layer: Some(Layer::Messages),
-        family: Some(request.sent.family),
+        cluster: Some(request.sent.cluster),
         label: "varies from here, before the fixed text".to_owned(),
-        earlier: Some(Earlier::Record(&kin.earlier.origin)),
+        earlier: Some(Earlier::Record(&pair.predecessor.origin)),
         loss: Some(Loss::between(read, read + fixed)),
         ..Symptom::new(
             Rule::StaticAfterDynamic,
-            Sight {
+            Highlight {
                 text: Some((text.into(), differing)),
                 is_verbatim: true,
-                ..Sight::at(first.pointer())
+                ..Highlight::at(first.pointer())
             },
             "long fixed text follows text that differs in each request",
         )
     };
-    Some(symptom.unless(&[Hindsight::Intermittent], None))
+    Some(symptom.unless(&[StreamCondition::Intermittent], None))
 }
 
 fn rest_of_message(history: &[Block], from: usize) -> &[Block] {

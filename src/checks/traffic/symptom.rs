@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::cache::{Kin, Loss, Origin, Prompt, Rebuild, Sent, Simulated};
+use crate::cache::{Loss, Origin, Pair, Prompt, Rebuild, Sent, Simulated};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::wire::Block;
 
 /// A value in a request body, and the text to show for it.
 #[derive(Clone, Default)]
-pub(crate) struct Sight<'a> {
+pub(crate) struct Highlight<'a> {
     pub pointer: String,
     pub text: Option<(Cow<'a, str>, Range<usize>)>,
     /// The text is that very value, so the place can be exact to the character.
@@ -19,7 +19,7 @@ pub(crate) struct Sight<'a> {
     pub body: Option<&'a str>,
 }
 
-impl<'a> Sight<'a> {
+impl<'a> Highlight<'a> {
     pub(super) fn at(pointer: impl Into<String>) -> Self {
         Self {
             pointer: pointer.into(),
@@ -67,13 +67,13 @@ impl<'a> Sight<'a> {
 /// The earlier request that a symptom refers to.
 #[derive(Clone)]
 pub(crate) enum Earlier<'a> {
-    Request(&'a Sent, Sight<'a>),
+    Request(&'a Sent, Highlight<'a>),
     Record(&'a Origin),
 }
 
-/// Something that only the whole recording can show.
+/// A condition on the whole stream, evaluated once its last request has been read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Hindsight {
+pub(crate) enum StreamCondition {
     /// No other request shows the same cause beyond doubt.
     Unconfirmed,
     /// The recording has other requests.
@@ -94,7 +94,7 @@ pub(crate) enum Hindsight {
     WritesAccountedFor,
 }
 
-impl Hindsight {
+impl StreamCondition {
     /// What makes a difference between conversations harmless.
     pub(super) const REUSED_OR_RARE: &[Self] = &[Self::Continued, Self::Once, Self::Intermittent];
 }
@@ -110,11 +110,12 @@ pub(crate) struct Symptom<'a> {
     pub details: Vec<String>,
     /// What tells this cause from others of its rule and layer, with no volatile text.
     pub place: String,
-    /// Set where the place alone would not tell two applications apart.
-    pub family: Option<usize>,
-    /// Set where applications may share a cause, as by a helper, or each have their own.
+    /// Set where two clusters of conversations with the same `place` must get a finding each.
+    pub cluster: Option<usize>,
+    /// A digest of the application. Applications get a finding each, unless so many have the symptom
+    /// that it must come from code that they share.
     pub application: Option<u64>,
-    pub here: Sight<'a>,
+    pub here: Highlight<'a>,
     pub label: String,
     pub earlier: Option<Earlier<'a>>,
     pub loss: Option<Loss>,
@@ -127,13 +128,13 @@ pub(crate) struct Symptom<'a> {
     /// It counts only towards a cause that other requests have shown.
     pub only_adds_cost: bool,
     /// If any of these turns out to hold, `instead` is reported, or nothing.
-    pub unless: &'static [Hindsight],
+    pub unless: &'static [StreamCondition],
     pub instead: Option<Box<Symptom<'a>>>,
 }
 
 impl<'a> Symptom<'a> {
     /// A symptom with its rule's usual severity, short of an error, to be completed with `..`.
-    pub(super) fn new(rule: Rule, here: Sight<'a>, message: impl Into<String>) -> Self {
+    pub(super) fn new(rule: Rule, here: Highlight<'a>, message: impl Into<String>) -> Self {
         Self {
             rule,
             severity: rule.about().severity.min(Severity::Warning),
@@ -142,7 +143,7 @@ impl<'a> Symptom<'a> {
             help: None,
             details: Vec::new(),
             place: String::new(),
-            family: None,
+            cluster: None,
             application: None,
             here,
             label: String::new(),
@@ -161,17 +162,17 @@ impl<'a> Symptom<'a> {
     pub(super) fn of_miss(
         rule: Rule,
         request: &'a Simulated,
-        kin: &'a Kin,
+        pair: &'a Pair,
         message: impl Into<String>,
     ) -> Self {
-        let first_unread = kin.read.blocks;
+        let first_unread = pair.read.blocks;
         Self {
             layer: Some(request.prompt().layer_after(first_unread)),
-            earlier: Some(Earlier::Record(&kin.earlier.origin)),
-            loss: request.loss(kin.read, kin.entry),
+            earlier: Some(Earlier::Record(&pair.predecessor.origin)),
+            loss: request.loss(pair.read, pair.entry),
             ..Self::new(
                 rule,
-                Sight::at(Sight::of_place(request.prompt(), first_unread).pointer),
+                Highlight::at(Highlight::of_place(request.prompt(), first_unread).pointer),
                 message,
             )
         }
@@ -188,7 +189,7 @@ impl<'a> Symptom<'a> {
             layer: Some(layer),
             earlier: Some(Earlier::Record(&rebuild.earlier)),
             loss: Some(rebuild.loss),
-            ..Self::new(rule, Sight::default(), message)
+            ..Self::new(rule, Highlight::default(), message)
         }
     }
 
@@ -203,7 +204,7 @@ impl<'a> Symptom<'a> {
         if doubtful { self.into_note() } else { self }
     }
 
-    pub(super) fn unless(self, unless: &'static [Hindsight], instead: Option<Self>) -> Self {
+    pub(super) fn unless(self, unless: &'static [StreamCondition], instead: Option<Self>) -> Self {
         Self {
             unless,
             instead: instead.map(Box::new),
@@ -211,8 +212,8 @@ impl<'a> Symptom<'a> {
         }
     }
 
-    pub(super) fn note_in_hindsight(self, hindsight: &'static [Hindsight]) -> Self {
+    pub(super) fn note_if_stream(self, condition: &'static [StreamCondition]) -> Self {
         let note = self.clone().into_note();
-        self.unless(hindsight, Some(note))
+        self.unless(condition, Some(note))
     }
 }

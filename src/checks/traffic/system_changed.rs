@@ -10,7 +10,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     if broken.layer() != Layer::System {
         return None;
     }
-    let (message, help) = if broken.kin.is_sibling() && broken.request.prompt().is_whole() {
+    let (message, help) = if broken.pair.is_sibling() && broken.request.prompt().is_whole() {
         (
             "conversations cannot share the system prompt, because part of it differs",
             Some(
@@ -24,9 +24,9 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
             broken.can_use(Feature::SystemMessages).then_some(appended),
         )
     };
-    let symptom = broken.change_of(Rule::SystemChanged, broken.sights(), message.to_owned())?;
+    let symptom = broken.change_of(Rule::SystemChanged, broken.highlights(), message.to_owned())?;
     Some(Symptom {
-        is_growth: matches!(broken.change(), Change::Inserted(_)) && !broken.kin.is_sibling(),
+        is_growth: matches!(broken.change(), Change::Inserted(_)) && !broken.pair.is_sibling(),
         help: help.map(str::to_owned),
         ..symptom
     })

@@ -1,7 +1,7 @@
 //! `tool-definition-changed`
 
 use super::broken::Broken;
-use super::symptom::{Hindsight, Symptom};
+use super::symptom::{StreamCondition, Symptom};
 use crate::prompt::Layer;
 use crate::rules::Rule;
 use crate::text::humanize::field_path;
@@ -18,10 +18,10 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         broken.holder(),
         broken.between()
     );
-    let symptom = broken.change_of(Rule::ToolDefinitionChanged, broken.sights(), message)?;
+    let symptom = broken.change_of(Rule::ToolDefinitionChanged, broken.highlights(), message)?;
     // One change between conversations is most likely a new release.
-    Some(if broken.kin.is_sibling() {
-        symptom.note_in_hindsight(&[Hindsight::Intermittent])
+    Some(if broken.pair.is_sibling() {
+        symptom.note_if_stream(&[StreamCondition::Intermittent])
     } else {
         symptom
     })

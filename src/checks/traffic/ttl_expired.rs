@@ -1,6 +1,6 @@
 //! `ttl-expired`
 
-use super::symptom::{Earlier, Hindsight, Sight, Symptom};
+use super::symptom::{Earlier, Highlight, StreamCondition, Symptom};
 use crate::cache::{Detail, Loss, Rebuild, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::Rule;
@@ -23,7 +23,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             loss,
             ..
         })) => {
-            let symptom = Symptom::new(Rule::TtlExpired, Sight::default(), message(*gap_ms));
+            let symptom = Symptom::new(Rule::TtlExpired, Highlight::default(), message(*gap_ms));
             (
                 Symptom {
                     layer: Some(Layer::Tools),
@@ -35,13 +35,13 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             )
         }
         _ => {
-            let (request, kin) = step.missed_unchanged()?;
+            let (request, pair) = step.missed_unchanged()?;
             // A new conversation after a long silence is an ordinary cold start.
-            let gap_ms = kin
+            let gap_ms = pair
                 .expired_after_ms
-                .filter(|gap_ms| !kin.is_sibling() || would_survive(*gap_ms))?;
+                .filter(|gap_ms| !pair.is_sibling() || would_survive(*gap_ms))?;
             (
-                Symptom::of_miss(Rule::TtlExpired, request, kin, message(gap_ms)),
+                Symptom::of_miss(Rule::TtlExpired, request, pair, message(gap_ms)),
                 gap_ms,
             )
         }
@@ -85,7 +85,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         );
     }
     Some(pays.unless(
-        &[Hindsight::LongerLifetimeCostsMore],
+        &[StreamCondition::LongerLifetimeCostsMore],
         Some(does_not.into_note()),
     ))
 }

@@ -1,7 +1,7 @@
 //! `unexplained-miss`, and misses that only the provider's own diagnostics explain.
 
 use super::missing_cache_key;
-use super::symptom::{Earlier, Hindsight, Sight, Symptom};
+use super::symptom::{Earlier, Highlight, StreamCondition, Symptom};
 use crate::cache::{Detail, Loss, Rebuild, RebuildReason, Step};
 use crate::rules::{Diagnosis, Rule};
 
@@ -19,8 +19,8 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     else {
         return miss.map(|miss| explained_as_far_as_possible(step, miss));
     };
-    let read_what_it_could = step.with_kin().is_some_and(|(_, kin)| {
-        step.observed.is_some() && kin.read.blocks > 0 && kin.read >= kin.entry
+    let read_what_it_could = step.with_pair().is_some_and(|(_, pair)| {
+        step.observed.is_some() && pair.read.blocks > 0 && pair.read >= pair.entry
     });
     let is_deliberate = matches!(
         &step.detail,
@@ -42,16 +42,19 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         loss: miss.and_then(|miss| miss.loss),
         ..Symptom::new(
             diagnosis.rule,
-            Sight::default(),
+            Highlight::default(),
             format!("the provider's diagnostics report `{name}`"),
         )
     })
 }
 
 fn explained_as_far_as_possible<'a>(step: &'a Step, miss: Symptom<'a>) -> Symptom<'a> {
-    let hosts = step
-        .with_kin()
-        .and_then(|(request, kin)| kin.earlier.host.as_ref().zip(request.sent.host.as_ref()));
+    let hosts = step.with_pair().and_then(|(request, pair)| {
+        pair.predecessor
+            .host
+            .as_ref()
+            .zip(request.sent.host.as_ref())
+    });
     if let Some((old, new)) = hosts.filter(|(old, new)| old != new) {
         return Symptom {
             place: "host".to_owned(),
@@ -75,7 +78,7 @@ fn explained_as_far_as_possible<'a>(step: &'a Step, miss: Symptom<'a>) -> Sympto
             help: miss.help.clone().or(Some(RUN_HELP.to_owned())),
             ..miss
         };
-        symptom.unless(&[Hindsight::NoLongRun], None)
+        symptom.unless(&[StreamCondition::NoLongRun], None)
     })
 }
 
@@ -86,7 +89,7 @@ fn miss<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             is_avoidable: false,
             ..loss
         }),
-        ..Symptom::new(Rule::UnexplainedMiss, Sight::default(), message)
+        ..Symptom::new(Rule::UnexplainedMiss, Highlight::default(), message)
     };
     if let Detail::UsageOnly(Some(Rebuild {
         reason: RebuildReason::Unknown,
@@ -108,20 +111,20 @@ fn miss<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             )
         });
     }
-    let (request, kin) = step
-        .with_kin()
-        .filter(|(_, kin)| step.observed.is_some() && kin.read < kin.entry)?;
-    let was_cached = kin
-        .earlier
+    let (request, pair) = step
+        .with_pair()
+        .filter(|(_, pair)| step.observed.is_some() && pair.read < pair.entry)?;
+    let was_cached = pair
+        .predecessor
         .observed
         .is_none_or(|usage| usage.cached() > 0 || request.prompt().is_automatic());
     let loss = request
-        .loss(kin.read, kin.entry.min(request.sent.served.read))
+        .loss(pair.read, pair.entry.min(request.sent.served.read))
         .filter(|loss| 2 * loss.floor < loss.ideal)?;
     (was_cached && !request.prompt().request.edits_context).then(|| {
         unexplained(
             loss,
-            &kin.earlier.origin,
+            &pair.predecessor.origin,
             "the provider missed a prefix that had not changed or expired",
         )
     })

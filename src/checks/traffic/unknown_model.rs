@@ -1,6 +1,6 @@
 //! `unknown-model`
 
-use super::symptom::{Sight, Symptom};
+use super::symptom::{Highlight, Symptom};
 use crate::cache::Step;
 use crate::rules::Rule;
 
@@ -29,6 +29,6 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     Some(Symptom {
         place: model.id.clone(),
         help: Some(help),
-        ..Symptom::new(Rule::UnknownModel, Sight::at("/model"), message)
+        ..Symptom::new(Rule::UnknownModel, Highlight::at("/model"), message)
     })
 }

@@ -6,25 +6,25 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::broken::Broken;
-use super::symptom::{Hindsight, Sight, Symptom};
-use crate::cache::{Nature, Step, query_around};
+use super::symptom::{Highlight, StreamCondition, Symptom};
+use crate::cache::{EditKind, Step, query_around};
 use crate::prompt::Layer;
 use crate::rules::Feature;
 use crate::text::volatile::{self, Volatile};
 use crate::wire::Kind;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
-    let Nature::Volatile(kind) = broken.nature()? else {
+    let EditKind::Volatile(kind) = broken.edit_kind()? else {
         return None;
     };
-    let sights = broken.sights();
-    let lead_in = sights[1]
+    let highlights = broken.highlights();
+    let lead_in = highlights[1]
         .text
         .as_ref()
         .map(|(text, span)| lead_in(text, span))
         .unwrap_or_default();
-    let is_in_link =
-        (sights[1].text.as_ref()).is_some_and(|(text, span)| query_around(text, span).is_some());
+    let is_in_link = (highlights[1].text.as_ref())
+        .is_some_and(|(text, span)| query_around(text, span).is_some());
     let help = match is_in_link && kind == Volatile::Time {
         true => Some("sign the link once and reuse it for a window of time, since it must expire"),
         false => advice(broken, kind),
@@ -36,14 +36,14 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     );
     let symptom = Symptom {
         place: format!("{} {lead_in}", broken.block_place()),
-        family: None,
+        cluster: None,
         help: help.map(str::to_owned),
-        ..broken.fault(kind.rule(), sights, message)
+        ..broken.fault(kind.rule(), highlights, message)
     };
     Some(symptom.note_when(kind == Volatile::Date))
 }
 
-/// A lone request has nothing to be compared with, so the look of a value has to do.
+/// A single request has nothing to be compared with, so a value is judged by its pattern alone.
 pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
     let Some(prompt) = step
         .simulated()
@@ -71,7 +71,7 @@ pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
             .into_iter()
             .unique_by(|(kind, _)| *kind)
         {
-            let here = Sight {
+            let here = Highlight {
                 pointer: block.pointer(),
                 text: Some((Cow::Borrowed(text), span.clone())),
                 is_verbatim: block.part.kind == Kind::Text,
@@ -86,7 +86,7 @@ pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
                 ],
                 ..Symptom::new(kind.rule(), here, format!("{holder} holds {}", kind.noun()))
             };
-            symptoms.push(symptom.unless(&[Hindsight::OtherRequests], None));
+            symptoms.push(symptom.unless(&[StreamCondition::OtherRequests], None));
         }
     }
     symptoms
@@ -106,7 +106,7 @@ fn lead_in(text: &str, span: &Range<usize>) -> String {
 
 fn advice(broken: Broken, kind: Volatile) -> Option<&'static str> {
     Some(match (broken.layer(), kind) {
-        (Layer::Messages, _) if !broken.kin.is_sibling() => {
+        (Layer::Messages, _) if !broken.pair.is_sibling() => {
             "make the value once, when the turn is stored, and replay the turn unchanged"
         }
         (_, Volatile::Date) => {

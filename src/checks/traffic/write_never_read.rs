@@ -1,22 +1,22 @@
 //! `write-never-read`
 
-use super::symptom::{Hindsight, Sight, Symptom};
+use super::symptom::{Highlight, StreamCondition, Symptom};
 use crate::cache::{PlacedBy, Step};
 use crate::rules::Rule;
 
 pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let request = step
         .simulated()
-        .filter(|request| !request.sent.is_rejected && !step.lost.markers)?;
+        .filter(|request| !request.sent.is_rejected && !step.dropped.markers)?;
     let prompt = request.prompt();
     let last = prompt.writers().next_back()?;
     let reads_all = request
-        .kin
+        .pair
         .as_ref()
-        .filter(|kin| kin.read.blocks >= last.covers);
-    let here = Sight::at(last.pointer.as_str());
+        .filter(|pair| pair.read.blocks >= last.covers);
+    let here = Highlight::at(last.pointer.as_str());
     match reads_all {
-        Some(kin) if prompt.request.prewarms && !kin.earlier.prompt.request.prewarms => {
+        Some(pair) if prompt.request.prewarms && !pair.predecessor.prompt.request.prewarms => {
             let symptom = Symptom {
                 place: "prewarm".to_owned(),
                 help: Some(
@@ -29,7 +29,7 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
                     "pre-warming pays to read a prefix that traffic keeps warm",
                 )
             };
-            Some(symptom.unless(&[Hindsight::Once], None))
+            Some(symptom.unless(&[StreamCondition::Once], None))
         }
         Some(_) => None,
         None => {
@@ -41,10 +41,10 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
             let unasked =
                 "set `prompt_cache_options.mode` to `explicit` for prompts that are sent once";
             let help = (last.placed_by == PlacedBy::Provider).then(|| unasked.to_owned());
-            Some(
-                Symptom { help, ..symptom }
-                    .unless(&[Hindsight::Once, Hindsight::WritesAccountedFor], None),
-            )
+            Some(Symptom { help, ..symptom }.unless(
+                &[StreamCondition::Once, StreamCondition::WritesAccountedFor],
+                None,
+            ))
         }
     }
 }

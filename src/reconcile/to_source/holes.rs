@@ -15,20 +15,20 @@ use super::texts::{Text, Texts};
 use crate::finding::Excerpt;
 use crate::source::Literal;
 
-/// The evidence that places a hole which touches the difference, and that sets one hole above another.
-const ENOUGH: usize = 8;
+/// The evidence needed for a hole that touches the difference, and to rank one hole above another.
+const LEAST_EVIDENCE: usize = 8;
 /// The evidence needed where some of the hole's own value lies between its text and the difference.
-const AMPLE: usize = 12;
+const LEAST_DISTANT_EVIDENCE: usize = 12;
 /// This much of a literal must show where the excerpt cuts it off.
-const GLIMPSE: usize = 3;
+const SHORTEST_PARTIAL_MATCH: usize = 3;
 
 pub(super) struct Search {
     before: Side,
     after: Side,
-    /// The difference is one short value, so the fixed text on both sides must be within sight.
+    /// The difference is one short value, so the fixed text on both sides must be in the excerpt.
     is_one_value: bool,
     /// Pieces of the excerpt, of which a file worth parsing holds at least one.
-    scraps: Option<AhoCorasick>,
+    fragments: Option<AhoCorasick>,
 }
 
 /// The stable text on one side of the difference, running away from it.
@@ -39,7 +39,7 @@ struct Side {
 
 /// Where a literal lies in a side.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct LiteralMatch {
     gap: usize,
     length: usize,
 }
@@ -63,7 +63,7 @@ impl Search {
             .into_iter()
             .flat_map(str::lines)
             .map(|line| line.trim().as_bytes());
-        let lines = lines.filter(|line| line.len() >= GLIMPSE);
+        let lines = lines.filter(|line| line.len() >= SHORTEST_PARTIAL_MATCH);
         Self {
             before: Side {
                 bytes: backwards(texts[0]),
@@ -74,17 +74,19 @@ impl Search {
                 is_cut: after.is_some(),
             },
             is_one_value,
-            scraps: AhoCorasick::new(lines.flat_map(|line| line.windows(ENOUGH.min(line.len()))))
-                .ok(),
+            fragments: AhoCorasick::new(
+                lines.flat_map(|line| line.windows(LEAST_EVIDENCE.min(line.len()))),
+            )
+            .ok(),
         }
     }
 
     /// The hole that fits best, and any on other lines that fit nearly as well.
     pub(super) fn best_holes<'a>(&self, texts: &'a Texts) -> Vec<Spot<'a>> {
         let files = texts.matching(|text| {
-            self.scraps
+            self.fragments
                 .as_ref()
-                .is_some_and(|scraps| scraps.is_match(&text.content))
+                .is_some_and(|fragments| fragments.is_match(&text.content))
         });
         let mut candidates: Vec<_> = files
             .into_par_iter()
@@ -94,7 +96,7 @@ impl Search {
         let best = candidates.first().map_or(0, |best| best.evidence);
         let close = candidates
             .into_iter()
-            .take_while(|candidate| candidate.evidence + ENOUGH > best);
+            .take_while(|candidate| candidate.evidence + LEAST_EVIDENCE > best);
         let line = |spot: &Spot| {
             let location = spot.location();
             (location.path, location.line)
@@ -116,7 +118,7 @@ impl Search {
             sightings
                 .iter()
                 .flatten()
-                .any(|seen| seen.gap == 0 && seen.length >= AMPLE)
+                .any(|seen| seen.gap == 0 && seen.length >= LEAST_DISTANT_EVIDENCE)
         })
     }
 
@@ -165,33 +167,34 @@ impl Search {
                 return None;
             }
         }
-        let length = |seen: Option<Sighting>| seen.map_or(0, |seen| seen.length);
+        let length = |seen: Option<LiteralMatch>| seen.map_or(0, |seen| seen.length);
         // A short literal that is all the text there is says as much as a long one.
         let opens_text = !self.before.is_cut
             && before.is_some_and(|seen| {
-                seen.length >= GLIMPSE && seen.gap + seen.length == self.before.bytes.len()
+                seen.length >= SHORTEST_PARTIAL_MATCH
+                    && seen.gap + seen.length == self.before.bytes.len()
             });
-        let evidence = length(before) + length(after) + if opens_text { ENOUGH } else { 0 };
+        let evidence = length(before) + length(after) + if opens_text { LEAST_EVIDENCE } else { 0 };
         let touches = before.or(after).is_some_and(|seen| seen.gap == 0);
         let is_closed = after.is_some() || self.after.bytes.is_empty() || !self.is_one_value;
         match touches {
-            true => (evidence >= ENOUGH).then_some(evidence + ENOUGH),
-            false => (evidence >= AMPLE && is_closed).then_some(evidence),
+            true => (evidence >= LEAST_EVIDENCE).then_some(evidence + LEAST_EVIDENCE),
+            false => (evidence >= LEAST_DISTANT_EVIDENCE && is_closed).then_some(evidence),
         }
     }
 }
 
 impl Side {
     /// The nearest place of `literal`, which may run past the end of what is known.
-    fn find(&self, literal: &[u8]) -> Option<Sighting> {
+    fn find(&self, literal: &[u8]) -> Option<LiteralMatch> {
         self.find_from(0, literal)
     }
 
-    fn find_from(&self, start: usize, literal: &[u8]) -> Option<Sighting> {
+    fn find_from(&self, start: usize, literal: &[u8]) -> Option<LiteralMatch> {
         (start..=self.bytes.len()).find_map(|at| {
             let rest = &self.bytes[at..];
-            let is_glimpsed = rest.len() >= GLIMPSE && literal.starts_with(rest);
-            (rest.starts_with(literal) || is_glimpsed).then(|| Sighting {
+            let is_glimpsed = rest.len() >= SHORTEST_PARTIAL_MATCH && literal.starts_with(rest);
+            (rest.starts_with(literal) || is_glimpsed).then(|| LiteralMatch {
                 gap: at - start,
                 length: literal.len().min(rest.len()),
             })
@@ -199,7 +202,7 @@ impl Side {
     }
 
     /// Follows a run of literals, each with whether a hole comes first, for as long as they are seen.
-    fn follow(&self, mut literals: impl Iterator<Item = (bool, Vec<u8>)>) -> Option<Sighting> {
+    fn follow(&self, mut literals: impl Iterator<Item = (bool, Vec<u8>)>) -> Option<LiteralMatch> {
         const MOST_LITERALS: usize = 16;
         let mut whole = self.find(&literals.next()?.1)?;
         let mut at = whole.gap + whole.length;

@@ -7,7 +7,7 @@ use crate::rules::Severity;
 /// `found` keeps its place and identity, which suppression comments and baselines go by.
 pub(super) fn confirm(found: &mut Finding, recorded: Finding, line: Option<Related>) {
     found.merged_from = [found.parts(), recorded.parts()].concat();
-    // A lone request only looks as though it varies, and a date stays a rare loss when it is seen.
+    // A single request cannot prove that a value varies, and a daily date stays a note even when proved.
     let is_proof =
         !recorded.related.is_empty() && found.severity.max(recorded.severity) > Severity::Note;
     found.severity = if is_proof {

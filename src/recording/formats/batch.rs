@@ -2,8 +2,8 @@
 
 use super::format::Format;
 use super::log;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{Progress, Sink};
 
 pub(super) const ITEM: Format = Format {
     claims: |record| record.has("custom_id") && record.any(&["params", "body"]).is_object(),
@@ -15,10 +15,10 @@ pub(super) fn wrapped_requests<'a>(record: &Object<'a>) -> Option<Node<'a>> {
     Some(record.get("requests")).filter(|requests| requests.first_element().is_object())
 }
 
-fn read_item(item: &Object, sink: &mut Sink) -> Progress {
-    let Some(mut exchange) = log::exchange(item, sink)? else {
+fn read_item(item: &Object, collector: &mut Collector) -> ReadResult {
+    let Some(mut exchange) = log::exchange(item, collector)? else {
         return Ok(());
     };
-    exchange.lost.order = true;
-    sink.call(exchange)
+    exchange.dropped.order = true;
+    collector.call(exchange)
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use super::format::{Format, file_name, read_each};
 use super::usage::exclusive_usage;
 use crate::prompt::Usage;
+use crate::recording::collector::{BodyFiles, Collector, ReadResult};
 use crate::recording::json::Object;
-use crate::recording::request::{Stored, stored_body};
-use crate::recording::sink::{BodyFiles, Progress, Sink};
+use crate::recording::request::{FoundBody, embedded_body};
 use crate::recording::{Exchange, payload, time};
 
 const EVENT_LISTS: [&str; 2] = ["logEvents", "events"];
@@ -24,29 +24,29 @@ pub(super) const CLOUDWATCH: Format = Format {
         let message = record.any(&EVENT_LISTS).first_element().get("message");
         message.text().contains(SCHEMA)
     },
-    read: |record, sink| {
-        read_each(record.any(&EVENT_LISTS), sink, |event, sink| {
+    read: |record, collector| {
+        read_each(record.any(&EVENT_LISTS), collector, |event, collector| {
             let message = event.get("message").structure();
             match message.root().present() {
-                Some(message) => read_invocation(&message.object(), sink),
-                None => sink.damaged_call(event.node),
+                Some(message) => read_invocation(&message.object(), collector),
+                None => collector.damaged_call(event.node),
             }
         })
     },
 };
 
-fn read_invocation(record: &Object, sink: &mut Sink) -> Progress {
+fn read_invocation(record: &Object, collector: &mut Collector) -> ReadResult {
     let input = record.get("input").object();
     // A body over 100 KB is kept in an S3 object of its own.
     let files = file_name(input.get("inputBodyS3Path")).map(|name| BodyFiles {
         request: Path::new("data").join(name),
         response: None,
     });
-    let body = match stored_body(input.get("inputBodyJson"))? {
-        Stored::Request(body) => Some(body),
-        Stored::Damaged => return sink.damaged_call(record.node),
-        Stored::Missing if files.is_some() || input.has("inputTokenCount") => None,
-        Stored::Missing | Stored::Other => return Ok(()),
+    let body = match embedded_body(input.get("inputBodyJson"))? {
+        FoundBody::Request(body) => Some(body),
+        FoundBody::Damaged => return collector.damaged_call(record.node),
+        FoundBody::Missing if files.is_some() || input.has("inputTokenCount") => None,
+        FoundBody::Missing | FoundBody::Other => return Ok(()),
     };
     let reply = payload::reply(record.get("output").get("outputBodyJson"))?;
     let metric = |pointer| reply.last()?.pointer(pointer)?.as_u64();
@@ -67,7 +67,7 @@ fn read_invocation(record: &Object, sink: &mut Sink) -> Progress {
         reply,
         ..Exchange::default()
     };
-    sink.call_with(exchange, files)
+    collector.call_with(exchange, files)
 }
 
 /// The address that the call went to, which tells the dialect of its body.

@@ -9,8 +9,8 @@ use super::format::{Format, file_name};
 use super::thinking::ThinkingTurns;
 use super::usage::exclusive_usage;
 use crate::prompt::Usage;
+use crate::recording::collector::{BodyFiles, Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{BodyFiles, Progress, Sink};
 use crate::recording::{Exchange, time};
 
 pub(super) const BODY_INDEX: Format = Format {
@@ -18,11 +18,11 @@ pub(super) const BODY_INDEX: Format = Format {
     read: read_index_line,
 };
 
-fn read_index_line(record: &Object, sink: &mut Sink) -> Progress {
+fn read_index_line(record: &Object, collector: &mut Collector) -> ReadResult {
     let Some(request) = file_name(record.get("request_file")) else {
-        return sink.foreign(record.node);
+        return collector.foreign(record.node);
     };
-    sink.tally.is_index = true;
+    collector.tally.is_index = true;
     let exchange = Exchange {
         position: record.node.position(),
         model: record.get("model").name(),
@@ -31,7 +31,7 @@ fn read_index_line(record: &Object, sink: &mut Sink) -> Progress {
         ..Exchange::default()
     };
     let response = file_name(record.get("response_file"));
-    sink.call_with(exchange, Some(BodyFiles { request, response }))
+    collector.call_with(exchange, Some(BodyFiles { request, response }))
 }
 
 fn conversation(session: Node, branch: Option<String>) -> Option<String> {
@@ -97,7 +97,7 @@ impl ClaudeCodeSession {
             thread.prompted_at = written_at;
             let first = record.get("message").get("content").first_element();
             if !first.get("type").is("tool_result") {
-                thread.thinking.note_user_turn();
+                thread.thinking.observe_user_turn();
             }
         }
         if !record.get("type").is("assistant") {
@@ -129,7 +129,7 @@ impl ClaudeCodeSession {
                 ..Exchange::default()
             }
         });
-        thread.thinking.note_answer(message.get("content"));
+        thread.thinking.observe_answer(message.get("content"));
         call.duration_ms = time::between(call.time_ms, record.get("timestamp"));
         // Behind some gateways, the first lines of a reply have a count of zero.
         if call.usage.is_none_or(|known| known.total <= usage.total) {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{Progress, Sink};
 
 /// A format whose records can each be read alone.
 pub(super) struct Format {
     pub claims: fn(&Object) -> bool,
-    pub read: fn(&Object, &mut Sink) -> Progress,
+    pub read: fn(&Object, &mut Collector) -> ReadResult,
 }
 
 /// The name of the JSON file that a record points to. Its folder is dropped: logs are moved, and
@@ -22,14 +22,14 @@ pub(super) fn file_name(path: Node) -> Option<PathBuf> {
 /// Reads each element of a list, for as long as more is wanted.
 pub(super) fn read_each(
     list: Node,
-    sink: &mut Sink,
-    mut read: impl FnMut(&Object, &mut Sink) -> Progress,
-) -> Progress {
+    collector: &mut Collector,
+    mut read: impl FnMut(&Object, &mut Collector) -> ReadResult,
+) -> ReadResult {
     for element in list.elements() {
-        if sink.has_enough() {
+        if collector.has_enough() {
             break;
         }
-        read(&element.object(), sink)?;
+        read(&element.object(), collector)?;
     }
     Ok(())
 }

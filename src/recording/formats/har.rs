@@ -4,31 +4,31 @@ use serde_json::Value;
 
 use super::format::{Format, read_each};
 use super::http;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::limits::Refusal;
-use crate::recording::request::{encoded_body, stored_body};
-use crate::recording::sink::{Progress, Sink};
+use crate::recording::limits::ReadError;
+use crate::recording::request::{embedded_body, encoded_body};
 use crate::recording::{Exchange, payload, time};
 
 pub(super) const ARCHIVE: Format = Format {
     claims: |record| record.get("log").first_key(&["entries"]).is_some(),
-    read: |record, sink| read_each(record.get("log").get("entries"), sink, read_entry),
+    read: |record, collector| read_each(record.get("log").get("entries"), collector, read_entry),
 };
 
-fn read_entry(entry: &Object, sink: &mut Sink) -> Progress {
+fn read_entry(entry: &Object, collector: &mut Collector) -> ReadResult {
     let request = entry.get("request").object();
     let posted = request.get("postData").object();
     let body = match is_base64(&posted) {
         true => encoded_body(posted.get("text"))?,
-        false => stored_body(posted.get("text"))?,
+        false => embedded_body(posted.get("text"))?,
     };
-    let Some(exchange) = http::exchange(&request, body, sink)? else {
+    let Some(exchange) = http::exchange(&request, body, collector)? else {
         return Ok(());
     };
     let response = entry.get("response").object();
     let duration_ms = entry.get("time").count();
     let receiving_ms = entry.get("timings").get("receive").count();
-    sink.call(Exchange {
+    collector.call(Exchange {
         time_ms: time::instant(entry.get("startedDateTime")),
         duration_ms,
         first_byte_ms: duration_ms
@@ -44,7 +44,7 @@ fn is_base64(content: &Object) -> bool {
     content.get("encoding").is("base64")
 }
 
-fn reply(content: &Object) -> Result<Vec<Value>, Refusal> {
+fn reply(content: &Object) -> Result<Vec<Value>, ReadError> {
     let text = content.get("text");
     match polly_chunks(text, content.get("_isBinary").is_true()) {
         Some(bytes) => payload::reply_in_bytes(&bytes, text),

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use crate::recording::collector::Collector;
 use crate::recording::json::{Node, Object};
-use crate::recording::limits::Refusal;
-use crate::recording::request::{Stored, encoded_body, is_model_endpoint, stored_body};
-use crate::recording::sink::Sink;
+use crate::recording::limits::ReadError;
+use crate::recording::request::{FoundBody, embedded_body, encoded_body, is_model_endpoint};
 use crate::recording::{Exchange, payload};
 
 pub(super) const URL_KEYS: [&str; 4] = ["url", "uri", "endpoint", "path"];
@@ -17,9 +17,9 @@ const SESSION_HEADERS: [&str; 3] = ["x-claude-code-session-id", "session_id", "s
 /// The exchange that starts with `request`, if that is a model call whose body can be read.
 pub(super) fn exchange<'a>(
     request: &Object<'a>,
-    body: Stored<'a>,
-    sink: &mut Sink,
-) -> Result<Option<Exchange<'a>>, Refusal> {
+    body: FoundBody<'a>,
+    collector: &mut Collector,
+) -> Result<Option<Exchange<'a>>, ReadError> {
     let url = request.any(&URL_KEYS).string().map(|url| public_url(&url));
     let method = request.get("method").string().unwrap_or_default();
     let is_to_model = url.as_deref().is_some_and(is_model_endpoint);
@@ -27,7 +27,7 @@ pub(super) fn exchange<'a>(
         _ if OTHER_METHODS
             .iter()
             .any(|it| it.eq_ignore_ascii_case(&method)) => {}
-        Stored::Request(body) => {
+        FoundBody::Request(body) => {
             return Ok(Some(Exchange {
                 position: request.node.position(),
                 body: Some(body),
@@ -36,18 +36,18 @@ pub(super) fn exchange<'a>(
                 ..Exchange::default()
             }));
         }
-        Stored::Damaged => sink.damaged_call(request.node)?,
-        Stored::Missing if is_to_model => {
+        FoundBody::Damaged => collector.damaged_call(request.node)?,
+        FoundBody::Missing if is_to_model => {
             let line = request.node.position().line;
-            sink.tally.bodiless.add(line..=line);
+            collector.tally.bodiless.add(line..=line);
         }
-        Stored::Missing | Stored::Other => {}
+        FoundBody::Missing | FoundBody::Other => {}
     }
     Ok(None)
 }
 
 /// The body of a request in a cassette or a trace.
-pub(super) fn request_body<'a>(request: &Object<'a>) -> Result<Stored<'a>, Refusal> {
+pub(super) fn request_body<'a>(request: &Object<'a>) -> Result<FoundBody<'a>, ReadError> {
     let keys = [
         "parsed_body",
         "body",
@@ -57,8 +57,8 @@ pub(super) fn request_body<'a>(request: &Object<'a>) -> Result<Stored<'a>, Refus
         "data",
     ];
     match content(request, &keys) {
-        Content::Plain(stored) => stored_body(stored),
-        Content::Base64(stored) => encoded_body(stored),
+        Content::Plain(embedded) => embedded_body(embedded),
+        Content::Base64(embedded) => encoded_body(embedded),
     }
 }
 
@@ -82,7 +82,7 @@ fn content<'a>(message: &Object<'a>, keys: &[&str]) -> Content<'a> {
 }
 
 /// Adds the status and the reply of a response, or of a response body on its own.
-pub(super) fn add_response(exchange: &mut Exchange, response: Node) -> Result<(), Refusal> {
+pub(super) fn add_response(exchange: &mut Exchange, response: Node) -> Result<(), ReadError> {
     if !response.is_object() {
         exchange.reply = payload::reply(response)?;
         return Ok(());
@@ -94,8 +94,8 @@ pub(super) fn add_response(exchange: &mut Exchange, response: Node) -> Result<()
     let is_httpx = response.has("status_code") && response.get("content").is_string();
     let keys: &[&str] = if is_httpx { &["content"] } else { &body_keys };
     exchange.reply = match content(&response, keys) {
-        Content::Base64(stored) => encoded_reply(stored)?,
-        Content::Plain(stored) if stored.exists() => payload::reply(stored)?,
+        Content::Base64(embedded) => encoded_reply(embedded)?,
+        Content::Plain(embedded) if embedded.exists() => payload::reply(embedded)?,
         Content::Plain(_) => {
             let members = response.members.iter().filter(|(key, _)| *key != "headers");
             let members = members.filter_map(|(key, value)| Some((*key, value.value()?)));
@@ -110,9 +110,9 @@ pub(super) fn add_response(exchange: &mut Exchange, response: Node) -> Result<()
     Ok(())
 }
 
-pub(super) fn encoded_reply(stored: Node) -> Result<Vec<Value>, Refusal> {
-    let bytes = stored.string().and_then(|it| payload::from_base64(&it));
-    payload::reply_in_bytes(&bytes.unwrap_or_default(), stored)
+pub(super) fn encoded_reply(embedded: Node) -> Result<Vec<Value>, ReadError> {
+    let bytes = embedded.string().and_then(|it| payload::from_base64(&it));
+    payload::reply_in_bytes(&bytes.unwrap_or_default(), embedded)
 }
 
 pub(super) fn status(message: &Object) -> Option<u16> {

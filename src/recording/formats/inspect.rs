@@ -7,10 +7,10 @@ use super::format::{Format, read_each};
 use super::reported;
 use super::usage::{exclusive_usage, inclusive_usage};
 use crate::prompt::Usage;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{self, Node, Object};
-use crate::recording::limits::{RECORD_BYTES, Refusal};
-use crate::recording::sink::{Progress, Sink};
-use crate::recording::{Body, Exchange, Lost, time};
+use crate::recording::limits::{RECORD_BYTES, ReadError};
+use crate::recording::{Body, Dropped, Exchange, time};
 
 const ATTACHMENT: &str = "attachment://";
 const REMOVED_MEDIA: &str = "<base64-data-removed>";
@@ -23,7 +23,7 @@ pub(super) const SAMPLE: Format = Format {
 /// The JSON form of a log, which holds all of its samples.
 pub(super) const LOG: Format = Format {
     claims: |record| record.get("eval").is_object() && record.get("samples").is_array(),
-    read: |record, sink| read_each(record.get("samples"), sink, read),
+    read: |record, collector| read_each(record.get("samples"), collector, read),
 };
 
 /// What a sample stores once and refers to: long strings, and the messages of its calls.
@@ -34,7 +34,7 @@ struct Shared<'a> {
     bytes_left: usize,
 }
 
-fn read(sample: &Object, sink: &mut Sink) -> Progress {
+fn read(sample: &Object, collector: &mut Collector) -> ReadResult {
     let mut shared = Shared {
         attachments: sample
             .get("attachments")
@@ -47,7 +47,10 @@ fn read(sample: &Object, sink: &mut Sink) -> Progress {
     };
     for event in sample.get("events").elements().map(Node::object) {
         // An answer from Inspect's own cache never reached the provider.
-        if !event.get("event").is("model") || event.get("cache").is("read") || sink.has_enough() {
+        if !event.get("event").is("model")
+            || event.get("cache").is("read")
+            || collector.has_enough()
+        {
             continue;
         }
         let call = event.get("call").object();
@@ -63,7 +66,7 @@ fn read(sample: &Object, sink: &mut Sink) -> Progress {
             continue;
         }
         let time_ms = time::instant(event.get("timestamp"));
-        sink.call(Exchange {
+        collector.call(Exchange {
             position: event.node.position(),
             model: event.get("model").name(),
             // A solver and a scorer have a span each.
@@ -73,11 +76,11 @@ fn read(sample: &Object, sink: &mut Sink) -> Progress {
             status: event.has("error").then_some(500),
             reply,
             usage,
-            lost: Lost {
+            dropped: Dropped {
                 text: body
                     .as_ref()
                     .is_some_and(|it| it.text().contains(REMOVED_MEDIA)),
-                ..Lost::default()
+                ..Dropped::default()
             },
             body,
             ..Exchange::default()
@@ -87,7 +90,7 @@ fn read(sample: &Object, sink: &mut Sink) -> Progress {
 }
 
 impl Shared<'_> {
-    fn request(&mut self, call: &Object) -> Result<Body<'static>, Refusal> {
+    fn request(&mut self, call: &Object) -> Result<Body<'static>, ReadError> {
         self.bytes_left = RECORD_BYTES;
         let list = call.get("call_key").string().unwrap_or("messages".into());
         let list = ["contents", "input", "inputs"]
@@ -115,7 +118,7 @@ impl Shared<'_> {
     }
 
     /// The value with each attachment in its place. The nesting limit bounds the recursion.
-    fn expand(&mut self, value: Node) -> Result<Body<'static>, Refusal> {
+    fn expand(&mut self, value: Node) -> Result<Body<'static>, ReadError> {
         let has_attachment = value.text().contains(ATTACHMENT);
         if has_attachment && value.is_array() {
             let elements = value.elements().map(|element| self.expand(element));
@@ -124,7 +127,9 @@ impl Shared<'_> {
         if has_attachment && value.is_object() {
             let members = value.object().members.into_iter();
             let members = members.map(|(key, member)| Ok((key, self.expand(member)?)));
-            return Ok(json::object(members.collect::<Result<Vec<_>, Refusal>>()?));
+            return Ok(json::object(
+                members.collect::<Result<Vec<_>, ReadError>>()?,
+            ));
         }
         let hash = value.text().trim_matches('"').strip_prefix(ATTACHMENT);
         let whole = match hash.and_then(|hash| self.attachments.get(hash)) {
@@ -132,7 +137,7 @@ impl Shared<'_> {
             None => value.slice(),
         };
         let left = self.bytes_left.checked_sub(whole.text().len());
-        self.bytes_left = left.ok_or_else(|| Refusal::TooLarge(value.position().line))?;
+        self.bytes_left = left.ok_or_else(|| ReadError::TooLarge(value.position().line))?;
         Ok(whole.into_owned())
     }
 }

@@ -5,11 +5,11 @@ use super::otel::chat;
 use super::reported;
 use super::usage::{exclusive_usage, inclusive_usage};
 use crate::prompt::Usage;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{self, Node, Object};
 use crate::recording::request::is_bare_body;
-use crate::recording::sink::{Progress, Sink};
 use crate::recording::spans::Lineage;
-use crate::recording::{Body, Exchange, Lost, time};
+use crate::recording::{Body, Dropped, Exchange, time};
 
 const START: [&str; 2] = ["startTime", "start_time"];
 
@@ -21,7 +21,7 @@ pub(super) const OBSERVATION: Format = Format {
 /// The API wraps rows in `data`, and a trace's in `observations`.
 pub(super) const PAGE: Format = Format {
     claims: |record| is_observation(&rows(record).first_element().object()),
-    read: |record, sink| read_each(rows(record), sink, read),
+    read: |record, collector| read_each(rows(record), collector, read),
 };
 
 fn rows<'a>(record: &Object<'a>) -> Node<'a> {
@@ -38,13 +38,13 @@ fn is_observation(record: &Object) -> bool {
             .is_some_and(|kind| is_upper_case(&kind))
 }
 
-fn read(record: &Object, sink: &mut Sink) -> Progress {
+fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     if !record.get("type").is("GENERATION") {
         return Ok(());
     }
     let model = record.any(&["model", "providedModelName", "provided_model_name"]);
-    let (body, lost) = match request(record, model) {
-        Some((body, lost)) => (Some(body), lost),
+    let (body, dropped) = match request(record, model) {
+        Some((body, dropped)) => (Some(body), dropped),
         None => Default::default(),
     };
     let details = record.any(&["usageDetails", "usage_details"]).structure();
@@ -72,23 +72,23 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         status: record.get("level").is("ERROR").then_some(500),
         reply,
         usage,
-        lost,
+        dropped,
         ..Exchange::default()
     };
-    sink.span(lineage, exchange)
+    collector.span(lineage, exchange)
 }
 
 /// `input` is whatever the integration reported: a whole request, part of one, or the messages.
-fn request(record: &Object, model: Node) -> Option<(Body<'static>, Lost)> {
+fn request(record: &Object, model: Node) -> Option<(Body<'static>, Dropped)> {
     let input = record.get("input").structure();
     let (root, parts) = (input.root(), input.root().object());
     let text = root.text().contains("@@@langfuseMedia:");
     if is_bare_body(&parts) && parts.has("model") {
         return Some((
             input.to_owned(),
-            Lost {
+            Dropped {
                 text,
-                ..Lost::default()
+                ..Dropped::default()
             },
         ));
     }
@@ -108,12 +108,12 @@ fn request(record: &Object, model: Node) -> Option<(Body<'static>, Lost)> {
         ("messages", messages.slice()),
     ]);
     // The tools or the system prompt may be missing, so the size of the prompt is unknown too.
-    let lost = Lost {
+    let dropped = Dropped {
         markers: !reported::has_markers(&body),
         text: true,
-        ..Lost::default()
+        ..Dropped::default()
     };
-    Some((body, lost))
+    Some((body, dropped))
 }
 
 /// Langfuse keeps a span's other attributes, among them the tools, in its metadata.

@@ -4,9 +4,9 @@ use super::format::Format;
 use super::http;
 use super::usage::inclusive_usage;
 use crate::prompt::Usage;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{self, Node, Object};
-use crate::recording::sink::{Progress, Sink};
-use crate::recording::{Body, Exchange, Lost, time};
+use crate::recording::{Body, Dropped, Exchange, time};
 
 const REDACTED: &str = "redacted-by-litellm";
 const TRUNCATED: [&str; 2] = ["[base64_data truncated", "litellm_truncated"];
@@ -20,7 +20,7 @@ pub(super) const PAYLOAD: Format = Format {
     read,
 };
 
-fn read(record: &Object, sink: &mut Sink) -> Progress {
+fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     let call_type = record.get("call_type").string().unwrap_or_default();
     let is_chat = ["completion", "messages", "responses"]
         .into_iter()
@@ -38,7 +38,7 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
     let failed = record.get("status").is("failure");
     let error_code = record.get("error_information").get("error_code").count();
     let id = response.get("id").value();
-    sink.call(Exchange {
+    collector.call(Exchange {
         position: record.node.position(),
         body,
         url: record
@@ -57,9 +57,9 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         }),
         reply: Vec::from_iter(id.map(|id| serde_json::json!({"id": id}))),
         usage: restate(&usage.or(response.get("usage")).object()).filter(|_| !failed),
-        lost: Lost {
+        dropped: Dropped {
             text: TRUNCATED.iter().any(|it| messages.text().contains(it)),
-            ..Lost::default()
+            ..Dropped::default()
         },
         ..Exchange::default()
     })

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::usage::exclusive_usage;
 use super::{cassette, http};
 use crate::prompt::Usage;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::limits::Refusal;
-use crate::recording::request::{PROMPT_KEYS, Stored, is_bare_body, stored_body};
-use crate::recording::sink::{Progress, Sink};
+use crate::recording::limits::ReadError;
+use crate::recording::request::{FoundBody, PROMPT_KEYS, embedded_body, is_bare_body};
 use crate::recording::{Exchange, time};
 
 /// The newest value of a line's optional `prefixlint` field that this release reads.
@@ -58,39 +58,39 @@ const DURATION_MS: [&str; 5] = [
     "elapsed_ms",
 ];
 
-pub(super) fn read(record: &Object, sink: &mut Sink) -> Progress {
+pub(super) fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     if record.get("prefixlint").count() > Some(FORMAT_VERSION) {
-        return Err(Refusal::NewerFormat(record.node.position().line));
+        return Err(ReadError::NewerFormat(record.node.position().line));
     }
-    match exchange(record, sink)? {
-        Some(exchange) => sink.call(exchange),
+    match exchange(record, collector)? {
+        Some(exchange) => collector.call(exchange),
         None => Ok(()),
     }
 }
 
 pub(super) fn exchange<'a>(
     record: &Object<'a>,
-    sink: &mut Sink,
-) -> Result<Option<Exchange<'a>>, Refusal> {
+    collector: &mut Collector,
+) -> Result<Option<Exchange<'a>>, ReadError> {
     let request = request(record);
     // Helicone's export is not read yet, and taking it for a plain log would get its order wrong.
     let is_helicone = record.has("request_created_at");
     let exchange = if is_http_request(request) {
-        sink.tally.recognised = true;
-        http_exchange(record, &request.object(), sink)?
+        collector.tally.recognised = true;
+        http_exchange(record, &request.object(), collector)?
     } else {
         let is_http_call = record.has("method") && record.any(&http::URL_KEYS).exists();
-        sink.tally.recognised |= is_http_call;
-        match stored_body(request)? {
-            body @ (Stored::Request(_) | Stored::Damaged) if !is_helicone => {
-                http::exchange(record, body, sink)?
+        collector.tally.recognised |= is_http_call;
+        match embedded_body(request)? {
+            body @ (FoundBody::Request(_) | FoundBody::Damaged) if !is_helicone => {
+                http::exchange(record, body, collector)?
             }
             _ if is_bare_body(record) => {
-                sink.tally.bare_bodies += 1;
-                http::exchange(record, Stored::Request(record.node.slice()), sink)?
+                collector.tally.bare_bodies += 1;
+                http::exchange(record, FoundBody::Request(record.node.slice()), collector)?
             }
-            other if is_http_call => http::exchange(record, other, sink)?,
-            _ => return sink.foreign(record.node).map(|()| None),
+            other if is_http_call => http::exchange(record, other, collector)?,
+            _ => return collector.foreign(record.node).map(|()| None),
         }
     };
     let Some(exchange) = exchange else {
@@ -99,7 +99,7 @@ pub(super) fn exchange<'a>(
     let exchange = with_envelope(exchange, record)?;
     if exchange.time_ms.is_none() && record.any(&TIME).name().is_some() {
         let line = exchange.position.line;
-        sink.tally.untimed.add(line..=line);
+        collector.tally.untimed.add(line..=line);
     }
     Ok(Some(exchange))
 }
@@ -123,9 +123,9 @@ fn is_http_request(request: Node) -> bool {
 fn http_exchange<'a>(
     record: &Object,
     request: &Object<'a>,
-    sink: &mut Sink,
-) -> Result<Option<Exchange<'a>>, Refusal> {
-    let exchange = http::exchange(request, http::request_body(request)?, sink)?;
+    collector: &mut Collector,
+) -> Result<Option<Exchange<'a>>, ReadError> {
+    let exchange = http::exchange(request, http::request_body(request)?, collector)?;
     let response = record.get("response");
     Ok(exchange.map(|exchange| {
         let sent = time::instant(request.any(&TIME));
@@ -137,7 +137,10 @@ fn http_exchange<'a>(
     }))
 }
 
-fn with_envelope<'a>(mut exchange: Exchange<'a>, record: &Object) -> Result<Exchange<'a>, Refusal> {
+fn with_envelope<'a>(
+    mut exchange: Exchange<'a>,
+    record: &Object,
+) -> Result<Exchange<'a>, ReadError> {
     http::add_response(&mut exchange, record.any(&RESPONSE))?;
     let usage = record.get("usage");
     exchange.usage = restated_usage(&usage.object());

@@ -2,9 +2,9 @@
 
 use super::format::Format;
 use super::reported;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{self, Object};
-use crate::recording::sink::{Progress, Sink};
-use crate::recording::{Body, Exchange, Lost, time};
+use crate::recording::{Body, Dropped, Exchange, time};
 
 const SENT: [&str; 6] = [
     "role",
@@ -23,7 +23,7 @@ pub(super) const TRAJECTORY: Format = Format {
     read,
 };
 
-fn read(record: &Object, sink: &mut Sink) -> Progress {
+fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     let configured = record
         .get("info")
         .get("config")
@@ -31,7 +31,7 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         .get("model_name");
     let (mut history, mut prompted_at) = (Vec::<Body>::new(), None);
     for message in record.get("messages").elements() {
-        if sink.has_enough() {
+        if collector.has_enough() {
             break;
         }
         let message = message.object();
@@ -40,7 +40,7 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         if response.exists() || message.get("role").is("assistant") {
             let model = response.get("model").or(configured);
             let messages = json::array(history.iter().map(|turn| turn.root().slice()));
-            sink.call(Exchange {
+            collector.call(Exchange {
                 position: message.node.position(),
                 body: Some(json::object([
                     ("model", model.slice()),
@@ -50,10 +50,10 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
                 time_ms: prompted_at.or(time::instant(response.get("created"))),
                 reply: reported::native_reply(response),
                 // Tools and markers are added on the way out, and not kept.
-                lost: Lost {
+                dropped: Dropped {
                     markers: true,
                     text: true,
-                    ..Lost::default()
+                    ..Dropped::default()
                 },
                 ..Exchange::default()
             })?;

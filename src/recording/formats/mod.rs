@@ -28,9 +28,9 @@ use format::{Format, read_each};
 pub(crate) use log::FORMAT_VERSION;
 use pi::PiSession;
 
+use super::collector::{Collector, ReadResult};
 use super::json::Object;
 use super::request;
-use super::sink::{Progress, Sink};
 
 /// The first that claims a record reads it. What none claims may be a line of a plain `log`.
 const FORMATS: &[Format] = &[
@@ -79,47 +79,54 @@ impl Dispatcher {
         }
     }
 
-    pub(super) fn read(&mut self, record: &Object, sink: &mut Sink) -> Progress {
-        sink.tally.records += 1;
+    pub(super) fn read(&mut self, record: &Object, collector: &mut Collector) -> ReadResult {
+        collector.tally.records += 1;
         if let Some(format) = FORMATS.iter().find(|format| (format.claims)(record)) {
-            sink.tally.recognised = true;
-            return (format.read)(record, sink);
+            collector.tally.recognised = true;
+            return (format.read)(record, collector);
         }
         if let Some(requests) = batch::wrapped_requests(record) {
-            sink.tally.recognised = true;
-            return read_each(requests, sink, |request, sink| self.read(request, sink));
+            collector.tally.recognised = true;
+            return read_each(requests, collector, |request, collector| {
+                self.read(request, collector)
+            });
         }
         if codex::claims(record) {
             self.codex.read(record);
         } else if pi::is_header(record) {
             self.pi = Some(PiSession::new(record));
         } else if let Some(session) = self.pi.as_mut().filter(|_| record.has("type")) {
-            return session.read(record).map_or(Ok(()), |call| sink.call(call));
+            return session
+                .read(record)
+                .map_or(Ok(()), |call| collector.call(call));
         } else if self.claude_code.claims(record) {
             self.claude_code.read(record);
         } else if self.codex.is_open() && record.has("payload") {
             // Each release of Codex adds types of line, which are passed over.
         } else {
-            return log::read(record, sink);
+            return log::read(record, collector);
         }
-        sink.tally.recognised = true;
+        collector.tally.recognised = true;
         Ok(())
     }
 
     /// Hands over the calls that were held back until the end of the file.
-    pub(super) fn finish(&mut self, sink: &mut Sink) -> Progress {
-        sink.flush_spans()?;
+    pub(super) fn finish(&mut self, collector: &mut Collector) -> ReadResult {
+        collector.flush_spans()?;
         let held = self.claude_code.take_calls().into_iter();
         held.chain(self.codex.take_calls())
-            .try_for_each(|exchange| sink.call(exchange))
+            .try_for_each(|exchange| collector.call(exchange))
     }
 }
 
 /// Whether a damaged or incomplete record holds a model call, as far as it goes.
 pub(super) fn began_a_call(record: &Object) -> bool {
-    let (mut dispatcher, mut sink) = (Dispatcher::default(), Sink::probe());
-    let read = dispatcher.read(record, &mut sink);
-    let refused = read.and(dispatcher.finish(&mut sink)).is_err();
+    let (mut dispatcher, mut collector) = (Dispatcher::default(), Collector::sniffing());
+    let read = dispatcher.read(record, &mut collector);
+    let failed = read.and(dispatcher.finish(&mut collector)).is_err();
     let body = log::request(record).present().unwrap_or(record.node);
-    refused || sink.tally.calls > 0 || sink.tally.lost_a_call || request::began_a_body(body)
+    failed
+        || collector.tally.calls > 0
+        || collector.tally.lost_a_call
+        || request::began_a_body(body)
 }

@@ -2,8 +2,8 @@
 
 use super::format::Format;
 use super::http;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{Progress, Sink};
 use crate::recording::{payload, time};
 
 pub(super) const CALL: Format = Format {
@@ -15,8 +15,8 @@ pub(super) const CALL: Format = Format {
     read,
 };
 
-fn read(record: &Object, sink: &mut Sink) -> Progress {
-    let Some(mut exchange) = http::exchange(record, http::request_body(record)?, sink)? else {
+fn read(record: &Object, collector: &mut Collector) -> ReadResult {
+    let Some(mut exchange) = http::exchange(record, http::request_body(record)?, collector)? else {
         return Ok(());
     };
     let scope = http::public_url(&record.get("scope").string().unwrap_or_default());
@@ -29,7 +29,7 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         Some(bytes) => payload::reply_in_bytes(&bytes, response)?,
         None => payload::reply(response)?,
     };
-    sink.call(exchange)
+    collector.call(exchange)
 }
 
 /// Older versions list names and values in turn.

@@ -2,8 +2,8 @@
 
 use super::format::Format;
 use super::reported;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{self, Object};
-use crate::recording::sink::{Progress, Sink};
 use crate::recording::{Exchange, time};
 
 const PROMPT: [&str; 4] = ["tools", "instructions", "messages", "input"];
@@ -18,7 +18,7 @@ pub(super) const COMPLETION: Format = Format {
     read,
 };
 
-fn read(record: &Object, sink: &mut Sink) -> Progress {
+fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     let (settings, response) = (
         record.get("kwargs").object(),
         record.get("response").structure(),
@@ -41,8 +41,8 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
         .number()
         .map(|seconds| (seconds * 1e3) as u64);
     let ended = time::instant(record.get("timestamp"));
-    sink.tally.bare_bodies += 1;
-    sink.call(Exchange {
+    collector.tally.bare_bodies += 1;
+    collector.call(Exchange {
         position: record.node.position(),
         body: Some(json::object(
             members.map(|(key, value)| (key, value.slice())),

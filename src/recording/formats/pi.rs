@@ -37,7 +37,7 @@ impl PiSession {
         match &*record.get("type").string()? {
             "thinking_level_change" => self.level = record.get("thinkingLevel").name(),
             "compaction" | "branch_summary" => self.compacted = true,
-            "message" if message.get("role").is("user") => self.thinking.note_user_turn(),
+            "message" if message.get("role").is("user") => self.thinking.observe_user_turn(),
             "message" if message.get("role").is("assistant") => return self.call(record, &message),
             _ => {}
         }
@@ -77,7 +77,7 @@ impl PiSession {
             after_thinking_turn: self.thinking.take_ended(),
             ..Exchange::default()
         };
-        self.thinking.note_answer(message.get("content"));
+        self.thinking.observe_answer(message.get("content"));
         Some(exchange)
     }
 }

@@ -9,7 +9,7 @@ pub(super) struct ThinkingTurns {
 }
 
 impl ThinkingTurns {
-    pub(super) fn note_answer(&mut self, content: Node) {
+    pub(super) fn observe_answer(&mut self, content: Node) {
         let is_thinking = |block: Node| {
             block
                 .get("type")
@@ -20,7 +20,7 @@ impl ThinkingTurns {
     }
 
     /// For a message from the user, and not for a tool's result.
-    pub(super) fn note_user_turn(&mut self) {
+    pub(super) fn observe_user_turn(&mut self) {
         self.has_ended |= std::mem::take(&mut self.has_thought);
     }
 

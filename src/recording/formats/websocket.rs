@@ -2,9 +2,9 @@
 
 use super::format::Format;
 use super::http;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::request::stored_body;
-use crate::recording::sink::{Progress, Sink};
+use crate::recording::request::embedded_body;
 use crate::recording::{Exchange, time};
 
 /// The events that end a response. Each holds its usage or its error.
@@ -23,7 +23,7 @@ pub(super) const CONNECTION: Format = Format {
     read,
 };
 
-fn read(record: &Object, sink: &mut Sink) -> Progress {
+fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     let (request, response) = (
         record.get("request").object(),
         record.get("response").object(),
@@ -33,11 +33,11 @@ fn read(record: &Object, sink: &mut Sink) -> Progress {
     let sent = request.get("ws_events").elements();
     for create in sent.filter(|event| event.get("type").is("response.create")) {
         let ending = endings.next();
-        let Some(exchange) = http::exchange(&request, stored_body(create)?, sink)? else {
+        let Some(exchange) = http::exchange(&request, embedded_body(create)?, collector)? else {
             continue;
         };
         let created = ending.and_then(|it| time::instant(it.get("response").get("created_at")));
-        sink.call(Exchange {
+        collector.call(Exchange {
             position: create.position(),
             time_ms: created.or(time::instant(record.get("timestamp"))),
             status: http::status(&response).filter(|_| ending.is_none()),

@@ -16,7 +16,7 @@ pub(super) use scan::is_number;
 use scan::{Child, Children, Fault};
 pub(super) use split::{Piece, Splitter};
 
-use super::limits::{NESTING, Refusal};
+use super::limits::{NESTING, ReadError};
 use super::{Body, Position};
 
 #[derive(Clone, Copy)]
@@ -37,10 +37,10 @@ impl Body<'_> {
     }
 
     /// Whether text that came out of a string is one valid JSON value.
-    pub(super) fn is_valid(&self) -> Result<bool, Refusal> {
+    pub(super) fn is_valid(&self) -> Result<bool, ReadError> {
         let bytes = self.text().trim_ascii_end().as_bytes();
         match scan::value_end(bytes, 0, NESTING) {
-            Err(Fault::TooDeep) => Err(Refusal::TooDeep(self.locate(0).line)),
+            Err(Fault::TooDeep) => Err(ReadError::TooDeep(self.locate(0).line)),
             end => Ok(end == Ok(bytes.len())),
         }
     }

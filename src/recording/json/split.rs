@@ -6,7 +6,7 @@ use std::io::{self, Read};
 
 use super::Object;
 use super::scan::{self, Child, Children, Fault};
-use crate::recording::limits::{NESTING, RECORD_BYTES, Refusal};
+use crate::recording::limits::{NESTING, RECORD_BYTES, ReadError};
 use crate::recording::{Body, Position};
 
 /// Joining files leaves their byte-order marks between records.
@@ -69,7 +69,7 @@ impl<R: Read> Splitter<R> {
         (self.ended_early || self.in_array).then_some(self.position.line)
     }
 
-    pub(in crate::recording) fn next_piece(&mut self) -> Result<Option<Piece<'_>>, Refusal> {
+    pub(in crate::recording) fn next_piece(&mut self) -> Result<Option<Piece<'_>>, ReadError> {
         if !self.find_start()? {
             return Ok(None);
         }
@@ -81,7 +81,7 @@ impl<R: Read> Splitter<R> {
         };
         Ok(Some(match outcome {
             Ok(length) => Piece::Record(self.take(length, members)?),
-            Err(Fault::TooDeep) => return Err(Refusal::TooDeep(self.position.line)),
+            Err(Fault::TooDeep) => return Err(ReadError::TooDeep(self.position.line)),
             Err(fault) => {
                 let length = self.damage_length()?;
                 let rest = &self.buffer[self.next..];
@@ -101,7 +101,7 @@ impl<R: Read> Splitter<R> {
     }
 
     /// Passes what stands between records. False at the end of the input.
-    fn find_start(&mut self) -> Result<bool, Refusal> {
+    fn find_start(&mut self) -> Result<bool, ReadError> {
         let mut gap = 0;
         loop {
             let rest = &self.buffer[self.next + gap..];
@@ -137,7 +137,7 @@ impl<R: Read> Splitter<R> {
     }
 
     /// Damage runs to the next line that is not part of the same indented record.
-    fn damage_length(&mut self) -> Result<usize, Refusal> {
+    fn damage_length(&mut self) -> Result<usize, ReadError> {
         let mut length = 0;
         loop {
             let rest = &self.buffer[self.next + length..];
@@ -157,7 +157,7 @@ impl<R: Read> Splitter<R> {
         }
     }
 
-    fn take(&mut self, length: usize, members: Vec<Child>) -> Result<Record<'_>, Refusal> {
+    fn take(&mut self, length: usize, members: Vec<Child>) -> Result<Record<'_>, ReadError> {
         let bytes = &self.buffer[self.next..][..length];
         self.next += length;
         let text = str::from_utf8(bytes).map_err(io::Error::other)?;
@@ -179,7 +179,7 @@ impl<R: Read> Splitter<R> {
     }
 
     /// Reads more, at least doubling what is unread, so that scanning again stays linear.
-    fn fill(&mut self) -> Result<bool, Refusal> {
+    fn fill(&mut self) -> Result<bool, ReadError> {
         if self.ended {
             return Ok(false);
         }
@@ -188,7 +188,7 @@ impl<R: Read> Splitter<R> {
         (self.next, self.counted) = (0, 0);
         let held = self.buffer.len();
         if held > RECORD_BYTES {
-            return Err(Refusal::TooLarge(self.position.line));
+            return Err(ReadError::TooLarge(self.position.line));
         }
         let wanted = held.max(self.read_bytes).min(RECORD_BYTES + 1 - held);
         let mut input = self.input.by_ref().take(wanted as u64);
@@ -201,7 +201,7 @@ impl<R: Read> Splitter<R> {
                 let whole = whole.map_or(0, |chunk| chunk.valid().len());
                 self.buffer.truncate(whole.max(held));
             }
-            Err(error) => return Err(error.downcast().unwrap_or_else(Refusal::Unreadable)),
+            Err(error) => return Err(error.downcast().unwrap_or_else(ReadError::Unreadable)),
         }
         Ok(self.buffer.len() > held)
     }

@@ -25,10 +25,10 @@ pub(crate) struct Comparison<'a> {
     bills: [Bill; 2],
     /// Whether each has recorded usage, and whether it has predictions.
     sources: [(bool, bool); 2],
-    change: Change<'a>,
+    change: Delta<'a>,
 }
 
-enum Change<'a> {
+enum Delta<'a> {
     Recording {
         old: &'a Replay,
         new: Vec<Finding>,
@@ -62,7 +62,7 @@ impl<'a> Comparison<'a> {
             },
             bills: ledgers.map(|ledger| ledger.observed + ledger.predicted),
             sources: ledgers.map(|it| (it.observed.requests > 0, it.predicted.requests > 0)),
-            change: Change::Recording {
+            change: Delta::Recording {
                 old,
                 new: against::unmatched(after, before),
                 gone: against::unmatched(before, after),
@@ -101,7 +101,7 @@ impl<'a> Comparison<'a> {
             names: ["as recorded".to_owned(), model.unwrap_or_default()],
             bills,
             sources: [(has_usage(true), has_usage(false)), (false, true)],
-            change: Change::Model {
+            change: Delta::Model {
                 stopped: reasons
                     .into_iter()
                     .sorted_by(|(a, a_count), (b, b_count)| (b_count, a).cmp(&(a_count, b)))
@@ -113,8 +113,8 @@ impl<'a> Comparison<'a> {
 
     pub(super) fn older(&self) -> Option<&'a Replay> {
         match self.change {
-            Change::Recording { old, .. } => Some(old),
-            Change::Model { .. } => None,
+            Delta::Recording { old, .. } => Some(old),
+            Delta::Model { .. } => None,
         }
     }
 
@@ -174,13 +174,13 @@ impl<'a> Comparison<'a> {
     /// What changed, a line each.
     pub(super) fn changes(&self) -> Vec<String> {
         match &self.change {
-            Change::Recording { new, gone, .. } if new.is_empty() && gone.is_empty() => {
+            Delta::Recording { new, gone, .. } if new.is_empty() && gone.is_empty() => {
                 vec!["No finding is new, and none is gone.".to_owned()]
             }
-            Change::Recording { new, gone, .. } => {
+            Delta::Recording { new, gone, .. } => {
                 [listed("New", new), listed("Gone", gone)].concat()
             }
-            Change::Model { stopped, started } => {
+            Delta::Model { stopped, started } => {
                 let mut lines = stopped
                     .iter()
                     .map(|(reason, requests)| {
@@ -241,12 +241,12 @@ impl<'a> Comparison<'a> {
         });
         let findings = |findings: &[Finding]| findings.iter().map(json::finding).collect::<Value>();
         match &self.change {
-            Change::Recording {
+            Delta::Recording {
                 new: added, gone, ..
             } => {
                 json!({"old": old, "new": new, "new_findings": findings(added), "gone_findings": findings(gone)})
             }
-            Change::Model { stopped, started } => {
+            Delta::Model { stopped, started } => {
                 let stopped: Value = stopped.iter().cloned().collect();
                 json!({"old": old, "new": new, "stops_reading": stopped, "starts_reading": started})
             }

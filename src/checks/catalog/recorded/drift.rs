@@ -8,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::cache::Simulated;
 use crate::catalog::Tool;
-use crate::catalog::drift::{self, Change, Kind};
+use crate::catalog::drift::{self, Kind, ToolChange};
 use crate::catalog::lock::{Entry, Hashes, Lock};
 use crate::checks::catalog::drift::describe;
 use crate::finding::Finding;
 use crate::prompt::Layer;
-use crate::recording::Lost;
+use crate::recording::Dropped;
 use crate::rules::Rule;
 use crate::wire::{self, Block};
 
@@ -31,7 +31,7 @@ struct Offered<'a> {
 }
 
 impl Drift {
-    pub(crate) fn observe(&mut self, lock: &Lock, request: &Simulated, lost: Lost) {
+    pub(crate) fn observe(&mut self, lock: &Lock, request: &Simulated, dropped: Dropped) {
         let prompt = request.prompt();
         let mut list = FxHasher::default();
         let tools = prompt
@@ -41,7 +41,7 @@ impl Drift {
         tools.for_each(|block| block.part.hash.hash(&mut list));
         let known = self.known.entry(list.finish());
         for &place in known
-            .or_insert_with(|| examine(&mut self.findings, lock, request, lost))
+            .or_insert_with(|| examine(&mut self.findings, lock, request, dropped))
             .iter()
         {
             self.findings[place].occurrences += 1;
@@ -57,7 +57,7 @@ fn examine(
     findings: &mut IndexMap<(String, Kind), Finding>,
     lock: &Lock,
     request: &Simulated,
-    lost: Lost,
+    dropped: Dropped,
 ) -> Vec<usize> {
     let prompt = request.prompt();
     let defined = prompt
@@ -71,9 +71,9 @@ fn examine(
         })
     });
     let offered = offered.collect_vec();
-    let was_kept = |change: &Change| match change.kind {
-        Kind::Description => !lost.text,
-        Kind::InputSchema => !lost.text && !lost.key_order,
+    let was_kept = |change: &ToolChange| match change.kind {
+        Kind::Description => !dropped.text,
+        Kind::InputSchema => !dropped.text && !dropped.key_order,
         _ => true,
     };
     let mut places = Vec::new();
@@ -92,8 +92,8 @@ fn examine(
             .filter_map(|block| block.part.name.as_deref()?.strip_prefix(prefix))
             .collect_vec();
         entries.retain(|entry| !uncompared.contains(&entry.name.as_str()));
-        let its_own = its_own(lock, &entries, prefix, &offered);
-        let listed = its_own
+        let server_tools = server_tools(lock, &entries, prefix, &offered);
+        let listed = server_tools
             .iter()
             .map(|(name, offered)| (*name, &offered.tool))
             .collect_vec();
@@ -104,7 +104,7 @@ fn examine(
             places.push(entry.index());
             entry.or_insert_with(|| {
                 let pointer = match changes[0].index {
-                    Some(index) => its_own[index].1.block.pointer(),
+                    Some(index) => server_tools[index].1.block.pointer(),
                     None => offered[0].block.list.to_owned(),
                 };
                 let mut finding = super::finding_at(Rule::CatalogDrift, request, pointer);
@@ -134,17 +134,17 @@ fn prefix<'a>(server: &str, entries: &[&Entry], offered: &'a [Offered]) -> Optio
     let (prefix, found) =
         groups.max_by_key(|(prefix, found)| (found.len(), prefix.contains(server), *prefix))?;
     // One name in common may be chance.
-    let is_kin = |(tool, entry): &(&Tool, &&Entry)| {
+    let has_same_hash = |(tool, entry): &(&Tool, &&Entry)| {
         let hashes = Hashes::of(tool);
         hashes.description_hash == entry.hashes.description_hash
             || hashes.input_schema_hash == entry.hashes.input_schema_hash
     };
-    let is_certain = found.len() > 1 || prefix.contains(server) || found.iter().any(is_kin);
+    let is_certain = found.len() > 1 || prefix.contains(server) || found.iter().any(has_same_hash);
     (is_certain && found.len() * 2 >= entries.len()).then_some(prefix)
 }
 
 /// The tools that can be taken for the server's, each by its name without the prefix.
-fn its_own<'a>(
+fn server_tools<'a>(
     lock: &Lock,
     entries: &[&Entry],
     prefix: &str,

@@ -23,7 +23,7 @@ const FEWEST_ENTITIES: usize = 5;
 const FEWEST_FIELDS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Cargo {
+enum PayloadKind {
     Base64Argument,
     Base64Result,
     FileArgument,
@@ -31,7 +31,7 @@ enum Cargo {
 }
 
 /// All the payloads of one kind that passed through one tool.
-struct Carried {
+struct ToolPayloads {
     finding: Finding,
     payloads: usize,
     /// These three are estimated from bytes, and then corrected by `calibration`.
@@ -47,7 +47,7 @@ struct Carried {
 pub(crate) struct Payloads {
     /// For each long part, its place in `carried`, if it has one.
     known: FxHashMap<u64, Option<usize>>,
-    carried: IndexMap<(Box<str>, Cargo), Carried>,
+    carried: IndexMap<(Box<str>, PayloadKind), ToolPayloads>,
 }
 
 impl Payloads {
@@ -57,13 +57,13 @@ impl Payloads {
         for index in prompt.span(Layer::Messages) {
             let part = &blocks[index].part;
             if !matches!(part.kind, Kind::ToolCall | Kind::ToolResult)
-                || part.traits.text_bytes < SHORTEST_BASE64 as u64
+                || part.properties.text_bytes < SHORTEST_BASE64 as u64
             {
                 continue;
             }
             let known = self.known.entry(part.hash);
             let place = *known.or_insert_with(|| admit(&mut self.carried, request, index));
-            let Some(((_, cargo), carried)) =
+            let Some(((_, payload_kind), carried)) =
                 place.and_then(|place| self.carried.get_index_mut(place))
             else {
                 continue;
@@ -84,7 +84,9 @@ impl Payloads {
                     .iter()
                     .any(|later| later.part.role == Role::Assistant)
             };
-            if carried.calibration.is_none() && (*cargo != Cargo::LargeResult || is_read_again()) {
+            if carried.calibration.is_none()
+                && (*payload_kind != PayloadKind::LargeResult || is_read_again())
+            {
                 carried.calibration = Some(prompt.block_tokens(index, Precision::Counted) / tokens);
             }
         }
@@ -93,22 +95,24 @@ impl Payloads {
     pub(crate) fn findings(self, requests: usize) -> impl Iterator<Item = Finding> {
         self.carried
             .into_iter()
-            .filter_map(move |((tool, cargo), carried)| {
+            .filter_map(move |((tool, payload_kind), carried)| {
                 let calibration = carried.calibration?;
                 let bound = if carried.payloads > 1 { "up to " } else { "" };
                 let size = format!(
                     "{bound}{} tokens",
                     humanize::about((carried.largest * calibration) as u64)
                 );
-                let (message, role) = match cargo {
-                    Cargo::Base64Argument => {
+                let (message, role) = match payload_kind {
+                    PayloadKind::Base64Argument => {
                         (format!("is passed base64, {size} of it"), "arguments")
                     }
-                    Cargo::FileArgument => (format!("is passed a file's contents, {size}"), "file"),
-                    Cargo::Base64Result => {
+                    PayloadKind::FileArgument => {
+                        (format!("is passed a file's contents, {size}"), "file")
+                    }
+                    PayloadKind::Base64Result => {
                         (format!("returns base64 as text, {size} of it"), "result")
                     }
-                    Cargo::LargeResult => (
+                    PayloadKind::LargeResult => (
                         format!("returns {size}, which later turns read again"),
                         "result",
                     ),
@@ -139,31 +143,31 @@ impl Payloads {
     }
 }
 
-/// Files a part that is seen for the first time under its tool and cargo, if it has any.
+/// Adds a new part to the payloads of its tool and kind, if it holds a payload.
 fn admit(
-    carried: &mut IndexMap<(Box<str>, Cargo), Carried>,
+    carried: &mut IndexMap<(Box<str>, PayloadKind), ToolPayloads>,
     request: &Simulated,
     index: usize,
 ) -> Option<usize> {
     let blocks = request.prompt().blocks();
     let (block, part) = (&blocks[index], &blocks[index].part);
-    let cargo = cargo(part)?;
-    let entry = carried.entry((tool_of(part, &blocks[..index]).into(), cargo));
+    let payload_kind = payload_kind(part)?;
+    let entry = carried.entry((tool_of(part, &blocks[..index]).into(), payload_kind));
     let place = entry.index();
     let first = || {
-        let rule = if cargo == Cargo::LargeResult {
+        let rule = if payload_kind == PayloadKind::LargeResult {
             Rule::OversizedResult
         } else {
             Rule::InlineBytes
         };
         let mut finding = super::finding_at(rule, request, block.pointer());
         finding.occurrences = 0;
-        if cargo == Cargo::LargeResult && is_listing(part) {
+        if payload_kind == PayloadKind::LargeResult && is_listing(part) {
             finding.help =
                 "return a compact listing of ids and names, and a full entity only on request"
                     .to_owned();
         }
-        Carried {
+        ToolPayloads {
             finding,
             payloads: 0,
             largest: 0.0,
@@ -177,8 +181,8 @@ fn admit(
     Some(place)
 }
 
-fn cargo(part: &Part) -> Option<Cargo> {
-    let (is_call, bytes) = (part.kind == Kind::ToolCall, part.traits.text_bytes);
+fn payload_kind(part: &Part) -> Option<PayloadKind> {
+    let (is_call, bytes) = (part.kind == Kind::ToolCall, part.properties.text_bytes);
     let is_about_files = || {
         part.name
             .as_deref()
@@ -186,14 +190,14 @@ fn cargo(part: &Part) -> Option<Cargo> {
     };
     if has_base64_text(part) {
         Some(if is_call {
-            Cargo::Base64Argument
+            PayloadKind::Base64Argument
         } else {
-            Cargo::Base64Result
+            PayloadKind::Base64Result
         })
     } else if is_call {
-        (bytes >= TABLE.budget.file_bytes && is_about_files()).then_some(Cargo::FileArgument)
+        (bytes >= TABLE.budget.file_bytes && is_about_files()).then_some(PayloadKind::FileArgument)
     } else {
-        (bytes >= TABLE.budget.result_bytes).then_some(Cargo::LargeResult)
+        (bytes >= TABLE.budget.result_bytes).then_some(PayloadKind::LargeResult)
     }
 }
 
@@ -214,7 +218,7 @@ fn has_base64_text(part: &Part) -> bool {
     let not_text = part
         .content
         .len()
-        .saturating_sub(part.traits.text_bytes as usize);
+        .saturating_sub(part.properties.text_bytes as usize);
     encoded > not_text + SHORTEST_BASE64 / 2
 }
 
@@ -248,7 +252,7 @@ fn is_listing(result: &Part) -> bool {
                     item.as_object()
                         .is_some_and(|fields| fields.len() >= FEWEST_FIELDS)
                 };
-                let is_bulk = || value.to_string().len() as u64 * 2 > result.traits.text_bytes;
+                let is_bulk = || value.to_string().len() as u64 * 2 > result.properties.text_bytes;
                 if items.iter().filter(is_entity).count() >= FEWEST_ENTITIES && is_bulk() {
                     return true;
                 }

@@ -37,7 +37,10 @@ impl ToolList {
         let Some(first) = tools.first().filter(|_| prompt.deferred_tools.is_empty()) else {
             return;
         };
-        let bytes: u64 = tools.iter().map(|tool| tool.part.traits.text_bytes).sum();
+        let bytes: u64 = tools
+            .iter()
+            .map(|tool| tool.part.properties.text_bytes)
+            .sum();
         let tokens = || tools.iter().map(|tool| tool.part.tokens()).sum();
         if !too_large::is_large(tools.len(), bytes, tokens) {
             return;

@@ -8,7 +8,7 @@ use crate::recording::formats::reported;
 use crate::recording::formats::usage::inclusive_usage;
 use crate::recording::json::{self, Node};
 use crate::recording::request::is_bare_body;
-use crate::recording::{Body, Exchange, Lost};
+use crate::recording::{Body, Dropped, Exchange};
 
 const MODEL: [&str; 2] = ["gen_ai.request.model", "gen_ai.response.model"];
 
@@ -42,11 +42,11 @@ pub(super) fn exchange(attributes: &Attributes) -> Exchange<'static> {
     Exchange {
         model: model.name(),
         usage: input.map(|input| inclusive_usage(input, read.unwrap_or(0), write.unwrap_or(0))),
-        lost: Lost {
+        dropped: Dropped {
             markers: body.as_ref().is_some_and(|it| !reported::has_markers(it)),
             // Media is left out, and so is a long attribute's end.
             text: body.is_none() || has_omissions(attributes),
-            ..Lost::default()
+            ..Dropped::default()
         },
         body,
         ..Exchange::default()

@@ -9,17 +9,17 @@ mod open_inference;
 use attributes::Attributes;
 
 use super::format::{Format, read_each};
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
-use crate::recording::sink::{Progress, Sink};
 use crate::recording::spans::Lineage;
 use crate::recording::{Exchange, time};
 
 pub(super) const TRACES: Format = Format {
     claims: |record| resources(record).is_array(),
-    read: |record, sink| {
-        read_each(resources(record), sink, |resource, sink| {
-            read_each(resource.any(&SCOPES), sink, |scope, sink| {
-                read_each(scope.get("spans"), sink, read_otlp_span)
+    read: |record, collector| {
+        read_each(resources(record), collector, |resource, collector| {
+            read_each(resource.any(&SCOPES), collector, |scope, collector| {
+                read_each(scope.get("spans"), collector, read_otlp_span)
             })
         })
     },
@@ -30,9 +30,9 @@ pub(super) const JAEGER: Format = Format {
         let trace = record.get("data").first_element();
         trace.get("traceID").exists() && trace.get("spans").is_array()
     },
-    read: |record, sink| {
-        read_each(record.get("data"), sink, |trace, sink| {
-            read_each(trace.get("spans"), sink, read_jaeger_span)
+    read: |record, collector| {
+        read_each(record.get("data"), collector, |trace, collector| {
+            read_each(trace.get("spans"), collector, read_jaeger_span)
         })
     },
 };
@@ -52,7 +52,7 @@ fn resources<'a>(record: &Object<'a>) -> Node<'a> {
     }
 }
 
-fn read_otlp_span(span: &Object, sink: &mut Sink) -> Progress {
+fn read_otlp_span(span: &Object, collector: &mut Collector) -> ReadResult {
     let Some(exchange) = model_call(span, &Attributes::new(span.get("attributes"))) else {
         return Ok(());
     };
@@ -70,10 +70,10 @@ fn read_otlp_span(span: &Object, sink: &mut Sink) -> Progress {
         status: failed.then_some(500),
         ..exchange
     };
-    sink.span(lineage, exchange)
+    collector.span(lineage, exchange)
 }
 
-fn read_jaeger_span(span: &Object, sink: &mut Sink) -> Progress {
+fn read_jaeger_span(span: &Object, collector: &mut Collector) -> ReadResult {
     let tags = Attributes::new(span.get("tags"));
     let Some(exchange) = model_call(span, &tags) else {
         return Ok(());
@@ -91,7 +91,7 @@ fn read_jaeger_span(span: &Object, sink: &mut Sink) -> Progress {
         ..exchange
     };
     let lineage = Lineage::new(span.get("traceID"), span.get("spanID"), parent);
-    sink.span(lineage, exchange)
+    collector.span(lineage, exchange)
 }
 
 fn model_call(span: &Object, attributes: &Attributes) -> Option<Exchange<'static>> {

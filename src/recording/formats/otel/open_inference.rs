@@ -6,7 +6,7 @@ use crate::recording::formats::reported;
 use crate::recording::formats::usage::inclusive_usage;
 use crate::recording::json;
 use crate::recording::request::is_bare_body;
-use crate::recording::{Body, Exchange, Lost};
+use crate::recording::{Body, Dropped, Exchange};
 
 const REDACTED: &str = "__REDACTED__";
 
@@ -29,11 +29,11 @@ pub(super) fn exchange(attributes: &Attributes) -> Exchange<'static> {
     Exchange {
         model: model.name(),
         usage: usage.filter(|_| reply.is_empty() || !is_whole),
-        lost: Lost {
+        dropped: Dropped {
             markers: !is_whole,
             // Flattened messages overflow the limit of 128 attributes.
             text: !is_whole || body.as_ref().is_some_and(|it| it.text().contains(REDACTED)),
-            ..Lost::default()
+            ..Dropped::default()
         },
         body,
         reply: if is_whole { reply } else { Vec::new() },

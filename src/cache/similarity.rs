@@ -1,4 +1,4 @@
-//! How alike two texts are, and keys by which to find a like text without searching.
+//! Text similarity, and locality-sensitive hash keys that find a similar text without a search.
 
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -37,7 +37,7 @@ pub(crate) fn shared_bytes(a: &str, b: &str) -> usize {
     if is_nearly_all(prefix + suffix, a.len().max(b.len())) {
         return prefix + suffix;
     }
-    if skeleton(a).is_some_and(|words| Some(words) == skeleton(b)) {
+    if bag_of_words(a).is_some_and(|words| Some(words) == bag_of_words(b)) {
         return a.len().max(b.len());
     }
     let (a, b) = (&a[prefix..a.len() - suffix], &b[prefix..b.len() - suffix]);
@@ -55,7 +55,7 @@ pub(super) fn is_nearly_all(shared: usize, whole: usize) -> bool {
     shared as f64 >= whole as f64 * NEARLY_ALL
 }
 
-pub(super) fn are_alike(a: &str, b: &str) -> bool {
+pub(super) fn are_similar(a: &str, b: &str) -> bool {
     is_nearly_all(shared_bytes(a, b), a.len().max(b.len()))
 }
 
@@ -68,14 +68,15 @@ pub(super) fn end_keys(text: &str) -> [u64; 2] {
     ]
 }
 
-/// Keys of which two nearly identical texts very probably share one, wherever they differ.
+/// Two nearly identical texts very probably share one of these keys, wherever they differ: their
+/// ends, their bag of words, and a MinHash of their sentences.
 pub(super) fn keys(text: &str) -> impl Iterator<Item = u64> {
     let least_sentence = |seed| {
         sentences(text)
             .map(|sentence| xxh3_64_with_seed(sentence.as_bytes(), seed))
             .min()
     };
-    let words = skeleton(&text[..text.floor_char_boundary(STRIDE * STRIDE)]);
+    let words = bag_of_words(&text[..text.floor_char_boundary(STRIDE * STRIDE)]);
     end_keys(text).into_iter().chain(
         [words, least_sentence(1), least_sentence(2)]
             .into_iter()
@@ -88,8 +89,9 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
-/// A hash of the words that hold no digit, in any order: it outlives clocks, ids and shuffles.
-fn skeleton(text: &str) -> Option<u64> {
+/// An order-independent hash of the words that hold no digit, so clocks, ids and shuffles do not
+/// change it.
+fn bag_of_words(text: &str) -> Option<u64> {
     let plain = words(text).filter(|word| !word.contains(char::is_numeric));
     plain
         .map(|word| xxh3_64(word.as_bytes()))

@@ -1,9 +1,9 @@
-//! What a whole stream shows that no single request could.
+//! Statistics of a whole stream, against which the conditions of symptoms are evaluated.
 
 use rustc_hash::FxHashMap;
 
 use crate::cache::{Ledger, Relation, Step};
-use crate::checks::traffic::Hindsight;
+use crate::checks::traffic::StreamCondition;
 
 /// Best-effort providers were seen to miss about a third of the time, so this many in a row is rare.
 const LONG_RUN: usize = 5;
@@ -15,7 +15,7 @@ struct Thread {
 }
 
 #[derive(Default)]
-pub(super) struct Record {
+pub(super) struct StreamStats {
     threads: Vec<Thread>,
     /// For each application, how many requests were compared within a conversation, and between two.
     comparisons: FxHashMap<(usize, bool), usize>,
@@ -25,15 +25,15 @@ pub(super) struct Record {
 }
 
 /// Where a cause was seen.
-pub(super) struct Seen<'a> {
+pub(super) struct Occurrences<'a> {
     pub requests: usize,
     pub threads: &'a [usize],
-    pub family: Option<usize>,
+    pub cluster: Option<usize>,
     pub between_conversations: bool,
 }
 
-impl Record {
-    pub(super) fn note(&mut self, step: &Step) {
+impl StreamStats {
+    pub(super) fn observe(&mut self, step: &Step) {
         self.longest_run_of_misses = self.longest_run_of_misses.max(step.misses_in_a_row());
         let Some(request) = step.simulated() else {
             return;
@@ -47,23 +47,23 @@ impl Record {
             || request.prompt().writers().next().is_some(),
             |usage| usage.cached() > 0,
         );
-        if let Some(kin) = request
-            .kin
+        if let Some(pair) = request
+            .pair
             .as_ref()
-            .filter(|kin| kin.relation != Relation::Repeats)
+            .filter(|pair| pair.relation != Relation::Repeats)
         {
-            thread.continued |= kin.relation == Relation::Continues;
+            thread.continued |= pair.relation == Relation::Continues;
             *self
                 .comparisons
-                .entry((request.sent.family, kin.is_sibling()))
+                .entry((request.sent.cluster, pair.is_sibling()))
                 .or_default() += 1;
         }
     }
 
-    pub(super) fn shows(
+    pub(super) fn satisfy(
         &self,
-        hindsight: Hindsight,
-        seen: &Seen,
+        condition: StreamCondition,
+        seen: &Occurrences,
         ledger: &Ledger,
         any_loss: bool,
     ) -> bool {
@@ -74,25 +74,25 @@ impl Record {
                 .any(wanted)
         };
         let comparable = seen
-            .family
-            .and_then(|family| self.comparisons.get(&(family, seen.between_conversations)));
-        match hindsight {
+            .cluster
+            .and_then(|cluster| self.comparisons.get(&(cluster, seen.between_conversations)));
+        match condition {
             // A symptom beyond doubt would have cleared the cause of its conditions.
-            Hindsight::Unconfirmed => true,
-            Hindsight::OtherRequests => self.served > 1,
-            Hindsight::Once => seen.requests == 1,
+            StreamCondition::Unconfirmed => true,
+            StreamCondition::OtherRequests => self.served > 1,
+            StreamCondition::Once => seen.requests == 1,
             // A long log has a few retries and strays that cannot show the symptom.
-            Hindsight::Intermittent => {
+            StreamCondition::Intermittent => {
                 comparable.is_some_and(|comparable| 10 * seen.requests < 9 * comparable)
             }
-            Hindsight::Continued => any_thread(|thread| thread.continued),
-            Hindsight::NotContinued => !any_thread(|thread| thread.continued),
-            Hindsight::CachedLater => any_thread(|thread| thread.used_cache),
-            Hindsight::NoLongRun => self.longest_run_of_misses < LONG_RUN,
-            Hindsight::LongerLifetimeCostsMore => {
+            StreamCondition::Continued => any_thread(|thread| thread.continued),
+            StreamCondition::NotContinued => !any_thread(|thread| thread.continued),
+            StreamCondition::CachedLater => any_thread(|thread| thread.used_cache),
+            StreamCondition::NoLongRun => self.longest_run_of_misses < LONG_RUN,
+            StreamCondition::LongerLifetimeCostsMore => {
                 ledger.cost_by_lifetime[1] > ledger.cost_by_lifetime[0]
             }
-            Hindsight::WritesAccountedFor => {
+            StreamCondition::WritesAccountedFor => {
                 any_loss || ledger.unbilled > 0 || ledger.cost <= ledger.cost_without_caching
             }
         }

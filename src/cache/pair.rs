@@ -1,32 +1,32 @@
-//! A request beside its predecessor: how far it could have read, and how far it did.
+//! A request paired with its predecessor: how far it could have read, and how far it did.
 
 use std::rc::Rc;
 
 use super::compare::{Comparison, Difference};
-use super::prompt::Reach;
+use super::prompt::Offset;
 use super::relation::Relation;
 use super::sent::Sent;
-use super::size::{Precision, TRIFLE};
+use super::size::{NEGLIGIBLE_TOKENS, Precision};
 use crate::prompt::Usage;
 
 /// A size in proportion to recorded usage may be off by this share.
 const ESTIMATE_ERROR: f64 = 0.15;
-/// Where two entries fit a recorded read about as well, the simulated one has this much in its favour.
-const BENEFIT_OF_DOUBT: f64 = 0.05;
+/// When a recorded read is matched to an entry, the simulated entry is preferred by this share of it.
+const SIMULATION_PRIOR: f64 = 0.05;
 
-pub(crate) struct Kin {
-    pub earlier: Rc<Sent>,
+pub(crate) struct Pair {
+    pub predecessor: Rc<Sent>,
     pub relation: Relation,
     pub comparison: Comparison,
     /// Where the predecessor's furthest entry that could have served this request ends in it.
-    pub entry: Reach,
+    pub entry: Offset,
     /// How much repeats the predecessor, or would with the breaks fixed.
-    pub repeated: Reach,
+    pub repeated: Offset,
     pub gap_ms: Option<i64>,
     /// That gap, if it outlived the entry.
     pub expired_after_ms: Option<i64>,
     /// How far the request did read: by the recorded usage if there is any, else by the simulation.
-    pub read: Reach,
+    pub read: Offset,
     pub breaks: Vec<Break>,
 }
 
@@ -35,33 +35,33 @@ pub(crate) struct Kin {
 pub(crate) struct Break {
     pub difference: Difference,
     /// How far the request would have read if this were its only fault.
-    pub floor: Reach,
+    pub floor: Offset,
     /// Rough tokens of shared content after the difference.
     pub stable_after: u64,
-    /// Another request's entry carried the read past the difference, though not to the end of this
-    /// conversation's own. That adds to what a cause costs, but is no proof of one.
+    /// The request read past the difference from another conversation's entry, but not as far as its
+    /// own history. Such a break adds to the cost of a known cause, and never starts a finding.
     pub is_read_past: bool,
 }
 
-impl Kin {
+impl Pair {
     pub(super) fn new(
-        earlier: Rc<Sent>,
+        predecessor: Rc<Sent>,
         relation: Relation,
         comparison: Comparison,
         later: &Sent,
     ) -> Self {
-        let (entry, long) = furthest_entry(&earlier, &comparison, later).unwrap_or_default();
+        let (entry, long) = furthest_entry(&predecessor, &comparison, later).unwrap_or_default();
         let gap_ms = later
             .sent_ms
-            .zip(earlier.sent_ms)
+            .zip(predecessor.sent_ms)
             .map(|(now, then)| now.saturating_sub(then));
-        let mut kin = Self {
+        let mut pair = Self {
             expired_after_ms: gap_ms
-                .filter(|gap| earlier.prompt.route.provider.expires_within(*gap, long)),
+                .filter(|gap| predecessor.prompt.route.provider.expires_within(*gap, long)),
             repeated: comparison.shared,
             read: later.served.read,
             breaks: Vec::new(),
-            earlier,
+            predecessor,
             relation,
             comparison,
             entry,
@@ -71,37 +71,38 @@ impl Kin {
             .observed
             .filter(|_| !later.prompt.request.runs_server_tools)
         {
-            kin.read = kin.observed_read(later, observed);
+            pair.read = pair.observed_read(later, observed);
         }
-        kin
+        pair
     }
 
     pub(crate) fn is_sibling(&self) -> bool {
         self.relation == Relation::Sibling
     }
 
-    /// The place that a recorded number of tokens stands for.
-    fn observed_read(&self, later: &Sent, observed: Usage) -> Reach {
+    /// The offset at which the read ended, inferred from its recorded token count.
+    fn observed_read(&self, later: &Sent, observed: Usage) -> Offset {
         let (prompt, simulated) = (&later.prompt, later.served.read);
         if observed.read == 0 {
-            return Reach::default();
+            return Offset::default();
         }
         let scale = prompt.scale_to(observed);
-        let tokens = |reach: Reach| prompt.tokens(reach, Precision::Rough) as f64 * scale;
+        let tokens = |offset: Offset| prompt.tokens(offset, Precision::Rough) as f64 * scale;
         let read = observed.read as f64;
-        let distance = |reach: Reach| (tokens(reach) - read).abs();
+        let distance = |offset: Offset| (tokens(offset) - read).abs();
         if prompt.is_automatic() {
-            if distance(simulated) <= tokens(simulated) * ESTIMATE_ERROR + TRIFLE as f64 {
+            if distance(simulated) <= tokens(simulated) * ESTIMATE_ERROR + NEGLIGIBLE_TOKENS as f64
+            {
                 return simulated;
             }
-            let mut ends = (0..=prompt.blocks().len()).map(Reach::from);
+            let mut ends = (0..=prompt.blocks().len()).map(Offset::from);
             return ends
                 .rfind(|end| tokens(*end) * (1.0 + ESTIMATE_ERROR) <= read)
                 .unwrap_or_default();
         }
-        // The very count that the predecessor left cached: all that the two could share was read.
+        // If it read exactly what the predecessor cached, it read all that the two share.
         if self
-            .earlier
+            .predecessor
             .observed
             .is_some_and(|before| before.cached() == observed.read)
         {
@@ -124,10 +125,10 @@ impl Kin {
             .into_iter()
             .chain(breakpoints)
             .filter(|place| place.blocks > 0);
-        let misfit = |place: &Reach| {
+        let misfit = |place: &Offset| {
             distance(*place)
                 - if *place == simulated {
-                    BENEFIT_OF_DOUBT * read
+                    SIMULATION_PRIOR * read
                 } else {
                     0.0
                 }
@@ -138,10 +139,15 @@ impl Kin {
     }
 }
 
-/// Where that entry ends in the later request, and whether it has the longer lifetime.
-fn furthest_entry(earlier: &Sent, comparison: &Comparison, later: &Sent) -> Option<(Reach, bool)> {
-    let (old, new) = (&earlier.prompt, &later.prompt);
-    if earlier.is_rejected || old.request.skips_writes {
+/// Where the predecessor's longest usable entry ends in the later request, and whether it has the
+/// longer lifetime.
+fn furthest_entry(
+    predecessor: &Sent,
+    comparison: &Comparison,
+    later: &Sent,
+) -> Option<(Offset, bool)> {
+    let (old, new) = (&predecessor.prompt, &later.prompt);
+    if predecessor.is_rejected || old.request.skips_writes {
         return None;
     }
     if new.is_automatic() {
