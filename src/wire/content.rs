@@ -8,21 +8,6 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::request::{Flaw, Kind, Marker, Part, Properties, Role};
 use super::size;
 
-/// Their values are the user's own JSON, rendered as written: key order counts, and any name is data.
-pub(super) const PAYLOAD_KEYS: [&str; 12] = [
-    "input_schema",
-    "inputSchema",
-    "parameters",
-    "parametersJsonSchema",
-    "parameters_json_schema",
-    "schema",
-    "input",
-    "input_examples",
-    "args",
-    "arguments",
-    "json",
-    "response",
-];
 const MARKER_KEYS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 const NAME_FIELDS: [&str; 6] = [
     "/name",
@@ -253,7 +238,7 @@ pub(super) fn canonical(value: Value, sort_payloads: bool) -> Value {
 }
 
 fn canonical_field(key: String, mut value: Value, sort_payloads: bool) -> (String, Value) {
-    if PAYLOAD_KEYS.contains(&key.as_str()) {
+    if size::PAYLOAD_KEYS.contains(&key.as_str()) {
         if sort_payloads {
             value.sort_all_objects();
         }

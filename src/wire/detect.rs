@@ -4,8 +4,17 @@ use memchr::memmem;
 use serde_json::value::RawValue;
 
 use super::fields::Fields;
+use super::gemini;
 use super::request::Dialect;
-use super::{Unread, gemini};
+
+/// Why an exchange gave no request.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Unread {
+    /// It is some other HTTP call: embeddings, a token count, telemetry.
+    NotAModelCall,
+    /// It went to a model, but its body is in no dialect that is known.
+    UnknownShape,
+}
 
 /// How the paths of model calls end. Bedrock's `invoke` and Vertex's `rawPredict` take the vendor's own body.
 const ENDPOINTS: [(&str, Option<Dialect>); 12] = [

@@ -18,6 +18,7 @@ mod responses;
 mod size;
 
 use assembly::{Assembly, ParseCache};
+pub(crate) use detect::Unread;
 use fields::Fields;
 pub(crate) use request::{
     Block, Dialect, Flaw, Kind, Marker, Part, Request, Role, SettingValue, Stored,
@@ -33,15 +34,6 @@ const TIER_FIELDS: [&str; 5] = [
     "/serviceTier/type",
     "/config/service_tier",
 ];
-
-/// Why an exchange gave no request.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Unread {
-    /// It is some other HTTP call: embeddings, a token count, telemetry.
-    NotAModelCall,
-    /// It went to a model, but its body is in no dialect that is known.
-    UnknownShape,
-}
 
 /// Reads the requests of one stream, sharing the parts that they repeat.
 #[derive(Default)]

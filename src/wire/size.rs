@@ -5,10 +5,24 @@ use std::fmt::Write;
 use base64::Engine;
 use serde_json::Value;
 
-use super::content::PAYLOAD_KEYS;
 use super::request::{Kind, Part, Properties};
 use crate::prompt::tokens;
 
+/// Their values are the user's own JSON, rendered as written: key order counts, and any name is data.
+pub(super) const PAYLOAD_KEYS: [&str; 12] = [
+    "input_schema",
+    "inputSchema",
+    "parameters",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+    "schema",
+    "input",
+    "input_examples",
+    "args",
+    "arguments",
+    "json",
+    "response",
+];
 /// Fields that frame content. The fitted terms account for them.
 const FRAMING_KEYS: [&str; 15] = [
     "type",

@@ -89,11 +89,13 @@ fn rust_files(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 fn imports(file: &Path) -> BTreeSet<PathBuf> {
     let code = fs::read_to_string(file).unwrap();
     let code = code.split("#[cfg(test)]\nmod").next().unwrap();
+    // A visibility such as `pub(in crate::recording)` imports nothing.
+    let code = code.replace("(in crate::", "(");
     let own = match file.ends_with("mod.rs") {
         true => file.parent().unwrap().to_owned(),
         false => file.with_extension(""),
     };
-    paths(&RE_EXPORT.replace_all(code, ""))
+    paths(&RE_EXPORT.replace_all(&code, ""))
         .iter()
         .filter_map(|path| definition(&own, path))
         .filter(|other| other != file)
