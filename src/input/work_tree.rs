@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ignore::{DirEntry, WalkBuilder};
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use walkdir::WalkDir;
 
 use super::{Entry, Ignored, STANDARD_INPUT, Store, git, is_foreign};
 use crate::os::paths;
@@ -29,8 +31,13 @@ impl Store for WorkTree {
     }
 
     fn walk(&self, folder: &Path, ignored: Ignored) -> io::Result<Vec<PathBuf>> {
+        if ignored == Ignored::Include {
+            let files =
+                without_foreign(WalkDir::new(folder)).filter_ok(|it| it.file_type().is_file());
+            return Ok(files.map_ok(walkdir::DirEntry::into_path).try_collect()?);
+        }
         let mut files = Vec::new();
-        visit(folder, ignored, |entry| {
+        visit(folder, |entry| {
             if entry.file_type().is_some_and(|kind| kind.is_file()) {
                 files.push(entry.into_path());
             }
@@ -60,7 +67,7 @@ impl Store for WorkTree {
 /// The entries at which a walk of `folder` stops.
 pub(super) fn unwalked(folder: &Path) -> io::Result<Vec<(PathBuf, Omission)>> {
     let (mut seen, mut folders) = (FxHashSet::default(), Vec::new());
-    visit(folder, Ignored::Skip, |entry| {
+    visit(folder, |entry| {
         if entry.file_type().is_some_and(|kind| kind.is_dir()) {
             folders.push(entry.path().to_owned());
         }
@@ -83,9 +90,9 @@ pub(super) fn unwalked(folder: &Path) -> io::Result<Vec<(PathBuf, Omission)>> {
     Ok(stops)
 }
 
-fn visit(folder: &Path, ignored: Ignored, mut each: impl FnMut(DirEntry)) -> io::Result<()> {
+/// Walks what `.gitignore` and `.ignore` files do not list.
+fn visit(folder: &Path, mut each: impl FnMut(DirEntry)) -> io::Result<()> {
     let walk = WalkBuilder::new(folder)
-        .standard_filters(ignored != Ignored::Include)
         .hidden(false)
         .require_git(is_in_repository(folder)?)
         .filter_entry(|entry| !is_foreign(entry.file_name()))
@@ -101,6 +108,14 @@ fn visit(folder: &Path, ignored: Ignored, mut each: impl FnMut(DirEntry)) -> io:
     Ok(())
 }
 
+/// A walk to which no ignore rules apply. It still enters no vendored code or build output.
+fn without_foreign(
+    walk: WalkDir,
+) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {
+    walk.into_iter()
+        .filter_entry(|entry| entry.depth() == 0 || !is_foreign(entry.file_name()))
+}
+
 fn is_in_repository(folder: &Path) -> io::Result<bool> {
     let folder = folder.canonicalize()?;
     Ok(folder.ancestors().any(|above| above.join(".git").exists()))
@@ -109,12 +124,13 @@ fn is_in_repository(folder: &Path) -> io::Result<bool> {
 /// The files in `folder` and up to `depth` folders below it, ignored or not. What cannot be read is
 /// left out.
 pub(crate) fn files_near(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
-    let walk = WalkBuilder::new(folder)
-        .standard_filters(false)
-        .max_depth(Some(depth + 1))
-        .sort_by_file_name(Ord::cmp)
-        .filter_entry(|entry| !is_foreign(entry.file_name()))
-        .build();
-    let is_file = |entry: &DirEntry| entry.file_type().is_some_and(|kind| !kind.is_dir());
-    walk.flatten().filter(is_file).map(DirEntry::into_path)
+    let entries = without_foreign(
+        WalkDir::new(folder)
+            .max_depth(depth + 1)
+            .sort_by_file_name(),
+    );
+    let files = entries
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir());
+    files.map(walkdir::DirEntry::into_path)
 }
