@@ -29,7 +29,7 @@ pub(super) fn line(finding: &Finding) -> String {
 }
 
 /// `error[clock-in-prefix]:`
-pub(super) fn tag(finding: &Finding) -> String {
+fn tag(finding: &Finding) -> String {
     paint(
         style::of(finding.severity),
         format!("{}[{}]:", finding.severity, finding.rule),

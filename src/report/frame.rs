@@ -1,254 +1,220 @@
-//! Draws a finding's excerpts with ariadne. Ariadne sees only the excerpts, so the true places are
-//! put into its frame afterwards.
+//! Draws a finding's title and excerpts with ariadne.
+//!
+//! Ariadne is never given a whole file, which may hold keys and lines of many megabytes. Each panel
+//! is a source of its own, in which all but the excerpts is blank.
 
 use std::io::{self, Write};
 use std::ops::Range;
 
-use ariadne::{Color, Config, IndexType, Label, Report, ReportKind};
+use ariadne::{Color, Config, Label, Report, ReportKind};
+use itertools::Itertools;
 
 use super::printable::{escaped, printable};
-use super::style::{DIM, paint};
+use super::style::{BOLD, paint};
 use crate::finding::{Excerpt, Finding, Location};
 use crate::rules::Severity;
-use crate::text::humanize::field_path;
 
-/// Brackets a panel's number in ariadne's output. Escaping keeps it out of the user's text.
-const PLACEHOLDER: char = '\u{1}';
-
-/// Ariadne paints unlabelled text in this, which a light terminal all but hides.
-const PALE_GREY: &str = "\u{1b}[38;5;249m";
-
-/// Excerpts on different lines of one file, drawn under one heading.
-struct Panel<'a> {
-    place: &'a Location,
-    rows: Vec<Row<'a>>,
-}
-
-struct Row<'a> {
-    line: usize,
-    excerpt: &'a Excerpt,
-    label: &'a str,
-    colour: Color,
-}
-
-pub(super) fn write(out: &mut dyn Write, finding: &Finding, footer: &[String]) -> io::Result<()> {
-    let panels = panels(finding);
-    let drawn = draw(&panels)?;
-    // Ariadne's first line is its own title, and its last closes the frame.
-    let mut lines = drawn.lines().skip(1).collect::<Vec<_>>();
-    let margin = lines
-        .pop()
-        .map_or(3, |closing| closing.matches('─').count());
-    let edge = |corner: &str| format!("{:margin$}{}", "", paint(DIM, corner));
-    // A finding that was traced to source lists its recorded request last, after the steps there.
-    let recorded = finding
-        .related
-        .iter()
-        .skip(1)
-        .next_back()
-        .map_or(&finding.location, |last| &last.location);
-    let mut subtitle = subtitle(finding);
-    let mut heading = |corner: &str, place: &Location| {
-        let subtitle = if place.path == recorded.path {
-            std::mem::take(&mut subtitle)
-        } else {
-            String::new()
-        };
-        let (place, subtitle) = match finding.part() {
-            _ if !place.is_in_probe() => (place.to_string(), subtitle),
-            Some(part) if !subtitle.is_empty() => (format!("{place}, {part}"), String::new()),
-            _ => (place.to_string(), String::new()),
-        };
-        format!(
-            "{} {} {}{subtitle}",
-            edge(corner),
-            printable(place),
-            paint(DIM, "]")
-        )
-    };
-
-    writeln!(out, "{}", heading("╭─[", &finding.location))?;
-    for line in lines {
-        let panel = line
-            .split(PLACEHOLDER)
-            .nth(1)
-            .and_then(|number| panels.get(number.parse::<usize>().ok()?));
-        match panel {
-            Some(panel) if std::ptr::eq(panel.place, &finding.location) => {}
-            Some(panel) => {
-                let holds_request = panel.place.path == recorded.path
-                    && panel.rows.iter().any(|row| row.line == recorded.line);
-                let place = if holds_request && finding.request.is_some() {
-                    recorded
-                } else {
-                    panel.place
-                };
-                writeln!(out, "{}", heading("├─[", place))?;
-            }
-            None if is_bare_margin(line) => {}
-            None => writeln!(out, "{}", line.trim_end())?,
-        }
-    }
-    for related in finding
-        .related
-        .iter()
-        .filter(|related| related.excerpt.is_none())
-    {
-        writeln!(
-            out,
-            "{}  {}",
-            heading("├─[", &related.location),
-            printable(&related.message)
-        )?;
-    }
-    for line in footer {
-        writeln!(out, "{} {line}", edge("│"))?;
-    }
-    writeln!(out, "{}", paint(DIM, format!("{}╯", "─".repeat(margin))))
-}
-
-fn is_bare_margin(line: &str) -> bool {
-    anstream::adapter::strip_str(line).to_string().trim() == "│"
-}
-
-/// `request 2, system[0].text`
-fn subtitle(finding: &Finding) -> String {
-    let request = finding.request.map(|number| format!("request {number}"));
-    let field = finding
-        .pointer
-        .as_deref()
-        .filter(|pointer| !pointer.is_empty())
-        .map(field_path);
-    let parts: Vec<String> = request.into_iter().chain(field).collect();
-    if parts.is_empty() {
-        String::new()
-    } else {
-        format!("  {}", printable(parts.join(", ")))
-    }
-}
-
-fn panels(finding: &Finding) -> Vec<Panel<'_>> {
+pub(super) fn write(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
     let colour = match finding.severity {
         Severity::Error => Color::Red,
         Severity::Warning => Color::Yellow,
         Severity::Note => Color::Cyan,
     };
-    let primary = (&finding.location, &finding.excerpt, &finding.label, colour);
-    let related = finding
-        .related
-        .iter()
-        .map(|step| (&step.location, &step.excerpt, &step.message, Color::Blue));
-    let labels = || {
-        finding
-            .related
-            .iter()
-            .map(|step| &step.message)
-            .chain([&finding.label])
-    };
-    let mut panels: Vec<Panel> = Vec::new();
-    for (place, excerpt, label, colour) in std::iter::once(primary).chain(related) {
-        let Some(excerpt) = excerpt else { continue };
-        // "differs from request 1" has already said what the other line is.
-        let is_named = labels().any(|other| {
-            other
-                .strip_suffix(label.as_str())
-                .is_some_and(|lead| lead.ends_with("from "))
-        });
-        let label = if is_named { "" } else { label };
-        let row = Row {
-            line: place.line.max(1),
-            excerpt,
+    let tag = format!("{}[{}]", finding.severity, finding.rule);
+    let title = paint(BOLD, printable(&finding.message));
+    let panels = panels(finding, colour);
+    let (first, mut rest) = split_after_frame(&panels);
+    draw(out, ReportKind::Custom(&tag, colour), &title, first)?;
+    while !rest.is_empty() {
+        let frame;
+        (frame, rest) = split_after_frame(rest);
+        let kind = ReportKind::Custom("related", Color::Blue);
+        draw(out, kind, &frame[0].name.text, frame)?;
+    }
+    Ok(())
+}
+
+/// An excerpt, as it is shown.
+struct Row<'a> {
+    place: &'a Location,
+    is_primary: bool,
+    text: String,
+    /// In characters.
+    focus: Range<usize>,
+    label: &'a str,
+    colour: Color,
+}
+
+impl<'a> Row<'a> {
+    fn new(place: &'a Location, excerpt: &Excerpt, label: &'a str) -> Self {
+        let indented = excerpt.before.trim_start_matches('\t');
+        let tabs = &excerpt.before[..excerpt.before.len() - indented.len()];
+        let (before, focus) = (
+            tabs.to_owned() + &escaped(indented),
+            escaped(&excerpt.focus),
+        );
+        let start = before.chars().count();
+        Self {
+            place,
+            is_primary: false,
+            text: format!("{before}{focus}{} ", escaped(&excerpt.after)),
+            // Where text was removed there is no focus, so the character that follows stands for it.
+            focus: start..start + focus.chars().count().max(1),
             label,
-            colour,
-        };
-        let has_room = |panel: &&mut Panel| {
-            panel.place.path == place.path
-                && panel
-                    .rows
-                    .iter()
-                    .all(|other| other.line != row.line || other.has_text_of(&row))
-        };
-        match panels.last_mut().filter(has_room) {
-            Some(panel) => panel.rows.push(row),
-            None => panels.push(Panel {
-                place,
-                rows: vec![row],
-            }),
+            colour: Color::Blue,
         }
     }
-    panels
-        .iter_mut()
-        .for_each(|panel| panel.rows.sort_by_key(|row| row.line));
-    panels
+
+    /// Whether the excerpt starts where its line does, so that its columns are the file's.
+    fn has_true_columns(&self) -> bool {
+        self.focus.start + 1 == self.place.column
+    }
+
+    /// Whether two excerpts of a recording agree up to their focus, so that one underline marks both.
+    fn lines_up_with(&self, other: &Self) -> bool {
+        let lead = |row: &'_ Self| row.text.chars().take(row.focus.start).collect::<String>();
+        !self.has_true_columns() && lead(self) == lead(other)
+    }
 }
 
-impl Row<'_> {
-    /// The line as shown, and where the focus lies in it.
-    fn shown(&self) -> (String, Range<usize>) {
-        let Excerpt {
-            before,
-            focus,
-            after,
-        } = self.excerpt;
-        let indented = before.trim_start_matches('\t');
-        let before = "    ".repeat(before.len() - indented.len()) + &escaped(indented);
-        let (focus, after) = (escaped(focus), escaped(after) + " ");
-        // Where text was removed there is no focus, so the character that follows stands for it.
-        let width = if focus.is_empty() {
-            after.ceil_char_boundary(1)
-        } else {
-            focus.len()
+/// Tells apart the panels of one file, which ariadne would join if their ids were equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Name {
+    panel: usize,
+    text: String,
+}
+
+impl std::fmt::Display for Name {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+/// Excerpts of one file, in the order of their lines, under one heading.
+struct Panel<'a> {
+    name: Name,
+    rows: Vec<Row<'a>>,
+}
+
+fn panels(finding: &Finding, colour: Color) -> Vec<Panel<'_>> {
+    let primary = finding.excerpt.iter().map(|excerpt| Row {
+        is_primary: true,
+        colour,
+        ..Row::new(&finding.location, excerpt, &finding.label)
+    });
+    let related = finding.related.iter().filter_map(|step| {
+        Some(Row::new(
+            &step.location,
+            step.excerpt.as_ref()?,
+            &step.message,
+        ))
+    });
+    let mut panels: Vec<Panel> = Vec::new();
+    for mut row in primary.chain(related) {
+        let has_room = |panel: &&mut Panel| {
+            panel.rows.iter().all(|other| {
+                other.place.path == row.place.path
+                    && (other.place.line != row.place.line || other.text == row.text)
+            })
         };
-        (
-            format!("{before}{focus}{after}"),
-            before.len()..before.len() + width,
-        )
+        let Some(panel) = panels.last_mut().filter(has_room) else {
+            let text = match row.place.is_in_probe() {
+                true => "probed requests".to_owned(),
+                false => printable(row.place.path.display()),
+            };
+            let panel = panels.len();
+            panels.push(Panel {
+                name: Name { panel, text },
+                rows: vec![row],
+            });
+            continue;
+        };
+        // The earlier request is left bare, so that it stands right above the one that differs.
+        let compared = panel.rows.last_mut().filter(|_| finding.request.is_some());
+        match compared.filter(|other| other.lines_up_with(&row)) {
+            Some(other) if other.is_primary => row.label = "",
+            Some(other) => other.label = "",
+            None => {}
+        }
+        panel.rows.push(row);
+    }
+    for panel in &mut panels {
+        panel.rows.sort_by_key(|row| row.place.line);
+    }
+    panels
+}
+
+impl Panel<'_> {
+    /// The row whose place the heading must give, unless that is where the first label starts,
+    /// which is what ariadne gives by default.
+    fn anchor(&self) -> Option<usize> {
+        let is_plain = self.rows[0].has_true_columns();
+        let usual = if is_plain { 0 } else { self.rows.len() - 1 };
+        let row = self.rows.iter().position(|row| row.is_primary);
+        Some(row.unwrap_or(usual)).filter(|row| *row > 0 || !is_plain)
     }
 
-    fn has_text_of(&self, other: &Self) -> bool {
-        self.shown().0 == other.shown().0
+    /// The panel's source, and the character at which each row's line starts in it. Blank lines keep
+    /// the line numbers true, and trailing spaces, which are not drawn, reach the anchor's column.
+    fn source(&self) -> (String, Vec<usize>) {
+        let anchor = self.anchor().map(|row| self.rows[row].place);
+        let (mut text, mut starts) = (String::new(), Vec::new());
+        let (mut line, mut start, mut end) = (1, 0, 0);
+        for row in &self.rows {
+            let skipped = row.place.line.saturating_sub(line);
+            if skipped > 0 || starts.is_empty() {
+                let length = row.text.chars().count();
+                let reached = anchor.filter(|place| place.line == row.place.line);
+                let padding = reached.map_or(0, |place| place.column.saturating_sub(length));
+                text.extend([&*"\n".repeat(skipped), &row.text, &" ".repeat(padding)]);
+                (line, start) = (line + skipped, end + skipped);
+                end = start + length + padding;
+            }
+            starts.push(start);
+        }
+        (text, starts)
     }
 }
 
-fn draw(panels: &[Panel]) -> io::Result<String> {
-    let name = |number: usize| format!("{PLACEHOLDER}{number}{PLACEHOLDER}");
-    let mut sources = Vec::new();
-    let mut labels = Vec::new();
-    for (number, panel) in panels.iter().enumerate() {
-        // Blank lines stand in for the rest of the file, so that the gutter shows true numbers.
-        let (mut text, mut line, mut line_start) = (String::new(), 1, 0);
-        for row in &panel.rows {
-            let (shown, focus) = row.shown();
-            if row.line > line {
-                text += &"\n".repeat(row.line - line);
-                (line, line_start) = (row.line, text.len());
-            }
-            if text.len() == line_start {
-                text += &shown;
-            }
-            let label = Label::new((
-                name(number),
-                line_start + focus.start..line_start + focus.end,
-            ));
-            let label = label
+/// A report has one span, so a frame ends before its second panel that has an anchor.
+fn split_after_frame<'a, 'f>(panels: &'a [Panel<'f>]) -> (&'a [Panel<'f>], &'a [Panel<'f>]) {
+    let mut anchored = panels.iter().positions(|panel| panel.anchor().is_some());
+    panels.split_at(anchored.nth(1).unwrap_or(panels.len()))
+}
+
+fn draw(out: &mut dyn Write, kind: ReportKind, title: &str, panels: &[Panel]) -> io::Result<()> {
+    let (mut sources, mut labels) = (Vec::new(), Vec::new());
+    let mut span = (
+        Name {
+            panel: usize::MAX,
+            text: String::new(),
+        },
+        0..0,
+    );
+    for panel in panels {
+        let (text, starts) = panel.source();
+        if let Some(row) = panel.anchor() {
+            let at = starts[row] + panel.rows[row].place.column.saturating_sub(1);
+            span = (panel.name.clone(), at..at);
+        }
+        for (row, start) in panel.rows.iter().zip(starts) {
+            let focus = start + row.focus.start..start + row.focus.end;
+            let label = Label::new((panel.name.clone(), focus))
                 .with_color(row.colour)
                 .with_order(i32::try_from(labels.len()).unwrap_or(i32::MAX));
-            labels.push(if row.label.is_empty() {
-                label
-            } else {
-                label.with_message(printable(row.label))
+            labels.push(match row.label {
+                "" => label,
+                message => label.with_message(printable(message)),
             });
         }
-        sources.push((name(number), text));
+        sources.push((panel.name.clone(), text));
     }
-    if labels.is_empty() {
-        return Ok(String::new());
-    }
-    let mut drawn = Vec::new();
-    Report::build(ReportKind::Error, (name(0), 0..0))
-        .with_config(Config::new().with_index_type(IndexType::Byte))
+    Report::build(kind, span)
+        .with_message(title)
         .with_labels(labels)
+        // Labels that were added before this keep their colours. Ariadne's own grey for the rest
+        // cannot be read on a light terminal.
+        .with_config(Config::new().with_color(false))
         .finish()
-        .write(ariadne::sources(sources), &mut drawn)?;
-    Ok(String::from_utf8_lossy(&drawn).replace(PALE_GREY, ""))
+        .write(ariadne::sources(sources), out)
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::printable::printable;
 use super::style::{BAD, BOLD, GOOD, paint};
 use super::{concise, frame};
-use crate::finding::{Finding, Stake};
+use crate::finding::{Finding, Location, Stake};
 use crate::outcome::Outcome;
 use crate::prompt::Layer;
 use crate::rules::Severity;
@@ -25,13 +25,9 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, verbose: bool) -> io
     };
     let (full, brief): (Vec<_>, Vec<_>) = outcome.findings.iter().partition(in_full);
     for finding in full {
-        writeln!(
-            out,
-            "{} {}",
-            concise::tag(finding),
-            paint(BOLD, printable(&finding.message))
-        )?;
-        frame::write(out, &folded(finding, verbose), &footer(finding))?;
+        let finding = folded(finding, verbose);
+        frame::write(out, &finding)?;
+        write_footer(out, &finding)?;
         writeln!(out)?;
     }
     if !brief.is_empty() {
@@ -58,7 +54,33 @@ fn folded(finding: &Finding, verbose: bool) -> Cow<'_, Finding> {
     Cow::Owned(short)
 }
 
-fn footer(finding: &Finding) -> Vec<String> {
+/// What the frame does not say of the finding's place: `log.jsonl:2:1, request 2, system[0].text`.
+fn place(finding: &Finding) -> Option<String> {
+    let is_probed = finding.places().any(Location::is_in_probe);
+    let unframed = (finding.excerpt.is_none() && !finding.location.is_in_probe())
+        .then(|| finding.location.to_string());
+    let request = finding.request.map(|number| format!("request {number}"));
+    let pointer = finding.pointer.as_deref().filter(|it| !it.is_empty());
+    let field = pointer.and_then(|pointer| match is_probed {
+        true => finding.part(),
+        false => Some(humanize::field_path(pointer)),
+    });
+    let place = [unframed, request, field].into_iter().flatten().join(", ");
+    (!place.is_empty()).then(|| printable(place))
+}
+
+fn write_footer(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
+    let mut write_row = |heading: &str, text: &str| {
+        writeln!(out, "  {} {text}", paint(BOLD, format_args!("{heading:6}")))
+    };
+    // Places are not wrapped, so that a terminal can make links of them.
+    if let Some(place) = place(finding) {
+        write_row("At:", &place)?;
+    }
+    for step in finding.related.iter().filter(|it| it.excerpt.is_none()) {
+        let text = format!("{}, {}", step.location, step.message);
+        write_row("See:", &printable(text))?;
+    }
     let mut rows = Vec::new();
     rows.extend(
         finding
@@ -88,14 +110,12 @@ fn footer(finding: &Finding) -> Vec<String> {
     }));
     let wrapping =
         textwrap::Options::new(FOOTER_WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    let mut lines = Vec::new();
     for (heading, text) in rows {
         for (index, line) in textwrap::wrap(&text, &wrapping).into_iter().enumerate() {
-            let heading = if index == 0 { heading } else { "" };
-            lines.push(format!("{} {line}", paint(BOLD, format!("{heading:6}"))));
+            write_row(if index == 0 { heading } else { "" }, &line)?;
         }
     }
-    lines
+    Ok(())
 }
 
 fn layers(first_lost: Layer) -> String {

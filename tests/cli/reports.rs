@@ -26,6 +26,11 @@ fn a_huge_line_is_cut_and_its_column_is_true() {
         .unwrap()["column"]
         .as_u64()
         .unwrap() as usize;
+    let report = scratch.run(&["check"]).stdout;
+    assert!(
+        report.contains(&format!("[ log.jsonl:2:{column} ]")),
+        "{report}"
+    );
     let line = scratch.read("log.jsonl").lines().nth(1).unwrap().to_owned();
     assert_eq!(
         line.chars().skip(column - 1).take(8).collect::<String>(),
@@ -138,6 +143,11 @@ fn the_readme_shows_the_real_output_of_the_demo() {
             .current_dir(repository()),
     )
     .stdout;
+    // Editors drop the spaces that end some lines of a frame.
+    let output: String = output
+        .lines()
+        .flat_map(|line| [line.trim_end(), "\n"])
+        .collect();
     let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
     assert!(
         output.contains("clock-in-prefix") && readme.contains(&output),
