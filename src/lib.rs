@@ -18,6 +18,7 @@ mod reconcile;
 mod recording;
 mod report;
 mod rules;
+mod server;
 mod source;
 mod text;
 mod wire;

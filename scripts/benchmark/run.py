@@ -7,6 +7,7 @@ It needs Linux, git and 2 GB of temporary space, and installs the other linters 
 import argparse
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import editor
 import logs
 from measure import Command, median, once
 
@@ -23,6 +25,9 @@ RIVALS = ["pcdlint==0.3.0", "promptcachelint==0.1.0"]
 PACKAGE = "pydantic-ai-slim==2.85.0"
 APPLICATION_LINES = 500_000
 SAMPLED_EDITS = 31
+TYPED_EDITS = 1000
+TYPING_SECONDS = 300
+GIT = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
 RESULT = re.compile(r"^( +return )(\w[\w.]*)$", re.MULTILINE)
 
 Row = tuple[str, str, str]
@@ -128,22 +133,32 @@ def source(bench: Bench) -> Iterator[Row]:
     )
 
 
-def staged(bench: Bench) -> Iterator[Row]:
-    """The application is the demo beside renamed copies of the package."""
-    application = bench.work / "application"
+def large_application(bench: Bench, name: str) -> Path:
+    """A repository of the demo beside renamed copies of the package."""
+    application = bench.work / name
     shutil.copytree(CHECKOUT / "fixtures/demo/harbour_desk", application / "harbour_desk")
     for number in range(-(-APPLICATION_LINES // lines_of(bench.package()))):
         copy = Path(shutil.copytree(bench.package(), application / f"service_{number}"))
         for path in copy.rglob("*.py"):
             path.write_bytes(path.read_bytes().replace(b"pydantic_ai", copy.name.encode()))
-    git = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
     for step in (["init"], ["add", "."], ["commit", "--message", "Start"]):
-        bench.run(*git, "-c", "init.defaultBranch=main", *step, folder=application)
+        bench.run(*GIT, "-c", "init.defaultBranch=main", *step, folder=application)
+    return application
+
+
+def sampled_files(application: Path) -> list[Path]:
+    paths = sorted((application / "service_0").rglob("*.py"))
+    paths = [path for path in paths if RESULT.search(path.read_text())]
+    return paths[:: len(paths) // SAMPLED_EDITS][:SAMPLED_EDITS]
+
+
+def staged(bench: Bench) -> Iterator[Row]:
+    application = large_application(bench, "staged")
 
     def after_edit(path: Path, edit: Callable[[str], str], runs: int) -> float:
-        bench.run(*git, "reset", "--hard", folder=application)
+        bench.run(*GIT, "reset", "--hard", folder=application)
         path.write_text(edit(path.read_text()))
-        bench.run(*git, "add", ".", folder=application)
+        bench.run(*GIT, "add", ".", folder=application)
         return median(bench.check("--staged"), application, runs=runs).wall
 
     grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
@@ -162,17 +177,45 @@ def staged(bench: Bench) -> Iterator[Row]:
         "a constant added to a module that most others import",
         after_edit(shared, lambda code: code + "\nLIMIT = 3\n", runs=5),
     )
-    paths = sorted((application / "service_0").rglob("*.py"))
-    paths = [path for path in paths if RESULT.search(path.read_text())]
     walls = sorted(
         after_edit(path, lambda code: RESULT.sub(r"\1(\2)", code, count=1), runs=1)
-        for path in paths[:: len(paths) // SAMPLED_EDITS][:SAMPLED_EDITS]
+        for path in sampled_files(application)
     )
     yield row(
         f"a function's result edited: median of {len(walls)} files",
         walls[len(walls) // 2],
         f"; {sum(wall <= 10 * grep for wall in walls)} within 10×, the slowest {walls[-1]:.1f} s",
     )
+
+
+def typed(bench: Bench) -> Iterator[Row]:
+    def prompt(code: str, number: int) -> str:
+        return reworded(code).replace("marina office", f"marina {number} office")
+
+    def result(code: str, number: int) -> str:
+        return RESULT.sub(rf"\1\2 or {number}", code, count=1)
+
+    def row(folder: Path, files: dict[Path, editor.Edit], grep: float | None = None) -> Row:
+        samples = editor.typing(bench.binary, folder, files, TYPED_EDITS, TYPING_SECONDS)
+        wall = statistics.median(sample.wall for sample in samples)
+        fifth = max(len(samples) // 5, 1)
+        early, late = (
+            statistics.median(sample.megabytes for sample in part)
+            for part in (samples[:fifth], samples[-fifth:])
+        )
+        return (
+            f"`server` in {lines_of(folder):,} lines: median of {len(samples):,} edits",
+            f"{wall * 1000:.1f} ms; {early:.0f} MB in the first fifth, {late:.0f} MB in the last",
+            f"{wall / grep:.1f}× the wall time of `git grep -c system`" if grep else "",
+        )
+
+    demo = CHECKOUT / "fixtures/demo"
+    yield row(demo, {demo / "harbour_desk/desk.py": prompt})
+    application = large_application(bench, "typed")
+    files: dict[Path, editor.Edit] = {application / "harbour_desk/desk.py": prompt}
+    files |= dict.fromkeys(sampled_files(application), result)
+    grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
+    yield row(application, files, grep)
 
 
 def reworded(code: str) -> str:
@@ -192,6 +235,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "conversations": short_conversations,
     "source": source,
     "staged": staged,
+    "editor": typed,
     "small": small_project,
 }
 

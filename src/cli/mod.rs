@@ -10,6 +10,7 @@ mod output;
 mod probe;
 mod record;
 mod replay;
+mod server;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -42,6 +43,8 @@ enum Command {
     Record(record::Arguments),
     /// List, lock, slim and serve MCP tool catalogs
     Catalog(catalog::Arguments),
+    /// Run a language server on standard input and output, for an editor
+    Server(server::Arguments),
     /// List the rules, or describe one rule or model
     Explain(explain::Arguments),
     /// Write a starter config, and print the lines for a hook and for CI
@@ -95,6 +98,7 @@ pub fn run() -> ExitCode {
         Command::Replay(arguments) => replay::run(arguments),
         Command::Probe(arguments) => probe::run(arguments),
         Command::Record(arguments) => record::run(arguments),
+        Command::Server(arguments) => server::run(arguments),
         Command::Explain(arguments) => explain::run(arguments),
         Command::Init(arguments) => init::run(arguments),
         Command::Completions(arguments) => completions::run(arguments),

@@ -66,7 +66,7 @@ fn fix_file(path: &Path, fixes: &[&[Edit]]) -> Result<usize> {
 }
 
 /// The edits that can be made together, and how many findings they remove.
-fn without_overlaps(fixes: &[&[Edit]]) -> (Vec<Edit>, usize) {
+pub(crate) fn without_overlaps(fixes: &[&[Edit]]) -> (Vec<Edit>, usize) {
     let same = |a: &Edit, b: &Edit| a.range == b.range && a.text == b.text;
     let touch = |a: &Edit, b: &Edit| a.range.start <= b.range.end && b.range.start <= a.range.end;
     let (mut chosen, mut findings) = (Vec::<Edit>::new(), 0);

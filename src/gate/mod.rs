@@ -5,6 +5,7 @@ pub(crate) mod baseline;
 mod diff;
 pub(crate) mod fix;
 pub(crate) mod hit_rate;
+mod ignore;
 mod known;
 mod regression;
 mod suppression;
@@ -13,6 +14,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
+
+pub(crate) use self::ignore::ignore_comment;
 
 use crate::analysis::{self, Options};
 use crate::config::{Config, Level};

@@ -37,7 +37,7 @@ static GENERATED_HEADER: LazyLock<Regex> =
     LazyLock::new(|| rules::any_of(&TABLE.generated_headers));
 
 /// Whether a folder of this name holds other people's code or build output.
-pub(super) fn is_foreign(name: &OsStr) -> bool {
+pub(crate) fn is_foreign(name: &OsStr) -> bool {
     TABLE.foreign_folders.iter().any(|it| name == it.as_str())
 }
 

@@ -2,14 +2,15 @@
 
 pub(crate) mod git;
 mod left_out;
+mod live;
 mod project;
 mod work_tree;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use left_out::is_foreign;
-pub(crate) use left_out::{omitted_by_name, omitted_source};
+pub(crate) use left_out::{is_foreign, omitted_by_name, omitted_source};
+pub(crate) use live::{Buffers, LiveTree, Stamp};
 pub(crate) use project::{InputFile, Project};
 pub(crate) use work_tree::{WorkTree, files_near};
 
@@ -26,7 +27,7 @@ pub(crate) enum Entry {
 }
 
 /// What a walk does with files that `.gitignore` lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Ignored {
     Skip,
     /// As git does: a file that it tracks is never ignored. This asks git, and so takes longer.

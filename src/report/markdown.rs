@@ -76,7 +76,7 @@ fn block(line: usize, excerpt: &Excerpt) -> String {
 }
 
 /// More backticks than `text` has in a row.
-fn fence(text: &str, shortest: usize) -> String {
+pub(crate) fn fence(text: &str, shortest: usize) -> String {
     let runs = text.split(|character| character != '`');
     "`".repeat(runs.map(|run| run.len() + 1).fold(shortest, usize::max))
 }

@@ -8,7 +8,7 @@ mod frame;
 mod github;
 pub(crate) mod json;
 pub(crate) mod map;
-mod markdown;
+pub(crate) mod markdown;
 pub(crate) mod printable;
 pub(crate) mod replay;
 mod reuse;
@@ -94,7 +94,7 @@ fn facts(finding: &Finding) -> Vec<(&'static str, String)> {
     facts
 }
 
-fn fact_lines(finding: &Finding) -> impl Iterator<Item = String> {
+pub(crate) fn fact_lines(finding: &Finding) -> impl Iterator<Item = String> {
     facts(finding)
         .into_iter()
         .map(|(heading, fact)| format!("{heading}: {fact}"))

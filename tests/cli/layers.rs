@@ -12,7 +12,7 @@ use crate::support::repository;
 
 /// A module may import only those before it.
 const ORDER: &str = "os prompt rules text finding notebook outcome config input recording wire cache source catalog \
-                     capture checks reconcile analysis gate report cli lib main";
+                     capture checks reconcile analysis gate report server cli lib main";
 
 /// And so may a module of `src/source`.
 const SOURCE_ORDER: &str =

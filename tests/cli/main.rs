@@ -13,6 +13,7 @@ mod gate;
 mod layers;
 mod reports;
 mod rules;
+mod server;
 mod settings;
 mod source;
 mod support;

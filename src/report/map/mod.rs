@@ -41,6 +41,15 @@ pub(crate) fn write(
     }
 }
 
+/// One call's entry in the text format, without colour.
+pub(crate) fn plain(call: &ModelCall) -> String {
+    let mut entry = Vec::new();
+    // Writing to memory cannot fail.
+    text::entry(&mut entry, call, false).ok();
+    let entry = String::from_utf8_lossy(&entry);
+    anstream::adapter::strip_str(entry.trim_end()).to_string()
+}
+
 /// `Anthropic · claude-sonnet-4-6 · in a loop`
 fn heading(call: &ModelCall) -> String {
     let provider = call

@@ -18,34 +18,38 @@ const LONGEST_BAR: u64 = 8;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Result<()> {
     for call in &outcome.model_calls {
-        let place = format!("{}:{}", call.location.path.display(), call.location.line);
-        writeln!(
-            out,
-            "{}  {}",
-            paint(BOLD, printable(place)),
-            printable(heading(call))
-        )?;
-        if call.sink != call.location {
-            writeln!(
-                out,
-                "{}",
-                paint(
-                    DIM,
-                    printable(format!(
-                        "sent at {}:{}",
-                        call.sink.path.display(),
-                        call.sink.line
-                    ))
-                )
-            )?;
-        }
-        writeln!(out)?;
-        table(out, call, all)?;
-        writeln!(out, "  {}\n", verdict(call))?;
+        entry(out, call, all)?;
     }
     summary::skipped(out, outcome, all)?;
     writeln!(out, "{}", summary::examined(outcome))?;
     summary::notices(out, outcome)
+}
+
+pub(super) fn entry(out: &mut dyn Write, call: &ModelCall, all: bool) -> io::Result<()> {
+    let place = format!("{}:{}", call.location.path.display(), call.location.line);
+    writeln!(
+        out,
+        "{}  {}",
+        paint(BOLD, printable(place)),
+        printable(heading(call))
+    )?;
+    if call.sink != call.location {
+        writeln!(
+            out,
+            "{}",
+            paint(
+                DIM,
+                printable(format!(
+                    "sent at {}:{}",
+                    call.sink.path.display(),
+                    call.sink.line
+                ))
+            )
+        )?;
+    }
+    writeln!(out)?;
+    table(out, call, all)?;
+    writeln!(out, "  {}\n", verdict(call))
 }
 
 fn table(out: &mut dyn Write, call: &ModelCall, all: bool) -> io::Result<()> {

@@ -1,0 +1,198 @@
+//! One folder, or one file outside all folders, analysed as `check` would from there.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+
+use super::diagnostics::{Analysis, Files};
+use super::settings::{ConfigSource, Settings};
+use crate::analysis::Options;
+use crate::gate::{self, Scope};
+use crate::input::{Buffers, InputFile, LiveTree, Project, relative};
+use crate::os::paths;
+use crate::source::{self, Parsed, Sharing};
+
+/// With more changed files than this that are not open, all is parsed afresh.
+const MOST_CHANGED: usize = 64;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Target {
+    Folder(PathBuf),
+    File(PathBuf),
+}
+
+impl Target {
+    pub(super) fn path(&self) -> &Path {
+        let (Self::Folder(path) | Self::File(path)) = self;
+        path
+    }
+
+    fn folder(&self) -> &Path {
+        match self {
+            Self::Folder(path) => path,
+            Self::File(path) => path.parent().unwrap_or(path),
+        }
+    }
+
+    /// What `check` would be given in that folder.
+    fn argument(&self) -> PathBuf {
+        relative(self.path(), self.folder())
+    }
+
+    /// Findings, config and imports all go by the working directory. Only one thread uses it.
+    fn enter(&self) -> Result<PathBuf> {
+        env::set_current_dir(self.folder())
+            .and_then(|()| env::current_dir())
+            .with_context(|| format!("cannot read {}", self.folder().display()))
+    }
+}
+
+pub(super) struct Workspace {
+    target: Target,
+    /// Its folder, with links resolved.
+    root: PathBuf,
+    settings: Settings,
+    tree: LiveTree,
+    parsed: Parsed,
+    /// The files whose entries in `parsed` are out of date.
+    changed: BTreeSet<PathBuf>,
+    selected: Option<Vec<InputFile>>,
+    analysis: Option<Analysis>,
+    /// The editor's own path for each open file.
+    open: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Workspace {
+    pub(super) fn new(target: &Target, config: &ConfigSource) -> Result<Self> {
+        let root = target.enter()?;
+        Ok(Self {
+            target: target.clone(),
+            settings: Settings::load(config.clone(), &root),
+            tree: LiveTree::new(root.clone()),
+            root,
+            parsed: Parsed::default(),
+            changed: BTreeSet::new(),
+            selected: None,
+            analysis: None,
+            open: Vec::new(),
+        })
+    }
+
+    /// Looks for changes on disk, and tells whether there were any.
+    pub(super) fn rescan(&mut self) -> Result<bool> {
+        self.target.enter()?;
+        let has_new_settings = self.settings.are_stale();
+        if has_new_settings {
+            self.settings.reload(&self.root);
+        }
+        let changed = self.tree.rescan();
+        let is_stale = has_new_settings || !changed.is_empty();
+        if is_stale {
+            (self.selected, self.analysis) = (None, None);
+        }
+        self.changed.extend(changed);
+        Ok(is_stale)
+    }
+
+    /// Adds what there is to show to `files`, and analyses again only if something has changed.
+    pub(super) fn check(&mut self, buffers: &Buffers, files: &mut Files) -> Result<()> {
+        self.target.enter()?;
+        self.set_buffers(buffers);
+        let analysis = match self.analysis.take() {
+            Some(analysis) => analysis,
+            None => self.analyse()?,
+        };
+        analysis.show(&self.tree, |path| self.editor_path(path), buffers, files);
+        self.analysis = Some(analysis);
+        Ok(())
+    }
+
+    pub(super) fn problems(&self) -> &[String] {
+        &self.settings.problems
+    }
+
+    fn set_buffers(&mut self, buffers: &Buffers) {
+        let open = buffers
+            .keys()
+            .map(|path| (self.real_path(path), path.clone()));
+        let open = open.collect_vec();
+        let real = open.iter().map(|(real, _)| real.clone());
+        let changed = self
+            .tree
+            .set_buffers(real.zip(buffers.values().cloned()).collect());
+        if !changed.is_empty() {
+            self.analysis = None;
+            // A file that was never saved comes and goes with its buffer.
+            self.selected
+                .take_if(|_| changed.iter().any(|path| !path.exists()));
+        }
+        self.changed.extend(changed);
+        if self.changed.len() > MOST_CHANGED + open.len() {
+            (self.parsed, self.changed) = Default::default();
+        }
+        self.open = open;
+    }
+
+    fn analyse(&mut self) -> Result<Analysis> {
+        let (config, roots) = (&self.settings.config, [self.target.argument()]);
+        let project = match self.selected.take() {
+            Some(files) => Project {
+                store: &self.tree,
+                files,
+            },
+            None => Project::select(&self.tree, &roots, config, source::is_source)?,
+        };
+        // The search for what an unused comment might silence spells paths from the top.
+        let spellings = |path: &PathBuf| [relative(path, &self.root), path.clone()];
+        let changed = self
+            .changed
+            .iter()
+            .flat_map(spellings)
+            .sorted()
+            .collect_vec();
+        let scope = Scope {
+            roots: &roots,
+            config,
+            options: Options {
+                lists_parts: true,
+                sharing: Some(Sharing {
+                    parsed: &self.parsed,
+                    changed: &changed,
+                }),
+                ..Options::default()
+            },
+            sides: None,
+        };
+        let mut judged = scope.judge_project(&project);
+        if let Some(baseline) = &self.settings.baseline {
+            baseline.apply(&mut judged, scope);
+        }
+        let mut outcome = judged.outcome;
+        gate::apply_levels(&mut outcome.findings, config);
+        if let Some(per_day) = config.per_day {
+            per_day.apply(&mut outcome);
+        }
+        self.selected = Some(project.files);
+        Ok(Analysis::of(outcome))
+    }
+
+    /// The path at which the analysis would read a file that the editor names.
+    fn real_path(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.target.folder())
+            .map_or_else(|_| path.to_owned(), |below| self.root.join(below))
+    }
+
+    fn editor_path(&self, path: &Path) -> PathBuf {
+        let real = paths::tidy(&self.root.join(path));
+        match self.open.iter().find(|(open, _)| *open == real) {
+            Some((_, spelled)) => spelled.clone(),
+            None => match real.strip_prefix(&self.root) {
+                Ok(below) => self.target.folder().join(below),
+                Err(_) => real,
+            },
+        }
+    }
+}
