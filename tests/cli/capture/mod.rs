@@ -5,6 +5,7 @@ mod probe;
 mod program;
 mod record;
 mod runs;
+mod skill;
 mod to_source;
 mod upstream;
 

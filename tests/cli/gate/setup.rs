@@ -34,6 +34,20 @@ fn init_neither_overwrites_nor_shadows_a_config() {
 }
 
 #[test]
+fn the_skill_goes_where_agents_look_and_replaces_nothing() {
+    let scratch = Scratch::new();
+    assert_eq!(scratch.run(&["init", "--skill"]).status, 0);
+    let skill = scratch.read(".agents/skills/prefixlint/SKILL.md");
+    assert!(skill.starts_with("---\nname: prefixlint\ndescription: "));
+
+    scratch.write("own/prefixlint/SKILL.md", "mine");
+    let run = scratch.run(&["init", "--skill", "own"]);
+    assert!(run.stdout.contains("nothing was written"), "{run:?}");
+    assert_eq!(scratch.read("own/prefixlint/SKILL.md"), "mine");
+    assert!(!scratch.path().join("prefixlint.toml").exists());
+}
+
+#[test]
 fn each_shell_gets_the_flags() {
     for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
         let run = Scratch::new().run(&["completions", shell]);
