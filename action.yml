@@ -41,13 +41,12 @@ runs:
       if: inputs.executable == ''
       shell: bash
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        digest=$(find Cargo.* build.rs rules src -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
+        digest=$(bash "$GITHUB_ACTION_PATH/scripts/source-digest.sh")
         echo "digest=$digest" >>"$GITHUB_OUTPUT"
 
     - id: cache
       if: inputs.executable == ''
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/prefixlint
         key: prefixlint-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
@@ -61,7 +60,7 @@ runs:
 
     # Saved now, since a cache is otherwise kept only when the job passes.
     - if: inputs.executable == '' && steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/prefixlint
         key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs prefixlint in each way that the manual gives, outside the checkout, and uses it there.
 #
-#   scripts/test-install.sh [STEP...]    steps: workflows cargo_git crate wheel sarif action hook
+#   scripts/test-install.sh [STEP...]    steps: workflows cargo_git crate wheel sarif action digest hook
 #
 # Needs cargo, git, python3, and actionlint or micromamba. The rest goes into a temporary folder.
 set -euo pipefail
@@ -157,6 +157,32 @@ step_action() {
   ! grep -q harbour "$work/summary.md" || fail "the redacted summary holds prompt text"
 }
 
+# The action's cache key, where the action is a subfolder of the user's own repository.
+step_digest() {
+  git init -q .
+  mkdir tools
+  git -C "$work/source" archive --prefix=prefixlint/ HEAD | tar -C tools -xf -
+  local alone inside
+  alone=$("$work/source/scripts/source-digest.sh")
+  inside=$(tools/prefixlint/scripts/source-digest.sh)
+  [[ $inside == "$alone" ]] || fail "the digest depends on where the action is"
+  echo >>tools/prefixlint/src/main.rs
+  inside=$(tools/prefixlint/scripts/source-digest.sh)
+  [[ $inside != "$alone" ]] || fail "the digest missed an edit"
+}
+
+# Stands in for a machine whose default Rust is too old, and lends this machine's as `stable`.
+write_old_toolchain() {
+  mkdir "$1"
+  printf '#!/bin/sh\n' >"$1/rustup"
+  cat >"$1/cargo" <<SHELL
+#!/bin/sh
+[ "\$1" = --version ] || [ "\$RUSTUP_TOOLCHAIN" = stable ] || { echo "rustc 1.70 is too old" >&2; exit 1; }
+PATH='$(rustc --print sysroot)/bin:$PATH' exec cargo "\$@"
+SHELL
+  chmod +x "$1"/*
+}
+
 step_hook() {
   git init -q .
   cat >.pre-commit-config.yaml <<YAML
@@ -168,7 +194,8 @@ repos:
       - id: prefixlint
         stages: [manual]
 YAML
-  pre-commit install --install-hooks
+  write_old_toolchain "$work/old-rust"
+  PATH=$work/old-rust:$PATH pre-commit install --install-hooks
   echo 'print("no model call here")' >hello.py
   git add . && expect_status 0 git commit -m "Start"
 
@@ -191,7 +218,7 @@ python3 -m venv "$work/tools"
 "$work/tools/bin/pip" install -q check-jsonschema maturin pre-commit
 PATH=$work/tools/bin:$PATH
 
-(($# > 0)) || set -- workflows cargo_git crate wheel sarif action hook
+(($# > 0)) || set -- workflows cargo_git crate wheel sarif action digest hook
 for step; do
   echo "== $step"
   mkdir "$work/in-$step"

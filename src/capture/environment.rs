@@ -9,6 +9,7 @@ use tokio::process::Command;
 use super::dotenv::Setting;
 use super::loopback::{Door, HOST};
 use super::table::CLIENTS;
+use crate::os::process;
 
 const PROXY_EXEMPTIONS: [&str; 2] = ["NO_PROXY", "no_proxy"];
 
@@ -20,7 +21,7 @@ pub(super) fn redirected(
     kept: &[String],
 ) -> Result<Command> {
     let (program, arguments) = words.split_first().context("name a program after `--`")?;
-    let mut command = Command::new(program);
+    let mut command = process::command(program);
     command.args(arguments);
     for door in doors {
         for variable in &door.upstream.variables {

@@ -1,6 +1,8 @@
 //! Runs other programs, and leaves none of them behind.
 
+use std::ffi::OsStr;
 use std::io;
+use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -12,6 +14,19 @@ use tokio::runtime::{Builder, Runtime};
 /// How long a program has between being asked to stop and being killed.
 const GRACE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(5);
+
+/// The command for a program as a shell would find it. Windows itself looks only for an `.exe`, and
+/// there `npx` and `npm` are batch files.
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
+    let is_batch_file = |path: &Path| {
+        let extension = path.extension().map(OsStr::to_ascii_lowercase);
+        extension.is_some_and(|it| it == "cmd" || it == "bat")
+    };
+    match cfg!(windows).then(|| which::which(&program)) {
+        Some(Ok(path)) if is_batch_file(&path) => Command::new(path),
+        _ => Command::new(program),
+    }
+}
 
 /// A running program and all that it starts. Dropping it stops them.
 pub(crate) struct Child {

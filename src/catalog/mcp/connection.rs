@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 use super::server::{Purpose, Server, Transport};
 use super::{stdio, streamable};
 use crate::catalog::Tool;
+use crate::os::process;
 
 /// Messages that may wait to be read before the server is made to wait.
 const BACKLOG: usize = 16;
@@ -32,7 +33,7 @@ impl Connection {
                 environment,
                 folder,
             } => {
-                let mut command = tokio::process::Command::new(program);
+                let mut command = process::command(program);
                 command.args(arguments).envs(environment.iter().cloned());
                 if let Some(folder) = folder {
                     command.current_dir(folder);
