@@ -85,7 +85,12 @@ impl LiveTree {
         });
         let mut changed = files.map(|(path, _)| path).collect_vec();
         for ((folder, ignored), files) in walks.iter_mut() {
-            let now = sorted_walk(folder, *ignored).unwrap_or_default();
+            let now = match sorted_walk(folder, *ignored) {
+                Ok(now) => now,
+                // A build removed a folder under the walk. The next scan will do.
+                Err(_) if folder.exists() => continue,
+                Err(_) => Vec::new(),
+            };
             if now != *files {
                 *files = now;
                 changed.push(self.absolute(folder));

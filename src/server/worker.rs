@@ -84,11 +84,13 @@ struct Worker {
     state: State,
     /// One that has failed is missing, and starts afresh at the next check.
     workspaces: BTreeMap<Target, Workspace>,
+    /// Some folder could not be read. Unlike a panic, that may pass by itself.
+    should_retry: bool,
 }
 
 impl Worker {
     fn rescan(&mut self) -> bool {
-        let mut is_stale = false;
+        let mut is_stale = self.should_retry;
         self.workspaces.retain(|_, workspace| {
             let scanned = contain(|| workspace.rescan());
             is_stale |= !matches!(scanned, Ok(false));
@@ -104,6 +106,7 @@ impl Worker {
             buffers: self.state.buffers.clone(),
             ..Report::default()
         };
+        self.should_retry = false;
         for target in &self.state.targets {
             let checked = contain(|| {
                 let known = known.remove(target);
@@ -117,6 +120,7 @@ impl Worker {
                     self.workspaces.insert(target.clone(), workspace);
                 }
                 Err(error) => {
+                    self.should_retry |= error.is::<std::io::Error>();
                     let path = target.path().display();
                     report
                         .problems

@@ -132,14 +132,19 @@ fn tests_and_installed_packages_stay_unchecked_though_open() {
 }
 
 #[test]
-fn a_folder_that_is_gone_is_said_and_stops_no_other() {
+fn a_folder_that_is_gone_stops_no_other_and_is_checked_when_it_is_back() {
     let scratch = project(&clock());
-    let folders = [scratch.path().join("gone"), scratch.path().to_owned()];
-    let folders = folders.map(|folder| json!({"uri": uri(&folder), "name": ""}));
+    let gone = Scratch::new();
+    std::fs::remove_dir(gone.path()).unwrap();
+    let folders = [gone.path(), scratch.path()];
+    let folders = folders.map(|folder| json!({"uri": uri(folder), "name": ""}));
     let mut editor =
         Editor::start(scratch.path(), &[]).initialize(json!({"workspaceFolders": folders}));
     assert!(complaint(&mut editor).contains("did not check"));
     editor.expect("helper.py", &CLOCK_RULE);
+
+    gone.write("helper.py", clock()).write("desk.py", DESK);
+    editor.expect(gone.path().join("helper.py").to_str().unwrap(), &CLOCK_RULE);
 }
 
 #[cfg(unix)]
