@@ -204,8 +204,13 @@ fn drift(project: &Project, lock: &Lock, file: &InputFile, catalog: &Catalog) ->
 fn are_used_together(first: &(&InputFile, Catalog), second: &(&InputFile, Catalog)) -> bool {
     let ((one_file, one), (other_file, other)) = (first, second);
     let shared = || {
-        let pairs = one.tools.iter().cartesian_product(&other.tools);
-        pairs.filter(|(a, b)| a.name() == b.name()).collect_vec()
+        let by_name = other.tools.iter().into_group_map_by(|tool| tool.name());
+        let namesakes = |tool: &Tool| by_name.get(tool.name()).into_iter().flatten().copied();
+        let pairs = one
+            .tools
+            .iter()
+            .flat_map(|a| namesakes(a).map(move |b| (a, b)));
+        pairs.collect_vec()
     };
     let are_versions = || {
         let shared = shared();

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use super::provenance::Provenance;
 use crate::finding::Location;
+use crate::recording::{Body, Position};
 use crate::wire::pointer;
 
 /// A part of a catalog.
@@ -61,19 +62,25 @@ pub(crate) struct Document {
     /// It holds one page of several.
     pub partial: bool,
     pub(super) layout: Layout,
-    pub(super) text: Arc<str>,
+    pub(super) text: Arc<Body<'static>>,
     pub(super) tools: Vec<Range<usize>>,
 }
 
 impl Document {
     pub(super) fn locate(&self, part: Part) -> Location {
+        let text = self.text.text();
         let start = match part {
             Part::Tool(index, inside) => self.tools.get(index).map_or(0, |tool| {
-                tool.start + pointer::offset(&self.text[tool.clone()], inside, 0)
+                tool.start + pointer::offset(&text[tool.clone()], inside, 0)
             }),
-            _ => pointer::offset(&self.text, &self.layout.pointer(part), 0),
+            _ => pointer::offset(text, &self.layout.pointer(part), 0),
         };
-        Location::at_offset(&self.path, &self.text, start)
+        let Position { line, column } = self.text.locate(start);
+        Location {
+            path: self.path.clone(),
+            line,
+            column,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -139,9 +140,10 @@ impl Lock {
     /// its name, or the one with which it shares most tools.
     pub(crate) fn server_of(&self, catalog: &Catalog) -> Option<&str> {
         let from_its_file = |server: &&str| self.is_from(server, catalog);
+        let listed: FxHashSet<&str> = catalog.names().collect();
         let similarity = |server: &&str| {
             let entries = self.entries(server);
-            let is_listed = |entry: &&&Entry| catalog.names().contains(entry.name.as_str());
+            let is_listed = |entry: &&&Entry| listed.contains(entry.name.as_str());
             let shared = entries.iter().filter(is_listed).count();
             // A file's name is weak evidence: many are called `tools.json`.
             let same_name =
@@ -161,10 +163,11 @@ impl Lock {
         if scope != Scope::Unnamed {
             return catalog.server.clone();
         }
+        let listed: FxHashSet<&str> = catalog.names().collect();
         let overlaps = self
             .tools
             .iter()
-            .any(|entry| catalog.names().contains(entry.name.as_str()));
+            .any(|entry| listed.contains(entry.name.as_str()));
         let only = || self.servers().exactly_one().ok().filter(|_| overlaps);
         match (
             self.server_of(catalog).or_else(only),
@@ -211,36 +214,33 @@ impl Lock {
 
     fn entries_for(&self, server: &str, catalog: &Catalog, order: Order) -> Vec<Entry> {
         let before = self.entries(server);
-        let place = |name: &str| before.iter().position(|entry| entry.name == name);
+        let places = before.iter().enumerate().rev();
+        let places: FxHashMap<_, _> = places.map(|(place, entry)| (&entry.name, place)).collect();
+        let by_name = self
+            .tools
+            .iter()
+            .into_group_map_by(|entry| entry.name.as_str());
+        let notes = |name: &str| {
+            let namesakes = by_name.get(name).map_or(&[][..], Vec::as_slice);
+            notes_on(namesakes, server, before.is_empty())
+        };
         let entry = |tool: &Tool| Entry {
             server: server.to_owned(),
             name: tool.name().to_owned(),
             hashes: Hashes::of(tool),
-            notes: self.notes_on(server, tool.name()),
+            notes: notes(tool.name()),
         };
         let mut entries: Vec<Entry> = catalog.tools.iter().map(entry).collect();
         if order == Order::Canonical {
             entries.sort_by_cached_key(|entry| {
-                let kept = place(&entry.name).filter(|_| self.order == Order::Canonical);
+                let kept = places
+                    .get(&entry.name)
+                    .copied()
+                    .filter(|_| self.order == Order::Canonical);
                 (kept.unwrap_or(usize::MAX), entry.name.clone())
             });
         }
         entries
-    }
-
-    /// The user's notes follow a tool even when its server is renamed.
-    fn notes_on(&self, server: &str, name: &str) -> Map<String, Value> {
-        let namesakes = || self.tools.iter().filter(|entry| entry.name == name);
-        let renamed = || namesakes().exactly_one().ok();
-        let is_new_server = self.tools.iter().all(|entry| entry.server != server);
-        let same = namesakes().find(|entry| entry.server == server);
-        match same.or_else(|| renamed().filter(|_| is_new_server)) {
-            Some(entry) => entry.notes.clone(),
-            None => Map::from_iter([
-                ("owner".to_owned(), Value::Null),
-                ("rollout".to_owned(), "stable".into()),
-            ]),
-        }
     }
 
     /// A file outside the lock's folder has no path that would hold on another machine.
@@ -248,5 +248,19 @@ impl Lock {
         let file = absolute(&catalog.document()?.path);
         let inside = file.strip_prefix(absolute(&self.path).parent()?).ok()?;
         file.is_file().then(|| paths::portable(inside))
+    }
+}
+
+/// The user's notes on a tool, from the locked tools of its name. They follow the tool even when its
+/// server is renamed.
+fn notes_on(namesakes: &[&Entry], server: &str, is_new_server: bool) -> Map<String, Value> {
+    let same = namesakes.iter().find(|entry| entry.server == server);
+    let renamed = namesakes.iter().exactly_one().ok();
+    match same.or(renamed.filter(|_| is_new_server)) {
+        Some(entry) => entry.notes.clone(),
+        None => Map::from_iter([
+            ("owner".to_owned(), Value::Null),
+            ("rollout".to_owned(), "stable".into()),
+        ]),
     }
 }

@@ -1,7 +1,8 @@
 //! A slimmed catalog that remembers what it was made from.
 
 use anyhow::{Result, ensure};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
 use super::provenance::{self, Provenance};
@@ -27,7 +28,7 @@ pub(crate) struct Overlay {
     tools: IndexMap<String, Tool>,
     provenance: Provenance,
     /// Names in the order to serve them.
-    order: Vec<String>,
+    order: IndexSet<String>,
 }
 
 impl Overlay {
@@ -66,7 +67,7 @@ impl Overlay {
     /// was made from. A tool that has changed is served as the server has it.
     pub(super) fn apply(&self, mut listed: Vec<Tool>) -> (Vec<Tool>, Option<String>) {
         listed.sort_by_cached_key(|tool| {
-            let place = self.order.iter().position(|name| name == tool.name());
+            let place = self.order.get_index_of(tool.name());
             (place.unwrap_or(usize::MAX), tool.name().to_owned())
         });
         let (mut changed, mut added) = (Vec::new(), Vec::new());
@@ -78,7 +79,8 @@ impl Overlay {
                 None => added.push(tool.name().to_owned()),
             }
         }
-        let is_gone = |name: &&String| listed.iter().all(|tool| tool.name() != *name);
+        let names: FxHashSet<&str> = listed.iter().map(Tool::name).collect();
+        let is_gone = |name: &&String| !names.contains(name.as_str());
         let removed = self.tools.keys().filter(is_gone).cloned().collect();
         let differences: Vec<String> =
             [("changed", changed), ("added", added), ("removed", removed)]

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::document::{Document, Layout, item_spans};
 use super::provenance::{self, Provenance};
 use super::{Catalog, GUIDES, Origin, Part, Tool, client_config};
+use crate::recording::{Body, Position};
 
 /// No catalog, lock, overlay or client config comes near this size.
 pub(crate) const LARGEST_FILE: u64 = 64 << 20;
@@ -54,7 +55,7 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
             provenance: read_provenance(result)?,
             partial: result["nextCursor"].is_string(),
             layout,
-            text: text.into(),
+            text: Body::document(text, Position::START).to_owned().into(),
             tools: item_spans(text, &pointer),
         }),
     })

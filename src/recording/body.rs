@@ -11,7 +11,7 @@ pub(crate) struct Position {
 }
 
 impl Position {
-    pub(super) const START: Self = Self { line: 1, column: 1 };
+    pub(crate) const START: Self = Self { line: 1, column: 1 };
 
     /// Where `text` ends if it is written from here.
     pub(super) fn after(self, text: &str) -> Self {
@@ -65,10 +65,10 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// Like `verbatim`, for text that may hold thousands of requests: anchors along the way keep
+    /// Like `verbatim`, for text that may hold thousands of requests or tools: anchors along the way keep
     /// `locate` from counting from the top for each.
-    pub(super) fn document(text: &'a str, start: Position) -> Self {
-        const SPACING: usize = 256 << 10;
+    pub(crate) fn document(text: &'a str, start: Position) -> Self {
+        const SPACING: usize = 64 << 10;
         let mut document = Self::verbatim(text, start);
         for offset in (SPACING..text.len()).step_by(SPACING) {
             let offset = text.floor_char_boundary(offset);

@@ -19,13 +19,16 @@ pub(super) fn verify(originals: &[Tool], slimmed: &[Tool], removals: &[Removal])
             .eq(slimmed.iter().map(Tool::name)),
         "the tools or their order differ"
     );
+    let reworded = removals.iter().flat_map(|removal| {
+        let names = removal.tools.iter().map(String::as_str);
+        names.zip(std::iter::repeat(removal.parameter.as_str()))
+    });
+    let mut reworded = reworded.into_group_map();
     for (original, slimmed) in originals.iter().zip(slimmed) {
-        let is_its = |removal: &&Removal| removal.tools.iter().any(|name| name == original.name());
-        let reworded = removals.iter().filter(is_its);
         let comparison = Comparison {
             original,
             slimmed,
-            reworded: reworded.map(|removal| removal.parameter.as_str()).collect(),
+            reworded: reworded.remove(original.name()).unwrap_or_default(),
         };
         comparison
             .run()

@@ -13,11 +13,11 @@ pub(super) fn in_schemas(catalog: &Catalog) -> Vec<Finding> {
     let finding = |(index, tool): (usize, &Tool)| {
         let arguments = schema::subschemas(tool.schema()).into_iter();
         let arguments = arguments.filter(|each| may_be_long_text(each) && is_reachable(each, tool));
-        let (argument, payload_kind) = arguments
-            .filter_map(|each| payload_kind(&each, tool).map(|payload_kind| (each, payload_kind)))
+        let (argument, payload) = arguments
+            .filter_map(|each| payload(&each, tool).map(|payload| (each, payload)))
             .next()?;
         let message = format!(
-            "`{}` takes {payload_kind} in its `{}` argument",
+            "`{}` takes {payload} in its `{}` argument",
             tool.name(),
             argument.name
         );
@@ -64,7 +64,7 @@ fn is_reachable(each: &Subschema, tool: &Tool) -> bool {
     }
 }
 
-fn payload_kind(schema: &Subschema, tool: &Tool) -> Option<&'static str> {
+fn payload(schema: &Subschema, tool: &Tool) -> Option<&'static str> {
     let text = |keyword: &str| {
         schema
             .keywords

@@ -1,6 +1,7 @@
 //! `tool-name-clash`: two tools have one name.
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use crate::catalog::table::words_of;
 use crate::catalog::{Catalog, Part, Tool};
@@ -10,9 +11,12 @@ use crate::text::humanize;
 
 /// One finding for all the names that two servers share.
 pub(crate) fn name_clashes(first: &Catalog, second: &Catalog) -> Option<Finding> {
-    let places = second.names().enumerate().filter_map(|(index, name)| {
-        Some((name, first.names().position(|other| other == name)?, index))
-    });
+    let firsts = first.names().enumerate().unique_by(|(_, name)| *name);
+    let firsts: FxHashMap<_, _> = firsts.map(|(index, name)| (name, index)).collect();
+    let places = second
+        .names()
+        .enumerate()
+        .filter_map(|(index, name)| Some((name, *firsts.get(name)?, index)));
     let shared = places.unique_by(|(name, ..)| *name).collect_vec();
     let &(name, in_first, in_second) = shared.first()?;
     let names = shared.iter().map(|(name, ..)| *name);
