@@ -60,7 +60,7 @@ pub(crate) struct Row {
     /// In the order of the prompt.
     pub misses: Vec<Miss>,
     /// Only where there is a miss to picture.
-    pub layout: Option<Layout>,
+    pub layout: Option<Box<Layout>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -152,7 +152,11 @@ pub(super) fn replay(
         part.savings
             .iter_mut()
             .for_each(|saving| saving.finding += findings_before);
-        whole.rows.append(&mut part.rows);
+        // One long stream is the usual case, and its rows are too many to copy.
+        match whole.rows.is_empty() {
+            true => whole.rows = part.rows,
+            false => whole.rows.append(&mut part.rows),
+        }
         whole.savings.append(&mut part.savings);
         whole.plans.append(&mut part.plans);
         whole.ledger.absorb(part.ledger);
@@ -243,7 +247,11 @@ fn row(step: &Step, symptoms: &[Symptom], causes: &[Option<usize>]) -> Row {
             .simulated()
             .is_some_and(|request| !request.prompt().request.runs_server_tools),
         remark: remark(step, billed),
-        layout: step.simulated().filter(|_| !misses.is_empty()).map(layout),
+        layout: step
+            .simulated()
+            .filter(|_| !misses.is_empty())
+            .map(layout)
+            .map(Box::new),
         misses,
     }
 }

@@ -161,6 +161,8 @@ pub(super) fn run(
         }
     });
 
+    // The planner needs memory of its own, and the conversations take most of it.
+    drop((reader, simulator));
     outcome.skipped = reading.skipped;
     let named = stream.files.iter().filter(|file| file.named);
     let named: FxHashSet<_> = named.map(|file| &file.path).collect();

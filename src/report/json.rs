@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::cells::add_cell_fields;
@@ -59,6 +59,15 @@ pub(crate) fn document(outcome: &Outcome) -> Value {
     }
     add_cell_fields(&mut document, &outcome.notebooks);
     document
+}
+
+/// An array whose items are made as they are written, so that a long one is never in memory.
+pub(super) struct Streamed<I>(pub I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Streamed<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
 }
 
 /// Indented JSON and a closing newline.

@@ -7,7 +7,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use itertools::Itertools;
 use ring::digest::{SHA256, digest};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::ser::Formatter;
+use serde_json::{Serializer, Value, json};
 
 use super::accuracy::Accuracy;
 use super::{View, comparison, plans, table, totals};
@@ -15,6 +17,7 @@ use crate::analysis::Row;
 use crate::finding::{Excerpt, Finding};
 use crate::os::paths::portable;
 use crate::prompt::Usage;
+use crate::report::json::Streamed;
 use crate::report::percent;
 use crate::report::printable::{escaped, printable};
 use crate::text::humanize::{about, count, dollars, grouped};
@@ -28,8 +31,6 @@ const SCRIPT: &str = concat!(
 );
 
 pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
-    // With no `<`, nothing in the data can end its element.
-    let data = data(view).to_string().replace('<', "\\u003c");
     // A browser hashes the text after it has made all line ends alike.
     let [style, script] = [STYLE, SCRIPT].map(|text| text.replace("\r\n", "\n"));
     let [style_hash, script_hash] =
@@ -47,7 +48,17 @@ pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
 <style>{style}</style>
 </head>
 <body>
-{BODY}<script id="data" type="application/json">{data}</script>
+{BODY}<script id="data" type="application/json">"#
+    )?;
+    let groups = table::groups(view.replay);
+    let page = Page {
+        overview: overview(view),
+        conversations: Streamed(groups.iter().map(|rows| conversation(rows))),
+    };
+    page.serialize(&mut Serializer::with_formatter(&mut *out, InScript))?;
+    write!(
+        out,
+        r#"</script>
 <script type="module">{script}</script>
 </body>
 </html>
@@ -55,7 +66,36 @@ pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
     )
 }
 
-fn data(view: &View) -> Value {
+/// Compact JSON with no `<`, so that nothing in the data can end its element.
+struct InScript;
+
+impl Formatter for InScript {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        match text.contains('<') {
+            true => out.write_all(text.replace('<', "\\u003c").as_bytes()),
+            false => out.write_all(text.as_bytes()),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Page<C> {
+    #[serde(flatten)]
+    overview: Value,
+    conversations: C,
+}
+
+#[derive(Serialize)]
+struct Conversation<R> {
+    title: String,
+    requests: R,
+}
+
+fn overview(view: &View) -> Value {
     let (replay, outcome) = (view.replay, &view.replay.outcome);
     let skipped = outcome
         .skipped
@@ -88,7 +128,6 @@ fn data(view: &View) -> Value {
         "totals": tiles(view),
         "findings": outcome.findings.iter().map(finding).collect::<Value>(),
         "fixes": fixes(view),
-        "conversations": table::groups(replay).iter().map(|rows| conversation(rows)).collect::<Value>(),
         "notes": notes.map(printable).collect::<Value>(),
     })
 }
@@ -197,8 +236,11 @@ fn finding(finding: &Finding) -> Value {
     })
 }
 
-fn conversation(rows: &[&Row]) -> Value {
-    json!({"title": table::title(rows), "requests": rows.iter().copied().map(request).collect::<Value>()})
+fn conversation(rows: &[&Row]) -> impl Serialize {
+    Conversation {
+        title: table::title(rows),
+        requests: Streamed(rows.iter().copied().map(request)),
+    }
 }
 
 fn request(row: &Row) -> Value {

@@ -10,16 +10,16 @@ use super::{View, plans};
 use crate::analysis::{Replay, Row};
 use crate::os::paths::portable;
 use crate::prompt::Usage;
-use crate::report::json::{self, rounded_dollars};
+use crate::report::json::{self, Streamed, rounded_dollars};
 use crate::rules::Rule;
 use crate::text::secrets::mask;
 
 const VERSION: u32 = 1;
 
 #[derive(Serialize)]
-struct Report {
+struct Report<R> {
     version: u32,
-    requests: Vec<Request>,
+    requests: R,
     summary: Value,
 }
 
@@ -42,7 +42,7 @@ struct Request {
 
 pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
     let replay = view.replay;
-    let requests = replay.rows.iter().map(|row| request(replay, row)).collect();
+    let requests = Streamed(replay.rows.iter().map(|row| request(replay, row)));
     json::write_document(
         out,
         &Report {
