@@ -1,6 +1,6 @@
 //! A request as its provider renders it: the blocks in the prefix, their hashes and the breakpoints.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
 use std::ops::Range;
@@ -64,6 +64,8 @@ pub(crate) struct Prompt {
     pub(super) rough_sizes: Vec<f64>,
     /// Their counted tokens, for as many blocks as have been asked about.
     pub(super) counted_sizes: RefCell<Vec<f64>>,
+    /// The keys that lead to similar system prompts, once they have been needed.
+    pub(super) system_keys: OnceCell<Box<[u64]>>,
     /// What every size is multiplied by, where another model's usage shows the estimate to be off.
     pub(super) scale: f64,
 }
@@ -108,9 +110,12 @@ impl Prompt {
             prefixes: Vec::new(),
             rough_sizes: Vec::new(),
             counted_sizes: RefCell::default(),
+            system_keys: OnceCell::new(),
             scale: 1.0,
         };
         prompt.add_unwritten_breakpoints(dropped);
+        // Many thousands of prompts may be kept.
+        prompt.breakpoints.shrink_to_fit();
         prompt.prefixes = prompt.hash_prefixes();
         prompt.rough_sizes = prompt.running_rough_sizes();
         prompt

@@ -228,7 +228,8 @@ impl Overlap {
             .iter()
             .map(|block| block.part.content.len())
             .sum();
-        let (old, new) = (text_of(&old[equal..]), text_of(&new[equal..]));
+        let differing = [&old[equal..], &new[equal..]];
+        let [old, new] = differing.map(text_of);
         let whole = old.len().max(new.len());
         // In a short prompt, a clock or an id can be most of the text.
         let is_same = whole < DISTINCTIVE_BYTES && edit::differ_only_in_values(&old, &new);
@@ -237,7 +238,9 @@ impl Overlap {
                 + if is_same {
                     whole
                 } else {
-                    similarity::shared_bytes(&old, &new)
+                    similarity::shared_bytes_given(&old, &new, || {
+                        differing.map(similarity::bag_of_blocks)
+                    })
                 },
             whole: equal_bytes + whole,
         }

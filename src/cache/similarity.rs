@@ -3,6 +3,8 @@
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::wire::{Block, Part};
+
 /// Texts that share this much are taken for one text with something varying in it.
 const NEARLY_ALL: f64 = 0.8;
 /// Comparing slices is many times faster than comparing bytes.
@@ -32,12 +34,21 @@ pub(crate) fn common_suffix(a: &str, b: &str) -> usize {
 
 /// About how many bytes the texts have in common.
 pub(crate) fn shared_bytes(a: &str, b: &str) -> usize {
+    shared_bytes_given(a, b, || [a, b].map(bag_of_words))
+}
+
+/// The same, for a caller that has a quicker way to the texts' bags of words.
+pub(super) fn shared_bytes_given(
+    a: &str,
+    b: &str,
+    bags: impl FnOnce() -> [Option<u64>; 2],
+) -> usize {
     let prefix = common_prefix(a, b);
     let suffix = common_suffix(&a[prefix..], &b[prefix..]);
     if is_nearly_all(prefix + suffix, a.len().max(b.len())) {
         return prefix + suffix;
     }
-    if bag_of_words(a).is_some_and(|words| Some(words) == bag_of_words(b)) {
+    if matches!(bags(), [Some(a), Some(b)] if a == b) {
         return a.len().max(b.len());
     }
     let (a, b) = (&a[prefix..a.len() - suffix], &b[prefix..b.len() - suffix]);
@@ -92,10 +103,33 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 /// An order-independent hash of the words that hold no digit, so clocks, ids and shuffles do not
 /// change it.
 fn bag_of_words(text: &str) -> Option<u64> {
-    let plain = words(text).filter(|word| !word.contains(char::is_numeric));
-    plain
-        .map(|word| xxh3_64(word.as_bytes()))
-        .reduce(u64::wrapping_add)
+    const FNV_PRIME: u64 = 0x100_0000_01b3;
+    // One pass over the characters is twice as fast as `words`, and this runs on every new prompt.
+    let (mut bag, mut word, mut has_digit) = (0u64, 0u64, false);
+    for character in text.chars().chain([' ']) {
+        if character.is_numeric() {
+            has_digit = true;
+        } else if character.is_alphabetic() {
+            word = (word.rotate_left(8) ^ u64::from(character)).wrapping_mul(FNV_PRIME);
+        } else {
+            if word != 0 && !has_digit {
+                bag = bag.wrapping_add(xxh3_64(&word.to_le_bytes()));
+            }
+            (word, has_digit) = (0, false);
+        }
+    }
+    (bag != 0).then_some(bag)
+}
+
+/// The bag of words of the blocks' text. Each part's is worked out once.
+pub(super) fn bag_of_blocks(blocks: &[Block]) -> Option<u64> {
+    let of_part = |part: &Part| {
+        *part
+            .bag_of_words
+            .get_or_init(|| bag_of_words(&part.content))
+    };
+    let bags = blocks.iter().filter_map(|block| of_part(&block.part));
+    bags.reduce(u64::wrapping_add)
 }
 
 fn sentences(text: &str) -> impl Iterator<Item = &str> {

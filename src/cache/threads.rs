@@ -85,7 +85,8 @@ impl Threads {
             let recent = self.by_age.values().rev().take(RECENT).filter_map(latest);
             search.consider(
                 system_keys(prompt)
-                    .into_iter()
+                    .iter()
+                    .copied()
                     .filter_map(by_key)
                     .chain(recent),
             );
@@ -237,9 +238,11 @@ fn block_keys(prompt: &Prompt, block: u64) -> [u64; 2] {
 }
 
 /// Keys to requests for the same model with nearly the same system prompt.
-fn system_keys(prompt: &Prompt) -> Vec<u64> {
-    let system = relation::text_of(prompt.layer(Layer::System));
-    similarity::keys(&system)
-        .map(|key| mix(key, &prompt.route.plain_id))
-        .collect()
+fn system_keys(prompt: &Prompt) -> &[u64] {
+    prompt.system_keys.get_or_init(|| {
+        let system = relation::text_of(prompt.layer(Layer::System));
+        similarity::keys(&system)
+            .map(|key| mix(key, &prompt.route.plain_id))
+            .collect()
+    })
 }

@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -14,29 +15,49 @@ const LONGEST_PIECE: usize = 4096;
 const LETTERS_IN_A_TOKEN: f64 = 8.0;
 const TOKENS_FOR_A_MARK: f64 = 0.7;
 const TOKENS_FOR_A_WIDE_LETTER: f64 = 0.7;
-/// Counts remembered by each thread, at 16 bytes each.
-const REMEMBERED: usize = 1 << 20;
+/// Counts remembered by each thread, at 16 bytes each. The words are few, to stay in the CPU's cache.
+const REMEMBERED_PIECES: usize = 1 << 18;
+const REMEMBERED_WORDS: usize = 1 << 16;
 
 thread_local! {
-    static COUNTS: RefCell<FxHashMap<u64, u64>> = RefCell::default();
+    /// Counts by the hash of a piece, and of a word.
+    static COUNTS: RefCell<[FxHashMap<u64, u64>; 2]> = RefCell::default();
 }
 
-/// The o200k tokens in `text`. Each distinct paragraph-sized piece is tokenized once, so text that
-/// differs from earlier text only by a clock costs little more than hashing it.
+/// The o200k tokens in `text`. Each distinct paragraph-sized piece is counted once, so text that
+/// differs from earlier text only by a clock costs little more than hashing it. In a new piece, only
+/// the new words reach the tokenizer.
 pub(crate) fn count(text: &str) -> u64 {
-    COUNTS.with_borrow_mut(|counts| {
-        if counts.len() > REMEMBERED {
-            counts.clear();
-        }
-        let tokenize = |piece| tiktoken_rs::o200k_base_singleton().count_ordinary(piece) as u64;
-        pieces(text)
-            .map(|piece| {
-                *counts
-                    .entry(xxh3_64(piece.as_bytes()))
-                    .or_insert_with(|| tokenize(piece))
+    COUNTS.with_borrow_mut(|[by_piece, by_word]| {
+        let tokenize = |word| tiktoken_rs::o200k_base_singleton().count_ordinary(word) as u64;
+        let mut of_word = |word| memoized(by_word, REMEMBERED_WORDS, word, || tokenize(word));
+        let of_piece = |piece| {
+            memoized(by_piece, REMEMBERED_PIECES, piece, || {
+                words(piece).map(&mut of_word).sum()
             })
-            .sum()
+        };
+        pieces(text).map(of_piece).sum()
     })
+}
+
+fn memoized(
+    counts: &mut FxHashMap<u64, u64>,
+    limit: usize,
+    text: &str,
+    count: impl FnOnce() -> u64,
+) -> u64 {
+    if counts.len() >= limit {
+        counts.clear();
+    }
+    *counts.entry(xxh3_64(text.as_bytes())).or_insert_with(count)
+}
+
+/// Cuts before each space that follows a visible ASCII character. No o200k token spans such a place.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let bytes = text.as_bytes();
+    let cuts = (1..bytes.len()).filter(|&at| bytes[at] == b' ' && bytes[at - 1].is_ascii_graphic());
+    let bounds = [0].into_iter().chain(cuts).chain([text.len()]);
+    bounds.tuple_windows().map(|(start, end)| &text[start..end])
 }
 
 /// About the o200k tokens in `text`, without the tokenizer. Source has text of unknown size beside
@@ -107,6 +128,19 @@ mod tests {
             count(&text),
             tiktoken_rs::o200k_base_singleton().count_ordinary(&text) as u64
         );
+    }
+
+    #[test]
+    fn counting_by_words_does_not_change_the_count() {
+        let tokenize = |text: &str| tiktoken_rs::o200k_base_singleton().count_ordinary(text);
+        let atoms = [
+            " ", "\n", "\t", "\u{a0}", "a", "Bo", "'s", "12", ".", "/", "é", "항",
+        ];
+        for atoms in std::iter::repeat_n(atoms, 4).multi_cartesian_product() {
+            let text = atoms.concat() + " end";
+            let by_words: usize = words(&text).map(tokenize).sum();
+            assert_eq!(by_words, tokenize(&text), "{text:?}");
+        }
     }
 
     #[test]

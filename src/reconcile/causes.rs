@@ -6,8 +6,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::advice::advised;
 use super::stream_stats::{Occurrences, StreamStats};
-use crate::cache::{CheckResult, Ledger, Origin, Plan, Planner, Precision, Step};
-use crate::checks::traffic::{Earlier, Highlight, StreamCondition, Symptom};
+use crate::cache::{CheckResult, Ledger, Origin, Plan, Planner, Precision, Sent, Step};
+use crate::checks::traffic::{self, Earlier, Highlight, StreamCondition, Symptom};
 use crate::finding::{Cost, Excerpt, Finding, Location, Related};
 use crate::prompt::Layer;
 use crate::recording::Body;
@@ -150,17 +150,21 @@ impl Causes {
 
     fn count_symptom(&mut self, step: &Step, symptom: &Symptom, group: Option<usize>) -> usize {
         let pair = step.with_pair().map(|(_, pair)| pair);
+        let (origin, body) = (&step.origin, step.simulated().map(|request| request.body));
         let plan = |symptom: &Symptom| group.filter(|_| symptom.needs_plan);
         let first = || Cause {
             plan: plan(symptom),
-            finding: describe(step, symptom),
+            finding: describe(origin, body, symptom),
             serial: self.serial,
             severity: symptom.severity,
             unless: symptom.unless,
-            instead: symptom
-                .instead
-                .as_deref()
-                .map(|instead| (Key::of(instead), describe(step, instead), plan(instead))),
+            instead: symptom.instead.as_deref().map(|instead| {
+                (
+                    Key::of(instead),
+                    describe(origin, body, instead),
+                    plan(instead),
+                )
+            }),
             totals: Totals::NONE,
             latest_serial: 0,
             is_growth: symptom.is_growth,
@@ -255,8 +259,10 @@ impl Causes {
             let plan = cause.plan.and_then(|group| plans.get(&group));
             advised(cause.into_finding(ledger.requests), plan)
         });
+        let only = self.stats.only_request.iter();
+        let unconfirmed = only.flat_map(|sent| of_only_request(sent, ledger.requests));
         Conclusion {
-            findings: findings.collect(),
+            findings: findings.chain(unconfirmed).collect(),
             became,
             plans: plans.into_values().collect(),
         }
@@ -301,20 +307,30 @@ impl Cause {
     }
 }
 
-fn describe(step: &Step, symptom: &Symptom) -> Finding {
-    let location = locate(
-        &step.origin,
-        step.simulated().map(|request| request.body),
-        &symptom.here,
-    );
+/// These checks wait for the end of the stream, since a second request makes them needless.
+fn of_only_request(sent: &Sent, requests: usize) -> impl Iterator<Item = Finding> {
+    let symptoms = traffic::on_only_request(&sent.prompt).into_iter();
+    symptoms.unique_by(Key::of).map(move |symptom| Finding {
+        cost: Some(Cost {
+            requests,
+            tokens: 0,
+            usd: Some(0.0),
+            upper_bound: false,
+        }),
+        ..describe(&sent.origin, sent.body.as_ref(), &symptom)
+    })
+}
+
+fn describe(origin: &Origin, body: Option<&Body>, symptom: &Symptom) -> Finding {
+    let location = locate(origin, body, &symptom.here);
     let related = symptom.earlier.as_ref().map(|earlier| {
-        let (origin, body, highlight) = match earlier {
+        let (earlier, body, highlight) = match earlier {
             Earlier::Request(sent, highlight) => (&sent.origin, sent.body.as_ref(), highlight),
             Earlier::Record(origin) => (*origin, None, &Highlight::default()),
         };
-        let name = origin.name_from(&step.origin);
+        let name = earlier.name_from(origin);
         Related {
-            location: locate(origin, body, highlight),
+            location: locate(earlier, body, highlight),
             message: if highlight.text.is_some() {
                 name
             } else {
@@ -332,13 +348,13 @@ fn describe(step: &Step, symptom: &Symptom) -> Finding {
         label: symptom.label.clone(),
         related: Vec::from_iter(related),
         details: symptom.details.clone(),
-        request: Some(step.origin.number),
+        request: Some(origin.number),
         pointer: Some(symptom.here.pointer.clone()).filter(|pointer| !pointer.is_empty()),
         identity: symptom.place.clone(),
         supersedes: symptom
             .supersedes
             .iter()
-            .map(|it| describe(step, it).fingerprint())
+            .map(|it| describe(origin, body, it).fingerprint())
             .collect(),
         application: Key::of(symptom)
             .application

@@ -1,8 +1,10 @@
 //! Statistics of a whole stream, against which the conditions of symptoms are evaluated.
 
+use std::rc::Rc;
+
 use rustc_hash::FxHashMap;
 
-use crate::cache::{Ledger, Relation, Step};
+use crate::cache::{Ledger, Relation, Sent, Step};
 use crate::checks::traffic::StreamCondition;
 
 /// Best-effort providers were seen to miss about a third of the time, so this many in a row is rare.
@@ -19,8 +21,8 @@ pub(super) struct StreamStats {
     threads: Vec<Thread>,
     /// For each application, how many requests were compared within a conversation, and between two.
     comparisons: FxHashMap<(usize, bool), usize>,
-    /// Requests that met the cache.
-    served: usize,
+    /// The stream's first request, for as long as no other has met the cache.
+    pub only_request: Option<Rc<Sent>>,
     longest_run_of_misses: usize,
 }
 
@@ -38,7 +40,7 @@ impl StreamStats {
         let Some(request) = step.simulated() else {
             return;
         };
-        self.served += 1;
+        self.only_request = (request.sent.serial == 1).then(|| request.sent.clone());
         if self.threads.len() <= step.thread {
             self.threads.resize(step.thread + 1, Thread::default());
         }
@@ -79,7 +81,6 @@ impl StreamStats {
         match condition {
             // A symptom beyond doubt would have cleared the cause of its conditions.
             StreamCondition::Unconfirmed => true,
-            StreamCondition::OtherRequests => self.served > 1,
             StreamCondition::Once => seen.requests == 1,
             // A long log has a few retries and strays that cannot show the symptom.
             StreamCondition::Intermittent => {

@@ -32,7 +32,10 @@ impl<'a> Opened<'a> {
     }
 
     pub(super) fn head(&self) -> &str {
-        self.head.utf8_chunks().next().map_or("", |it| it.valid())
+        // The text is valid, but the head may end inside a character.
+        let whole = str::from_utf8(&self.head)
+            .or_else(|cut| str::from_utf8(&self.head[..cut.valid_up_to()]));
+        whole.unwrap_or_default()
     }
 
     pub(super) fn has_more(&self) -> bool {

@@ -8,6 +8,8 @@ mod providers;
 pub(crate) mod source;
 mod tokenizers;
 
+use std::collections::BTreeMap;
+
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use regex::{Regex, RegexBuilder};
@@ -42,6 +44,16 @@ pub(crate) fn load_folder<T: DeserializeOwned>(folder: &str) -> Vec<(&'static st
     stems
         .map(|stem| (stem, load(&format!("{folder}/{stem}.toml"))))
         .collect()
+}
+
+/// A table's patterns, with each `{name}` replaced by the table's word of that name.
+pub(crate) fn expand(patterns: &[String], words: &BTreeMap<String, String>) -> Vec<String> {
+    let expand = |pattern: &String| {
+        words.iter().fold(pattern.clone(), |pattern, (name, word)| {
+            pattern.replace(&format!("{{{name}}}"), word)
+        })
+    };
+    patterns.iter().map(expand).collect()
 }
 
 /// One expression that matches any of a table's patterns. Its classes and word boundaries are ASCII.

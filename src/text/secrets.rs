@@ -25,13 +25,7 @@ struct Table {
 
 impl Table {
     fn compile(&self, patterns: &[String]) -> Regex {
-        let expand = |pattern: &String| {
-            let words = self.words.iter();
-            words.fold(pattern.clone(), |pattern, (name, word)| {
-                pattern.replace(&format!("{{{name}}}"), word)
-            })
-        };
-        rules::any_of(&patterns.iter().map(expand).collect::<Vec<_>>())
+        rules::any_of(&rules::expand(patterns, &self.words))
     }
 }
 
@@ -39,6 +33,10 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| rules::load("secrets.toml"));
 static SHAPE: LazyLock<Regex> = LazyLock::new(|| TABLE.compile(&TABLE.shapes));
 static SUSPECT: LazyLock<Regex> = LazyLock::new(|| TABLE.compile(&TABLE.suspects));
 static UNQUOTED: LazyLock<Regex> = LazyLock::new(|| TABLE.compile(&TABLE.unquoted));
+/// Nearly all text holds no secret, which this shows in one pass instead of three.
+static ANY: LazyLock<Regex> = LazyLock::new(|| {
+    TABLE.compile(&[&TABLE.shapes[..], &TABLE.suspects, &TABLE.unquoted].concat())
+});
 static CODE: LazyLock<Regex> = LazyLock::new(|| TABLE.compile(&TABLE.code));
 
 /// Where the secret part of each key-shaped string lies.
@@ -56,6 +54,9 @@ fn groups(pattern: &'static Regex, text: &str) -> impl Iterator<Item = Range<usi
 /// Replaces all that may be secret with asterisks, byte for byte, so that offsets into the text
 /// still hold.
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
+    if !ANY.is_match(text) {
+        return Cow::Borrowed(text);
+    }
     let unquoted = groups(&UNQUOTED, text).filter(|value| !CODE.is_match(&text[value.clone()]));
     mask_all(
         text,

@@ -66,15 +66,7 @@ struct Patterns {
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let table: Table = rules::load("volatile.toml");
-    let expand = |pattern: &String| {
-        table
-            .words
-            .iter()
-            .fold(pattern.clone(), |pattern, (name, word)| {
-                pattern.replace(&format!("{{{name}}}"), word)
-            })
-    };
-    let dates = table.dates.iter().map(expand).collect_vec();
+    let dates = rules::expand(&table.dates, &table.words);
     let part = table.times.iter().chain(&dates).join("|");
     Patterns {
         stamp: rules::any_of(&[format!("(?:{part})(?:{}(?:{part}))*", table.joint)]),

@@ -143,6 +143,7 @@ impl Parts {
             field: field.into(),
             markers,
             properties,
+            bag_of_words: OnceCell::new(),
             tokens: OnceCell::new(),
             typescript_tokens: OnceCell::new(),
         });

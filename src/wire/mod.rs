@@ -23,6 +23,7 @@ use fields::Fields;
 pub(crate) use request::{
     Block, Dialect, Flaw, Kind, Marker, Part, Request, Role, SettingValue, Stored,
 };
+pub(crate) use size::INPUT_SCHEMAS;
 
 use crate::recording::Exchange;
 use crate::rules::Setting;

@@ -77,7 +77,7 @@ pub(crate) fn stated_usage(reply: &[Value]) -> Map<String, Value> {
     for event in events(reply) {
         let reports = USAGE_FIELDS
             .iter()
-            .filter_map(|field| event.pointer(field)?.as_object());
+            .filter_map(|field| at(event, field)?.as_object());
         let stated = reports.flatten().filter(|(_, count)| !count.is_null());
         for (key, count) in stated {
             if count != 0 || !merged.contains_key(key) {
@@ -86,6 +86,13 @@ pub(crate) fn stated_usage(reply: &[Value]) -> Map<String, Value> {
         }
     }
     merged
+}
+
+/// `Value::pointer` for the plain paths above. It saves two allocations a step, on every request.
+fn at<'a>(value: &'a Value, path: &str) -> Option<&'a Value> {
+    path[1..]
+        .split('/')
+        .try_fold(value, |value, key| value.get(key))
 }
 
 /// Data frames and Go maps write counts as `1500.0`, and some exporters as `"1500"`.
@@ -101,7 +108,7 @@ pub(crate) fn usage(reply: &[Value]) -> Option<Usage> {
     let count = |fields: &[&str]| {
         fields
             .iter()
-            .filter_map(|field| number(usage.pointer(field)?))
+            .filter_map(|field| number(at(&usage, field)?))
             .max()
     };
     let (read, write) = (count(&READ).unwrap_or(0), count(&WRITE).unwrap_or(0));
@@ -133,7 +140,7 @@ pub(crate) fn diagnosis(reply: &[Value]) -> Option<&str> {
     events(reply).find_map(|event| {
         DIAGNOSIS_FIELDS
             .iter()
-            .find_map(|field| event.pointer(field)?.as_str())
+            .find_map(|field| at(event, field)?.as_str())
     })
 }
 
@@ -141,11 +148,8 @@ pub(crate) fn diagnosis(reply: &[Value]) -> Option<&str> {
 pub(crate) fn tier(reply: &[Value], asked: Option<Tier>) -> Option<Tier> {
     let stated = |fields: &[&str]| {
         let mut latest_first = events(reply).rev();
-        let name = latest_first.find_map(|event| {
-            fields
-                .iter()
-                .find_map(|field| event.pointer(field)?.as_str())
-        })?;
+        let name = latest_first
+            .find_map(|event| fields.iter().find_map(|field| at(event, field)?.as_str()))?;
         Some(name.parse().ok())
     };
     let (speed, service) = TIER_FIELDS.split_at(2);

@@ -86,6 +86,8 @@ pub(crate) struct Part {
     pub field: Box<str>,
     pub markers: Vec<Marker>,
     pub properties: Properties,
+    /// A memo for the cache model, which compares one system prompt with many.
+    pub bag_of_words: OnceCell<Option<u64>>,
     pub(super) tokens: OnceCell<u64>,
     pub(super) typescript_tokens: OnceCell<u64>,
 }

@@ -23,6 +23,14 @@ pub(super) const PAYLOAD_KEYS: [&str; 12] = [
     "json",
     "response",
 ];
+/// Where the dialects keep a tool's input schema.
+pub(crate) const INPUT_SCHEMAS: [&str; 5] = [
+    "/input_schema",
+    "/inputSchema/json",
+    "/parameters",
+    "/parametersJsonSchema",
+    "/parameters_json_schema",
+];
 /// Fields that frame content. The fitted terms account for them.
 const FRAMING_KEYS: [&str; 15] = [
     "type",
@@ -105,14 +113,7 @@ fn definition(tool: &Value) -> Value {
         .iter()
         .find_map(|wrapper| tool.get(wrapper))
         .unwrap_or(tool);
-    let schema = [
-        "/input_schema",
-        "/parameters",
-        "/inputSchema/json",
-        "/parametersJsonSchema",
-        "/parameters_json_schema",
-    ];
-    let schema = schema.iter().find_map(|field| tool.pointer(field));
+    let schema = INPUT_SCHEMAS.iter().find_map(|field| tool.pointer(field));
     serde_json::json!({
         "name": tool["name"],
         "description": tool["description"].as_str().unwrap_or_default(),

@@ -6,19 +6,13 @@ use serde_json::Value;
 
 use super::example::example;
 use super::turn::{Answer, first_at};
+use crate::wire::INPUT_SCHEMAS;
 
 const LISTS: [&str; 2] = ["/tools", "/toolConfig/tools"];
 /// Gemini groups its functions, several to a tool.
 const GROUPS: [&str; 2] = ["/functionDeclarations", "/function_declarations"];
 /// Chat and Converse nest what the others have at the top.
 const WRAPPERS: [&str; 3] = ["/function", "/toolSpec", "/tool"];
-const SCHEMAS: [&str; 5] = [
-    "/input_schema",
-    "/inputSchema/json",
-    "/parameters",
-    "/parametersJsonSchema",
-    "/parameters_json_schema",
-];
 const CHOICES: [&str; 5] = [
     "/tool_choice",
     "/toolConfig/toolChoice",
@@ -52,7 +46,7 @@ impl<'a> Offer<'a> {
             items(first_at(tool, &GROUPS)).chain(alone)
         });
         let schemas = functions
-            .filter_map(|tool| Some((name_of(tool)?, first_at(unwrapped(tool), &SCHEMAS))));
+            .filter_map(|tool| Some((name_of(tool)?, first_at(unwrapped(tool), &INPUT_SCHEMAS))));
         Self {
             schemas: schemas.collect(),
             choice: first_at(request, &CHOICES),

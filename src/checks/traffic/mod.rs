@@ -29,6 +29,7 @@ mod write_never_read;
 
 use broken::Broken;
 pub(crate) use symptom::{Earlier, Highlight, StreamCondition, Symptom};
+pub(crate) use volatile_value::on_only_request;
 
 use crate::cache::Step;
 
@@ -85,7 +86,6 @@ pub(crate) fn check<'a>(step: &'a Step<'a>) -> Vec<Symptom<'a>> {
     side_call_prefix::add(step, &mut symptoms);
     rejected::add(step, &mut symptoms);
     symptoms.extend(ON_REQUEST.iter().filter_map(|check| check(step)));
-    symptoms.extend(volatile_value::on_first_request(step));
     if !has_break && symptoms.iter().all(|symptom| symptom.loss.is_none()) {
         symptoms.extend(unexplained_miss::on_request(step));
     }

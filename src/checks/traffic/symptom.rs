@@ -76,8 +76,6 @@ pub(crate) enum Earlier<'a> {
 pub(crate) enum StreamCondition {
     /// No other request shows the same cause beyond doubt.
     Unconfirmed,
-    /// The recording has other requests.
-    OtherRequests,
     /// The symptom appeared only once.
     Once,
     /// Comparable requests went without it.

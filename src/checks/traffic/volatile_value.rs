@@ -6,8 +6,8 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::broken::Broken;
-use super::symptom::{Highlight, StreamCondition, Symptom};
-use crate::cache::{EditKind, Step, query_around};
+use super::symptom::{Highlight, Symptom};
+use crate::cache::{EditKind, Prompt, query_around};
 use crate::prompt::Layer;
 use crate::rules::Feature;
 use crate::text::volatile::{self, Volatile};
@@ -44,14 +44,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
 }
 
 /// A single request has nothing to be compared with, so a value is judged by its pattern alone.
-pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
-    let Some(prompt) = step
-        .simulated()
-        .filter(|request| request.sent.serial == 1)
-        .map(|request| request.prompt())
-    else {
-        return Vec::new();
-    };
+pub(crate) fn on_only_request(prompt: &Prompt) -> Vec<Symptom<'_>> {
     let end = prompt
         .span(Layer::System)
         .end
@@ -86,7 +79,7 @@ pub(super) fn on_first_request<'a>(step: &'a Step) -> Vec<Symptom<'a>> {
                 ],
                 ..Symptom::new(kind.rule(), here, format!("{holder} holds {}", kind.noun()))
             };
-            symptoms.push(symptom.unless(&[StreamCondition::OtherRequests], None));
+            symptoms.push(symptom);
         }
     }
     symptoms

@@ -25,7 +25,7 @@ fn read(record: &Object, collector: &mut Collector) -> ReadResult {
     exchange.status = http::status(record);
     exchange.time_ms = time::instant(date(record.get("rawHeaders")));
     let response = record.get("response");
-    exchange.reply = match from_hex(response) {
+    exchange.reply = match binary_response(response) {
         Some(bytes) => payload::reply_in_bytes(&bytes, response)?,
         None => payload::reply(response)?,
     };
@@ -43,7 +43,7 @@ fn date(headers: Node) -> Node {
 }
 
 /// A compressed response is a list of chunks in hex, and a binary one a single string of it.
-fn from_hex(response: Node) -> Option<Vec<u8>> {
+fn binary_response(response: Node) -> Option<Vec<u8>> {
     let chunks = response
         .elements()
         .chain(response.is_string().then_some(response));
