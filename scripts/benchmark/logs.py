@@ -29,6 +29,7 @@ class Traffic:
     system_bytes: int = 24_000
     seconds_apart: int = 45
     has_clock: bool = False
+    has_usage: bool = True
 
 
 @dataclass(frozen=True)
@@ -140,5 +141,8 @@ def write(path: Path, traffic: Traffic, *, for_rival: bool = False) -> Path:
     envelope, key = (promptcachelint_record, "body") if for_rival else (own_record, "request")
     with path.open("w") as log:
         for call in calls(traffic):
-            log.write(f'{json.dumps(envelope(call))[:-1]}, "{key}": {call.body}}}\n')
+            fields = envelope(call)
+            if not traffic.has_usage:
+                del fields["usage"]
+            log.write(f'{json.dumps(fields)[:-1]}, "{key}": {call.body}}}\n')
     return path

@@ -5,6 +5,8 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +18,12 @@ class Cost:
     cpu: float
     wall: float
     megabytes: float
+
+
+def apart(write: Callable[..., Path], *arguments: object, **options: object) -> Path:
+    """Writes an input in another process, since a child starts with its parent's peak memory."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(write, *arguments, **options).result()
 
 
 def once(command: Command, folder: Path) -> Cost:

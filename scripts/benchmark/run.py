@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures prefixlint beside md5sum, git grep and two other linters, and prints a Markdown table.
+"""Measures prefixlint beside md5sum, git grep and two other linters, and prints Markdown tables.
 
 It needs Linux, git and 2 GB of temporary space, and installs the other linters from PyPI.
 """
@@ -12,13 +12,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+import commands
 import editor
+import inputs
 import logs
-from measure import Command, median, once
+from measure import Command, apart, median, once
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 RIVALS = ["pcdlint==0.3.0", "promptcachelint==0.1.0"]
@@ -55,11 +56,7 @@ class Bench:
         return environment / "bin" / program
 
     def log(self, traffic: logs.Traffic, *, for_rival: bool = False) -> Path:
-        # A child starts with its parent's peak memory, so the writing is kept out of this process.
-        with ProcessPoolExecutor(1) as pool:
-            return pool.submit(
-                logs.write, self.work / "log.jsonl", traffic, for_rival=for_rival
-            ).result()
+        return apart(logs.write, self.work / "log.jsonl", traffic, for_rival=for_rival)
 
     def package(self) -> Path:
         target = self.work / "package"
@@ -79,7 +76,9 @@ def lines_of(folder: Path) -> int:
 def agent_logs(bench: Bench) -> Iterator[Row]:
     for name, traffic in [
         ("healthy", logs.Traffic(40)),
+        ("healthy, no usage", logs.Traffic(40, has_usage=False)),
         ("a clock in the system prompt", logs.Traffic(40, has_clock=True)),
+        ("a clock, no usage", logs.Traffic(40, has_clock=True, has_usage=False)),
         ("healthy", logs.Traffic(400)),
     ]:
         log = bench.log(traffic)
@@ -88,7 +87,7 @@ def agent_logs(bench: Bench) -> Iterator[Row]:
         others = f"{ours.cpu / md5.cpu:.1f}× the CPU time of `md5sum`"
         replay = median([bench.binary, "replay", log], bench.work)
         others += f"; `replay` takes {replay.cpu / ours.cpu:.1f}×"
-        if traffic.conversations < 100:
+        if traffic.conversations < 100 and traffic.has_usage:
             theirs: Command = [
                 bench.installed("promptcachelint"),
                 "report",
@@ -120,6 +119,40 @@ def short_conversations(bench: Bench) -> Iterator[Row]:
         f"{whole.cpu / tenth.cpu:.1f}× the time and "
         f"{whole.megabytes / tenth.megabytes:.1f}× the memory of 10,000",
     )
+    page = median([bench.binary, "replay", "--format", "html", "log.jsonl"], bench.work, runs=3)
+    yield (
+        "The same, as `replay --format html`",
+        f"{page.cpu:.2f} s CPU, {page.megabytes:.0f} MB",
+        "",
+    )
+
+
+def growth(bench: Bench, name: str, command: Callable[[int], Command]) -> Row:
+    """The cost of 10,000 of something, beside that of 1,000."""
+    tenth, whole = (median(command(count), bench.work, runs=3) for count in (1_000, 10_000))
+    return (
+        name,
+        f"{whole.cpu:.2f} s CPU, {whole.megabytes:.0f} MB",
+        f"{whole.cpu / tenth.cpu:.1f}× the time of 1,000",
+    )
+
+
+def little_shared(bench: Bench) -> Iterator[Row]:
+    def requests(count: int) -> Command:
+        return bench.check(apart(inputs.unrelated_requests, bench.work / "log.jsonl", count))
+
+    def files(count: int) -> Command:
+        return bench.check(apart(inputs.small_files, bench.work / f"logs-{count}", count))
+
+    def reordered(count: int) -> Command:
+        folder = apart(inputs.catalogs, bench.work / f"catalog-{count}", count)
+        lock: Command = [bench.binary, "catalog", "lock", "--lock", folder / "lock"]
+        bench.run(*lock, folder / "tools.json")
+        return [*lock, "--check", folder / "shuffled.json"]
+
+    yield growth(bench, "10,000 requests that share nothing, 65 MB", requests)
+    yield growth(bench, "10,000 small logs, with a finding in each", files)
+    yield growth(bench, "10,000 reordered tools, as `catalog lock --check`", reordered)
 
 
 def source(bench: Bench) -> Iterator[Row]:
@@ -230,13 +263,21 @@ def small_project(bench: Bench) -> Iterator[Row]:
     yield "The demo's source", f"{ours.wall * 1000:.0f} ms, {ours.megabytes:.0f} MB", ""
 
 
+def every_command(bench: Bench) -> Iterator[Row]:
+    print("\n| Command | Small input | Large input |\n|---|---|---|")
+    sources = (CHECKOUT / "fixtures/demo/harbour_desk", bench.package())
+    return commands.rows(bench.binary, bench.work, sources)
+
+
 SUITES: dict[str, Callable[[Bench], Iterator[Row]]] = {
     "logs": agent_logs,
     "conversations": short_conversations,
+    "unshared": little_shared,
     "source": source,
     "staged": staged,
     "editor": typed,
     "small": small_project,
+    "commands": every_command,
 }
 
 
