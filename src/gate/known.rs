@@ -85,7 +85,7 @@ struct Pass {
 }
 
 impl Pass {
-    /// The closest likeness first.
+    /// The most similar first.
     fn all() -> impl Iterator<Item = Self> {
         let likenesses = [(true, false), (false, false), (false, true)];
         itertools::iproduct!([true, false], likenesses).map(
