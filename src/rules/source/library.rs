@@ -286,6 +286,8 @@ pub(crate) struct Library {
     pub printers: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.
     record_prefixes: Vec<String>,
+    /// A library's base classes that add no field of their own.
+    pub plain_bases: Vec<String>,
     /// Types that say nothing of a value.
     untyped: Vec<String>,
     /// Globals of web frameworks that hold the request being served.

@@ -184,6 +184,16 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Any one of these types. `None` is one that is not understood.
+    pub fn union_type(&mut self, mut alternatives: Vec<Option<Type>>) -> Option<Type> {
+        if alternatives.len() < 2 {
+            return alternatives.pop().flatten();
+        }
+        let known = |it: Option<Type>| it.unwrap_or_else(|| self.built_in_type("", Vec::new()));
+        let alternatives = alternatives.into_iter().map(known).collect();
+        Some(self.built_in_type(Type::UNION, alternatives))
+    }
+
     pub fn named_type(&self, path: NodeId, arguments: Vec<Type>) -> Option<Type> {
         Some(Type {
             word: self.graph.last_name(path)?.clone(),

@@ -233,6 +233,15 @@ pub(super) struct Type {
     pub arguments: Vec<Type>,
 }
 
+impl Type {
+    /// The word of a type that is any one of its arguments.
+    pub const UNION: &str = "|";
+
+    pub fn is_union(&self) -> bool {
+        *self.word == *Self::UNION
+    }
+}
+
 /// Why a node may not run, or may run more than once.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Guard {

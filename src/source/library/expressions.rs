@@ -70,7 +70,7 @@ pub(super) fn limits_in(condition: Site<'_>) -> Vec<Site<'_>> {
 }
 
 /// The comparisons that a condition is put together from.
-pub(super) fn tests_in(condition: Site<'_>) -> Vec<Site<'_>> {
+pub(in crate::source) fn tests_in(condition: Site<'_>) -> Vec<Site<'_>> {
     let mut found = IndexSet::<_, rustc_hash::FxBuildHasher>::from_iter([condition.origin()]);
     let mut next = 0;
     while let Some(&test) = found.get_index(next) {

@@ -3,6 +3,12 @@
 use super::ingredients;
 use crate::source::ir::{self, Op, Operator};
 use crate::source::resolve::Site;
+use crate::source::shape::{Hop, Part, Role};
+
+/// Whether a stored message is added only while its list is empty.
+pub(in crate::source) fn is_first_turn(part: &Part) -> bool {
+    part.role == Role::System && part.trail.first(Hop::Kept).is_some_and(is_once_guarded)
+}
 
 /// Whether a field is written only while it is still unset.
 pub(in crate::source) fn is_once_guarded(write: Site) -> bool {

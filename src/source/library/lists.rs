@@ -2,7 +2,7 @@
 
 use super::text::quoted;
 use super::{Evaluator, Key, Record};
-use crate::rules::source::{API, Behaviour};
+use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::{self, Op};
 use crate::source::resolve::Site;
 use crate::source::shape::{
@@ -67,8 +67,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .filter_map(|it| it.class())
                 .any(|it| !self.resolver().is_message(it) && !it.ir().is_enum)
         };
-        let is_body =
-            demand.first().is_some_and(Step::is_body) && !(demand.mode == Mode::Text && is_other());
+        let is_body = demand
+            .first()
+            .is_some_and(|it| it.is_body() || it.is_content() && demand.mode == Mode::Turns)
+            && !(demand.mode == Mode::Text && is_other());
         let is_kind = demand
             .first()
             .and_then(Step::name)
@@ -78,7 +80,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let is_copy = matches!(demand.mode, Mode::Turns | Mode::Message | Mode::Content)
             && matches!(demand.first(), Some(Step::Values | Step::Keys));
         let is_pair = matches!(demand.first(), Some(Step::At(_)));
-        let is_message = demand.mode == Mode::Message && demand.path.is_empty();
+        // A list's item that is asked for turns is itself one, or a group of them. A map's is a whole history.
+        let is_listed =
+            step != Step::Values || self.resolver().container(over) == Some(Container::List);
+        let is_message = demand.path.is_empty()
+            && (demand.mode == Mode::Message || demand.mode == Mode::Turns && is_listed);
         // Of turns that are printed in a text, only the list that they come from matters.
         let depth = if demand.mode == Mode::Text && demand.is_shallow() {
             Depth::Local
@@ -147,7 +153,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     pub fn order_of(&self, over: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         let order = demand
             .of_order()
-            .filter(|_| demand.depth != Depth::Local)
+            .filter(|_| matches!(demand.depth, Depth::Full | Depth::Definition))
             .map(|order| self.value(over, order))
             .unwrap_or_default();
         if demand.mode == Mode::Members {

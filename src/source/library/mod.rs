@@ -15,8 +15,8 @@ mod text;
 mod time;
 mod windows;
 
-pub(super) use expressions::{ingredients, is_past_limit, measured};
-pub(super) use guards::is_once_guarded;
+pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
+pub(super) use guards::{is_first_turn, is_once_guarded};
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
 
@@ -83,6 +83,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     pub fn at(&self, site: Site<'p>, steps: &[Step<'p>], demand: Demand<'p>) -> Value<'p> {
         match self.shapes().inside(steps, demand) {
             Some(inner) => self.value(site, inner),
+            None if steps.contains(&Step::Keys) && !demand.may_be_key() => Value::new(),
             None => self.shapes().unseen(Unseen::Depth, site, demand),
         }
     }

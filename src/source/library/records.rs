@@ -84,6 +84,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
             {
                 shapes.unseen(Unseen::Library, record.site, demand.rest())
             }
+            // Turns are kept in a list or under a key that varies, and never picked from a record's fields.
+            (Some(Step::Each | Step::Values | Step::Last), Mode::Turns | Mode::Message)
+                if record.names().any(|(_, value)| value.last_name().is_some()) =>
+            {
+                Value::new()
+            }
             (Some(Step::Each | Step::Values | Step::Last), _) => each(demand.rest()),
             (Some(Step::Keys), _) => self.keys(record, demand),
             (Some(Step::At(_)), _) => self.list(record, demand),

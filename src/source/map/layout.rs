@@ -9,7 +9,7 @@ use super::requests::Request;
 use crate::prompt::Layer;
 use crate::rules::source::API;
 use crate::rules::source::Container;
-use crate::source::library::is_once_guarded;
+use crate::source::library::is_first_turn;
 use crate::source::resolve::dotted_path;
 use crate::source::shape::{
     Atom, Drawn, Flags, Hop, Kind, Part, Position, Role, Unseen, Value, Values,
@@ -218,11 +218,6 @@ pub(super) fn is_lasting(part: &Part) -> bool {
 fn is_declared_list<'p>(engine: &Engine<'p>, part: &Part<'p>) -> bool {
     let is_under_key = matches!(part.kind(), Kind::Input(path) | Kind::Live(path) if API.history_keys.has(path.rsplit('.').next().unwrap_or(path)));
     is_under_key || engine.resolver.container(part.atom.site) == Some(Container::List)
-}
-
-/// Whether a stored message is added only while its list is empty.
-fn is_first_turn(part: &Part) -> bool {
-    part.role == Role::System && part.trail.first(Hop::Kept).is_some_and(is_once_guarded)
 }
 
 /// The system messages that lead a list, and the rest. Those that are in `known` are in neither.

@@ -53,7 +53,11 @@ impl<'p> Reader<'_, '_, 'p> {
             .map(String::as_str)
             .chain(API.model_keys.iter().filter(|_| sink.model.is_empty()));
         contents.model = model_paths
-            .flat_map(|path| self.argument(path, Demand::of(Mode::Text)))
+            .flat_map(|path| {
+                let causes = self.argument(path, Demand::of(Mode::Causes)).causes();
+                self.argument(path, Demand::defined())
+                    .then(causes.with(Flags::CONTROL))
+            })
             .collect();
         contents.cache_key = API
             .cache_keys
@@ -93,7 +97,7 @@ impl<'p> Reader<'_, '_, 'p> {
     pub(super) fn layer(&self, path: &'p str, layer: Layer) -> Value<'p> {
         let (sink, shapes) = (self.row.sink, self.frame.shapes());
         let demand = match layer {
-            Layer::Tools if sink.defines_tool => Demand::printed(),
+            Layer::Tools if sink.defines_tool => Demand::defined(),
             _ => demand_for(layer),
         };
         let mut value = self.argument(path, demand);

@@ -6,11 +6,9 @@ use itertools::Itertools;
 
 use super::symbols::Symbol;
 use super::{ClassRef, FunctionRef, Module, Program, Resolver, Section, Site};
-use crate::rules::source::API;
-use crate::source::ir::NodeId;
-use crate::source::ir::{Op, Role};
-use crate::source::lang::Piece;
-use crate::source::lang::is_word;
+use crate::rules::source::{API, Container};
+use crate::source::ir::{NodeId, Op, Operator, Role};
+use crate::source::lang::{Piece, is_word};
 
 /// How far before a base's name the word `class` is looked for.
 const LONGEST_HEADING: usize = 300;
@@ -77,6 +75,32 @@ impl<'p> Resolver<'p> {
             }),
             _ => None,
         }
+    }
+
+    /// The classes that a type's name stands for, if it is a class or an alias of a union of them.
+    pub fn classes_at(&self, site: Site<'p>) -> Option<Rc<[ClassRef<'p>]>> {
+        self.aliases.get(site, || {
+            if let Some(class) = self.class_at(site) {
+                return Some([class].into());
+            }
+            let value = self.underlying(site);
+            let is_wrapper = |name: Site| {
+                let container = name.last_name().and_then(|it| name.library().container(it));
+                container == Some(Container::Wrapper)
+            };
+            let alternatives = match *value.op() {
+                Op::Nothing => Vec::new(),
+                Op::Operation(Operator::Combine, _) => value.operands().collect(),
+                Op::Index(name, key) if is_wrapper(value.to(name)) => {
+                    let first = value.to(key).entries().first();
+                    vec![value.to(first.map_or(key, |first| first.value))]
+                }
+                Op::Index(generic, _) => vec![value.to(generic)],
+                _ => return None,
+            };
+            let classes = alternatives.into_iter().map(|it| self.classes_at(it));
+            Some(classes.collect::<Option<Vec<_>>>()?.concat().into())
+        })
     }
 
     fn class_named(&self, module: &'p Module, name: &'p str) -> Option<ClassRef<'p>> {

@@ -1,5 +1,7 @@
 //! The types of what a value holds: its items and its fields.
 
+use std::rc::Rc;
+
 use super::types::{Declared, Search, Type, Types, added_by};
 use super::{ClassRef, FunctionRef, Resolver, Site, Write};
 use crate::source::ir::{self, Label, Op, Role};
@@ -101,16 +103,63 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    pub fn declared_type(&self, class: ClassRef<'p>, field: &str) -> Option<Declared<'p>> {
+        self.ancestors(class).iter().find_map(|owner| {
+            let mut fields = owner.ir().fields.iter();
+            let (_, declared) = fields.find(|(name, _)| **name == *field)?;
+            Some(Declared(owner.unit, declared.as_ref()?))
+        })
+    }
+
+    /// Whether the project shows every member that an object of this class has.
+    pub fn is_closed(&self, class: ClassRef<'p>) -> bool {
+        let is_shown = |owner: &ClassRef<'p>| {
+            let (ir, library) = (owner.ir(), owner.unit.module.library);
+            let is_known = |&base: &ir::NodeId| {
+                let base = owner.unit.at(base);
+                let is_plain = |name| library.plain_bases.iter().any(|it| it == name);
+                base.last_name().is_some_and(is_plain) || self.class_at(base).is_some()
+            };
+            ir.alias_of.is_none()
+                && !ir.is_enum
+                && ir.fields.iter().all(|(name, _)| !name.is_empty())
+                && ir.bases.iter().all(is_known)
+        };
+        // Any object with an interface's members is of that type, whatever else it holds.
+        !class.ir().is_interface && self.ancestors(class).iter().all(is_shown)
+    }
+
+    /// Whether an object of this class, or of one below it, has such a field or method.
+    pub fn has_member(&self, class: ClassRef<'p>, is_it: &dyn Fn(&str) -> bool) -> bool {
+        let has = |&owner: &ClassRef<'p>| self.member_names(owner).iter().any(|name| is_it(name));
+        self.ancestors(class).iter().any(has) || self.descendants(class).iter().any(has)
+    }
+
+    fn member_names(&self, class: ClassRef<'p>) -> Rc<[&'p str]> {
+        self.member_names.get(class, || {
+            let declared = class.ir().fields.iter().map(|(name, _)| &**name);
+            let methods = self.methods(class);
+            // A dynamic language declares a field by assigning to it.
+            let assigned = self
+                .constructor(class)
+                .into_iter()
+                .flat_map(FunctionRef::sites);
+            let assigned = assigned.filter_map(|site| match site.op() {
+                Op::Store { path, .. } => match path.first()? {
+                    ir::Step::Field(name) => Some(&**name),
+                    _ => None,
+                },
+                _ => None,
+            });
+            let methods = methods.iter().map(|method| method.name);
+            declared.chain(assigned).chain(methods).unique().collect()
+        })
+    }
+
     fn field_types(&self, class: ClassRef<'p>, name: &'p str, search: Search) -> Types<'p> {
         self.field_types.get((class, name, search), || {
-            let declared = self.ancestors(class).iter().find_map(|owner| {
-                let (_, declared) = owner
-                    .ir()
-                    .fields
-                    .iter()
-                    .find(|(field, _)| **field == *name)?;
-                Some(self.declared(owner.unit, declared.as_ref()?))
-            });
+            let declared = self.declared_type(class, name);
+            let declared = declared.map(|Declared(unit, declared)| self.declared(unit, declared));
             let inferred = || {
                 let writes = match search {
                     Search::Callers => self.writes(class, name),

@@ -27,7 +27,7 @@ pub(super) use module::{Module, Section};
 pub(super) use program::Program;
 pub(super) use site::{ClassRef, FunctionRef, Site, Unit};
 pub(super) use symbols::{Symbol, dotted_path};
-pub(super) use types::Type;
+pub(super) use types::{Declared, Type};
 pub(super) use writes::Write;
 
 use crate::rules::source::Declarations;
@@ -70,6 +70,8 @@ pub(super) struct Resolver<'p> {
     field_types: Cache<(ClassRef<'p>, &'p str, Search), Types<'p>>,
     methods: Cache<ClassRef<'p>, Rc<[Method<'p>]>>,
     methods_named: Cache<(&'static str, &'p str), Rc<[FunctionRef<'p>]>>,
+    member_names: Cache<ClassRef<'p>, Rc<[&'p str]>>,
+    aliases: Cache<Site<'p>, Option<Rc<[ClassRef<'p>]>>>,
     ancestors: Cache<ClassRef<'p>, Rc<[ClassRef<'p>]>>,
     descendants: Cache<ClassRef<'p>, Rc<[ClassRef<'p>]>>,
     callees: Cache<(Site<'p>, Search), Callee<'p>>,
@@ -91,6 +93,8 @@ impl<'p> Resolver<'p> {
             field_types: Cache::default(),
             methods: Cache::default(),
             methods_named: Cache::default(),
+            member_names: Cache::default(),
+            aliases: Cache::default(),
             ancestors: Cache::default(),
             descendants: Cache::default(),
             callees: Cache::default(),

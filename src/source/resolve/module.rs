@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::Unit;
 use crate::rules::source::Library;
 use crate::source::ir::{Builder, Graph};
@@ -20,7 +22,7 @@ pub(in crate::source) struct Module {
     pieces: OnceLock<Pieces>,
     /// All of the file that is in no piece.
     rest: OnceLock<Graph>,
-    /// One bit for the hash of each word in the file.
+    /// A Bloom filter of the words in the file.
     words: OnceLock<Box<[u64]>>,
     has_panicked: AtomicBool,
 }
@@ -167,30 +169,27 @@ impl Module {
     }
 
     pub fn mentions(&self, word: &str) -> bool {
-        self.may_mention(word) && self.occurrences(word).next().is_some()
+        self.may_mention(WordHash::of(word)) && self.occurrences(word).next().is_some()
     }
 
-    fn may_mention(&self, word: &str) -> bool {
-        self.words.get().is_none_or(|bits| {
-            let (index, bit) = bit_for(word.as_bytes(), bits.len());
-            bits[index] & bit != 0 || !word.bytes().all(is_word_byte)
+    /// It is wrong about one word in some thousands, and only by saying yes.
+    pub(super) fn may_mention(&self, word: Option<WordHash>) -> bool {
+        self.words.get().zip(word).is_none_or(|(filter, word)| {
+            let (index, bits) = word.bits(filter.len());
+            filter[index] & bits == bits
         })
     }
 
     /// Makes later searches for a word that is not here nearly free.
     pub(super) fn index_words(&self) {
         self.words.get_or_init(|| {
-            let mut bits = vec![0; (self.text.len() / 64).next_power_of_two().max(16)];
-            for word in self
-                .text
-                .as_bytes()
-                .split(|&byte| !is_word_byte(byte))
-                .filter(|word| !word.is_empty())
-            {
-                let (index, bit) = bit_for(word, bits.len());
-                bits[index] |= bit;
+            let mut filter = vec![0; (self.text.len() / 128).next_power_of_two().max(16)];
+            let words = self.text.as_bytes().split(|&byte| !is_word_byte(byte));
+            for word in words.filter(|word| !word.is_empty()) {
+                let (index, bits) = WordHash(xxh3_64(word)).bits(filter.len());
+                filter[index] |= bits;
             }
-            bits.into()
+            filter.into()
         });
     }
 
@@ -212,9 +211,23 @@ fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
-fn bit_for(word: &[u8], length: usize) -> (usize, u64) {
-    let hash = xxhash_rust::xxh3::xxh3_64(word);
-    ((hash >> 6) as usize & (length - 1), 1 << (hash & 63))
+#[derive(Clone, Copy)]
+pub(super) struct WordHash(u64);
+
+impl WordHash {
+    /// Only words of ASCII letters are indexed.
+    pub fn of(word: &str) -> Option<Self> {
+        let is_indexed = word.bytes().all(is_word_byte);
+        is_indexed.then(|| Self(xxh3_64(word.as_bytes())))
+    }
+
+    fn bits(self, length: usize) -> (usize, u64) {
+        let bit = |shift: u32| 1 << (self.0 >> shift & 63);
+        (
+            (self.0 >> 18) as usize & (length - 1),
+            bit(0) | bit(6) | bit(12),
+        )
+    }
 }
 
 impl PartialEq for Module {

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
+use super::module::WordHash;
 use super::{Cache, Module, Section, Unit};
 use crate::source::files::Files;
 
@@ -109,9 +110,9 @@ impl<'p> Program<'p> {
         std::iter::once(module).chain(others).collect()
     }
 
-    /// The files in the language of `from` that have `identifier` in them, `from` among them.
+    /// The files in the language of `from` that may have `identifier` in them, `from` among them.
     pub fn mentioning(&self, from: &'p Module, identifier: &'p str) -> Vec<&'p Module> {
-        let language = from.language.table;
+        let (language, hash) = (from.language.table, WordHash::of(identifier));
         let found = self.mentions.get((language, identifier), || {
             let searched = &self.searched;
             self.is_indexed
@@ -121,10 +122,10 @@ impl<'p> Program<'p> {
                 .filter(|module| module.language.table == language);
             same_language
                 .copied()
-                .filter(|module| module.mentions(identifier))
+                .filter(|module| module.may_mention(hash))
                 .collect()
         });
-        let is_missing = !found.contains(&from) && from.mentions(identifier);
+        let is_missing = from.may_mention(hash) && !found.contains(&from);
         found
             .iter()
             .copied()

@@ -318,6 +318,12 @@ impl<'p> Resolver<'p> {
         let is_number =
             |inner: &ir::Type| library.container(&inner.word) == Some(Container::Number);
         match library.container(&declared.word) {
+            _ if declared.is_union() => {
+                let alternatives = declared.arguments.iter();
+                alternatives
+                    .flat_map(|it| self.declared(unit, it))
+                    .collect()
+            }
             Some(Container::Wrapper) => declared
                 .arguments
                 .first()

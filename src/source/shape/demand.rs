@@ -6,11 +6,6 @@ use super::{Position, Shapes};
 use crate::rules::source::{API, same_key};
 use crate::source::resolve::{ClassRef, Site};
 
-/// Longer access paths are cut off. Only a recursive structure needs one.
-const LONGEST_PATH: usize = 5;
-/// A condition is followed less far, since only its rate is wanted.
-const LONGEST_PATH_TO_A_CAUSE: usize = 3;
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::source) enum Mode<'p> {
     /// A list of messages.
@@ -38,6 +33,16 @@ impl Mode<'_> {
     /// Whether it asks what a value is, and not only how it is arranged.
     pub fn has_content(self) -> bool {
         !matches!(self, Self::Order | Self::Members | Self::Marker(..))
+    }
+
+    /// How many steps a path may have, and how many of them may be fields. Paths multiply with each
+    /// step, so what is seldom kept deep in a structure is followed less far.
+    fn longest_path(self) -> (usize, usize) {
+        match self {
+            Self::Text | Self::Content | Self::Marker(..) => (4, 3),
+            Self::Turns | Self::Tools => (3, 3),
+            Self::Message | Self::Tool | Self::Members | Self::Order | Self::Causes => (3, 2),
+        }
     }
 
     /// Whether it asks for something that the model reads in a message.
@@ -161,6 +166,14 @@ impl<'p> Demand<'p> {
         }
     }
 
+    /// The text that is printed, in its order.
+    pub fn defined() -> Self {
+        Self {
+            depth: Depth::Definition,
+            ..Self::of(Mode::Text)
+        }
+    }
+
     pub fn is_shallow(self) -> bool {
         self.depth != Depth::Full
     }
@@ -228,6 +241,16 @@ impl<'p> Demand<'p> {
             && self.path.iter().zip(other.path).all(is_same)
     }
 
+    /// How many fields its path reads.
+    pub fn names(self) -> usize {
+        self.path.iter().filter_map(|step| step.name()).count()
+    }
+
+    /// Whether a map's key could be what it asks for.
+    pub fn may_be_key(self) -> bool {
+        self.path.is_empty() && !matches!(self.mode, Mode::Turns | Mode::Message)
+    }
+
     pub fn is_turns(self) -> bool {
         self.path.is_empty() && self.mode == Mode::Turns
     }
@@ -268,11 +291,7 @@ impl<'p> Demand<'p> {
 impl<'p> Shapes<'p> {
     /// What to ask of a value so as to get `demand` of the piece that `steps` lead to.
     pub fn inside(&self, steps: &[Step<'p>], demand: Demand<'p>) -> Option<Demand<'p>> {
-        let longest = if demand.mode == Mode::Causes {
-            LONGEST_PATH_TO_A_CAUSE
-        } else {
-            LONGEST_PATH
-        };
+        let (most_steps, most_fields) = demand.mode.longest_path();
         // Only a walk of a recursive structure reads one field twice, or items of items of items.
         let is_plain = |step: &&Step<'p>| matches!(step, Step::Each | Step::Values | Step::Keys);
         let repeats = |step: &Step<'p>| {
@@ -280,10 +299,10 @@ impl<'p> Shapes<'p> {
                 && demand.path.iter().any(|it| it.name() == step.name())
                 && !step.is_content()
         };
-        let fits = steps.len() + demand.path.len() <= longest
+        let fits = steps.len() + demand.path.len() <= most_steps
+            && steps.iter().filter_map(|step| step.name()).count() + demand.names() <= most_fields
+            && (demand.may_be_key() || !steps.contains(&Step::Keys))
             && !steps.iter().any(repeats)
-            && !(steps.contains(&Step::Keys)
-                && (demand.mode == Mode::Turns || !demand.path.is_empty()))
             && steps.iter().chain(demand.path).filter(is_plain).count() <= 2;
         let path = steps.iter().chain(demand.path).copied();
         fits.then(|| Demand {

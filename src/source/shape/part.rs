@@ -63,6 +63,10 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    pub fn when(self, holds: bool) -> Self {
+        if holds { self } else { Self::empty() }
+    }
+
     /// Those that say how often a part is there, and not what it is.
     pub const PRESENCE: Self = Self::OPTIONAL
         .union(Self::CHOSEN)

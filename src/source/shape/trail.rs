@@ -65,6 +65,10 @@ impl<'p> Trail<'p> {
             .map(|(site, _)| site)
     }
 
+    pub fn first_site(self) -> Option<Site<'p>> {
+        self.walk(false, u8::MAX).next().map(|(site, _)| site)
+    }
+
     /// The first step of the kind `later` that follows one of the kind `earlier`.
     pub fn after(self, earlier: Hop, later: Hop) -> Option<Site<'p>> {
         self.first(earlier)?;

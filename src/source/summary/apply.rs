@@ -5,7 +5,7 @@ use crate::source::ir::{Op, Takes};
 use crate::source::library::{Before, Evaluator, Record, is_past_limit};
 use crate::source::resolve::{Argument, FunctionRef, Site, arguments_for};
 use crate::source::shape::{
-    Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Role, Step, Value, Values,
+    Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Role, Step, Unseen, Value, Values,
 };
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -48,6 +48,10 @@ impl<'p> Frame<'_, 'p> {
         output: Output,
         demand: Demand<'p>,
     ) -> Value<'p> {
+        let (unit, returns) = (call.function.unit, &call.function.ir().header.returns);
+        if output == Output::Result && !self.engine.may_meet(unit, returns.as_ref(), demand) {
+            return Value::new();
+        }
         let summary = self.summary_for(call, output, demand);
         let value = self.substitute(summary.value, call);
         match demand.mode == Mode::Turns && is_past_limit(call.site) {
@@ -221,6 +225,10 @@ impl<'p> Frame<'_, 'p> {
                     Argument::Field(options, name) => {
                         library.at(options, &[Step::Field(name)], demand)
                     }
+                    // A dispatcher passes each of its callers' arguments to that caller's function alone.
+                    Argument::Item(items) if is_dispatch(call.site) => {
+                        shapes.unseen(Unseen::Call, items, demand)
+                    }
                     Argument::Item(items) => library.at(items, &[Step::Each], demand),
                     Argument::Gathered(..) => Value::new(),
                 };
@@ -233,4 +241,10 @@ impl<'p> Frame<'_, 'p> {
             _ => None,
         }
     }
+}
+
+/// Whether a call runs a function that is a parameter.
+fn is_dispatch(call: Site) -> bool {
+    call.named()
+        .is_some_and(|callee| matches!(callee.origin().op(), Op::Parameter(_)))
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::apply::{Application, Arguments};
 use super::{Frame, Output};
-use crate::rules::source::{Behaviour, Container};
+use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::Op;
 use crate::source::library::{Call, Evaluator, Key, Record};
 use crate::source::resolve::{Callee, FunctionRef, Site, Target, Type};
@@ -132,7 +132,16 @@ impl<'p> Frame<'_, 'p> {
                         && (demand.depth == Depth::Local || !demand.path.is_empty())
             }
             Mode::Text | Mode::Order => sends(),
-            Mode::Message => demand.is_stored && sends(),
+            Mode::Message => (demand.is_stored || !demand.path.is_empty()) && sends(),
+            Mode::Turns
+                if !demand
+                    .path
+                    .iter()
+                    .filter_map(|it| it.name())
+                    .all(|it| API.history_keys.has(it)) =>
+            {
+                sends()
+            }
             _ => is_body && sends(),
         }
     }

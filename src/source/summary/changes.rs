@@ -9,7 +9,7 @@ use super::{Frame, Output};
 use crate::rules::source::API;
 use crate::source::ir::{self, Op, Role as Purpose};
 use crate::source::library::{Before, Call, Evaluator, Key, Record};
-use crate::source::resolve::{Argument, Callee, FunctionRef, Site, Target, Write, arguments_for};
+use crate::source::resolve::{FunctionRef, Site, Write};
 use crate::source::shape::{
     Demand, Depth, Disorder, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Step,
     Value, Values,
@@ -207,17 +207,7 @@ impl<'p> Frame<'_, 'p> {
         if !may_change || is_whole && operand.is_receiver() && !self.may_write(operand, demand) {
             return old(demand);
         }
-        let Callee::Project {
-            targets,
-            is_guess: false,
-        } = self.resolver().callee(call)
-        else {
-            return old(demand);
-        };
-        let effect = |target: &Target<'p>| {
-            let Target::Function(function) = *target else {
-                return None;
-            };
+        let effect = |(function, output): (FunctionRef<'p>, Output)| {
             // What a whole run of an agent does to its state is read from that state's own writes.
             let is_list = matches!(demand.mode, Mode::Turns | Mode::Tools)
                 && demand.path.len() <= 1
@@ -227,21 +217,15 @@ impl<'p> Frame<'_, 'p> {
             {
                 return None;
             }
-            let index = match argument {
-                Some(_) => Some(parameter_of(call, function, operand)?),
-                None => function.ir().changed_receiver.map(|_| None)?,
-            };
             let application = Application {
-                given: Some((index, old)),
+                given: Some((output.parameter(), old)),
                 ..Application::at(call, function)
             };
-            Some(self.apply(
-                application,
-                index.map_or(Output::Receiver, Output::Argument),
-                demand,
-            ))
+            let may_change = self.engine.may_change(function, output, demand);
+            may_change.then(|| self.apply(application, output, demand))
         };
-        match targets.iter().filter_map(effect).collect::<Vec<_>>() {
+        let callees = self.engine.changing_callees(call, argument);
+        match callees.into_iter().filter_map(effect).collect::<Vec<_>>() {
             effects if effects.is_empty() => old(demand),
             effects => self.shapes().any(effects, call, false),
         }
@@ -428,13 +412,4 @@ impl<'p> Frame<'_, 'p> {
             }
         }
     }
-}
-
-/// The parameter that a call passes `operand` to, if the callee may change it.
-fn parameter_of<'p>(call: Site<'p>, function: FunctionRef<'p>, operand: Site<'p>) -> Option<usize> {
-    let parameters = function.ir().parameters.iter().enumerate();
-    let mut changed = parameters
-        .filter(|(_, parameter)| parameter.changed.is_some())
-        .map(|(index, _)| index);
-    changed.find(|&index| matches!(arguments_for(call, function, index)[..], [Argument::Whole(given)] if given == operand))
 }

@@ -3,7 +3,7 @@
 use super::Frame;
 use crate::rules::source::{API, Behaviour};
 use crate::source::ir::{self, Op, Operator};
-use crate::source::library::{Evaluator, ingredients, measured};
+use crate::source::library::{Evaluator, ingredients, measured, tests_in};
 use crate::source::resolve::{Site, with_stack};
 use crate::source::shape::{Demand, Flags, Hop, Kind, Mode, Part, Role, Value, Values, align};
 
@@ -184,19 +184,21 @@ impl<'p> Frame<'_, 'p> {
 
 /// Whether a condition tests a value itself, and not only a field of it.
 fn tests<'p>(condition: Site<'p>, value: Site<'p>) -> bool {
-    let (ingredients, value) = (ingredients(condition), value.origin());
-    let is_base = |base: Site<'p>| {
-        ingredients
-            .iter()
-            .any(|it| matches!(it.op(), Op::Field(own, _) if it.to(*own).origin() == base))
-    };
-    let is_it = |site: &Site<'p>| match (site.op(), value.op()) {
+    let value = value.origin();
+    let is_it = |site: Site<'p>| match (site.op(), value.op()) {
         (Op::Field(base, name), Op::Field(own_base, own_name)) => {
             name == own_name && site.to(*base).origin() == value.to(*own_base).origin()
         }
-        _ => *site == value && !is_base(value),
+        _ => site == value,
     };
-    ingredients.iter().any(is_it)
+    let tested = tests_in(condition).into_iter().flat_map(|test| {
+        let is_comparison = matches!(test.op(), Op::Operation(..) | Op::Call { .. });
+        let sides = test.operands().filter(move |_| is_comparison);
+        sides.chain([test]).chain(test.receiver())
+    });
+    tested
+        .map(|side| measured(side.origin()).origin())
+        .any(is_it)
 }
 
 /// Whether a condition reads nothing but what a branch is made from, as a test for an empty list does.

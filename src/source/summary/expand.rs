@@ -1,256 +1,198 @@
 //! Follows a value's references, to its callers, fields and globals, until only leaves are left.
+//!
+//! The objects of a class share their fields, so each field on a way merges values that no one
+//! request has together. Past a field, only what can still make a finding is followed.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::apply::Application;
-use super::{Engine, Output, Query};
-use crate::source::ir::Op;
-use crate::source::library::{Evaluator, is_once_guarded};
-use crate::source::resolve::FunctionRef;
-use crate::source::resolve::Site;
-use crate::source::shape::distinct;
+use super::Engine;
+use crate::source::library::is_first_turn;
 use crate::source::shape::{
-    Demand, Depth, Drawn, Flags, Hop, Kind, Mode, Part, Parts, Role, Step, Trail, Value, Values,
+    Demand, Depth, Drawn, Flags, Kind, Mode, Part, Role, Trail, Unseen, Value, Values,
 };
 
-/// Text is followed through this many fields in a row. Fields are pooled by class, so a way
-/// through two is only a guess, and a longer one reaches most of a large program.
-const MOST_FIELDS_ON_A_WAY: usize = 3;
+/// A longer way through fields reaches most of a large program.
+const MOST_FIELDS_ON_A_WAY: u8 = 3;
+/// A field that leads to more leaves is widened.
+const LONGEST_FIELD: usize = 128;
 
-#[derive(Default)]
-pub(super) struct Closure<'p> {
-    leaves: Value<'p>,
-    /// The fields whose leaves are among those, each with whether the way to it is a guess.
-    fields: Vec<(Part<'p>, bool)>,
+/// The fields that a way has passed.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Way {
+    fields: u8,
+    /// One of them held text, and not a list or a whole prompt.
+    has_text: bool,
 }
 
 impl<'p> Engine<'p> {
     /// Each leaf once, in order. A reference that is met again adds nothing, which ends any circle.
     pub fn expand(&self, value: &[Part<'p>]) -> Value<'p> {
-        self.walk(value, true).leaves
+        self.walk(value, None, Way::default())
     }
 
-    /// All that a field leads to. Most requests of a large program reach the same few fields.
-    fn closure(&self, field: Part<'p>) -> Rc<Closure<'p>> {
-        let flags = field.flags - (Flags::PRESENCE - Flags::GUESS - Flags::RERENDERED);
-        let bare = Part {
-            flags,
-            trail: Trail::default(),
-            ..field
-        };
-        self.closures
-            .get((bare.atom, flags, bare.role, bare.drawn), || {
-                Rc::new(self.walk(&[bare], false))
-            })
-    }
-
-    fn walk(&self, value: &[Part<'p>], shares_fields: bool) -> Closure<'p> {
-        let (mut seen, mut leaves, mut passed) = (FxHashSet::default(), Value::new(), Vec::new());
-        // Each level holds the parts that are left, their reference, and the fields passed so far.
-        let mut levels = vec![(value.iter(), None::<Part<'p>>, 0)];
-        while let Some((parts, outer, fields)) = levels.last_mut() {
-            let (outer, fields) = (*outer, *fields);
+    fn walk(&self, value: &[Part<'p>], outer: Option<Part<'p>>, way: Way) -> Value<'p> {
+        let (mut seen, mut leaves) = (Seen::default(), Value::new());
+        let mut levels = vec![(value.iter(), outer)];
+        while let Some((parts, outer)) = levels.last_mut() {
+            let outer = *outer;
             let Some(&inner) = parts.next() else {
                 levels.pop();
                 continue;
             };
             let part = outer.map_or(inner, |outer| inner.under(outer));
-            let is_field = matches!(part.kind(), Kind::Field(.., demand) if matches!(demand.mode, Mode::Text | Mode::Causes));
-            let key = key_of(part);
-            let is_known =
-                |seen: &FxHashSet<_>| part.has(Flags::GUESS) && seen.contains(&(key, false));
             if outer.is_some_and(|outer| is_unsent(inner, outer))
                 || is_remote(part)
-                || is_field && fields == MOST_FIELDS_ON_A_WAY
-                || is_known(&seen)
-                || !seen.insert((key, part.has(Flags::GUESS)))
+                || !seen.is_new(part)
             {
                 continue;
             }
             let part = outer.map_or(inner, |outer| inner.within(outer, &self.shapes));
-            if is_settled(part) {
-                continue;
-            }
-            if matches!(part.kind(), Kind::Field(..)) && !is_field && fields == 0 {
-                passed.push((key, part.has(Flags::GUESS)));
-                if shares_fields {
-                    let closure = self.closure(part);
-                    let is_new = |leaf: &&Part<'p>| {
-                        !seen.contains(&(**leaf, false))
-                            && seen.insert((**leaf, leaf.has(Flags::GUESS)))
+            match part.kind() {
+                _ if is_settled(part) => {}
+                _ if is_too_far(part, way) => leaves.extend(self.left_out(part)),
+                Kind::Field(.., demand) => {
+                    let is_text = matches!(demand.mode, Mode::Text | Mode::Causes);
+                    // Two pooled fields of text may well be of objects that never meet.
+                    let doubt = Flags::GUESS.when(is_text && way.has_text);
+                    let further = Way {
+                        fields: way.fields + 1,
+                        has_text: way.has_text || is_text,
                     };
-                    let outer = Part {
-                        flags: part.flags & Flags::PRESENCE,
+                    let field = part.flagged(doubt);
+                    let presence = Part {
+                        flags: field.flags & Flags::PRESENCE,
                         role: Role::None,
-                        ..part
+                        ..field
                     };
-                    leaves.extend(
-                        closure
-                            .leaves
-                            .iter()
-                            .filter(is_new)
-                            .map(|leaf| leaf.within(outer, &self.shapes)),
-                    );
-                    seen.extend(&closure.fields);
-                    continue;
+                    let found = self.leaves_of(field, further);
+                    let new = found.iter().filter(|it| seen.is_new(it.under(presence)));
+                    leaves.extend(new.map(|leaf| leaf.within(presence, &self.shapes)));
+                }
+                _ => match self.referent(self.no_deeper_than_stored(part, way)) {
+                    Some(parts) => levels.push((parts.iter(), Some(as_outer(part)))),
+                    None => leaves.push(part),
+                },
+            }
+        }
+        leaves
+    }
+
+    /// All that a field leads to. Most requests of a large program reach the same few fields.
+    fn leaves_of(&self, field: Part<'p>, way: Way) -> Rc<[Part<'p>]> {
+        let bare = Part {
+            flags: field.flags - (Flags::PRESENCE - Flags::RERENDERED),
+            trail: Trail::default(),
+            ..field
+        };
+        self.fields
+            .get((bare.atom, bare.flags, bare.role, bare.drawn, way), || {
+                let written = self.referent(bare).unwrap_or_default();
+                widened(self.walk(written, Some(as_outer(bare)), way)).into()
+            })
+    }
+
+    /// A turn that has been kept in a field is an old one, whatever it was made from.
+    fn no_deeper_than_stored(&self, part: Part<'p>, way: Way) -> Part<'p> {
+        match part.kind() {
+            Kind::Parameter(function, index, demand)
+                if way.fields > 0 && demand.depth == Depth::Printed =>
+            {
+                let local = Demand {
+                    depth: Depth::Local,
+                    ..demand
+                };
+                let local = self
+                    .shapes
+                    .part(Kind::Parameter(function, index, local), part.atom.site);
+                Part {
+                    atom: local.atom,
+                    ..part
                 }
             }
-            match self.referent(part) {
-                Some(parts) => {
-                    let role = if matches!(part.role, Role::Parameter(_)) {
-                        Role::None
-                    } else {
-                        part.role
-                    };
-                    let doubt = if is_field && fields > 0 {
-                        Flags::GUESS
-                    } else {
-                        Flags::empty()
-                    };
-                    levels.push((
-                        parts.iter(),
-                        Some(Part {
-                            role,
-                            ..part.flagged(doubt)
-                        }),
-                        fields + usize::from(is_field),
-                    ));
-                }
-                None => leaves.push(part),
-            }
-        }
-        Closure {
-            leaves,
-            fields: passed,
+            _ => part,
         }
     }
 
-    fn referent(&self, part: Part<'p>) -> Option<&'p [Part<'p>]> {
-        let site = part.atom.site;
-        let role = if matches!(part.role, Role::Parameter(_)) {
-            part.role
-        } else {
-            Role::None
-        };
-        let cached = |find: &dyn Fn() -> Value<'p>| {
-            self.referents.get((part.atom, role), || {
-                self.shapes.arena.alloc_slice_copy(&distinct(find()))
-            })
-        };
-        Some(match part.kind() {
-            Kind::Group(Parts(parts)) => parts,
-            Kind::Parameter(function, index, demand) => {
-                cached(&|| self.passed_by_callers(function, index, role, demand))
-            }
-            Kind::Field(class, name, demand) if demand.mode == Mode::Causes => {
-                cached(&|| self.state_of_field(class, name))
-            }
-            Kind::Field(.., demand) | Kind::Global(demand) if demand.depth == Depth::Local => &[],
-            Kind::Global(demand) if demand.mode == Mode::Causes => {
-                cached(&|| self.state_of_global(site, demand))
-            }
-            Kind::Field(class, name, demand) => cached(&|| self.field(class, name, demand)),
-            Kind::Global(demand) => cached(&|| self.global(site, demand)),
-            Kind::Captured(demand) | Kind::Remote(demand) | Kind::Carried(demand) => {
-                cached(&|| {
-                    let frame = self.anchored(site, Vec::new(), false);
-                    frame.finish(frame.value(site, demand))
-                })
-            }
-            // Its parameters are filled in by the outer call of the same function.
-            Kind::Recursive(function, demand) => cached(&|| {
-                let summary = self.summary(Query {
-                    function,
-                    output: Output::Result,
-                    demand,
-                    bindings: &[],
-                });
-                summary
-                    .value
-                    .to_vec()
-                    .only(|part| !matches!(part.kind(), Kind::Parameter(..) | Kind::Recursive(..)))
-            }),
-            _ => return None,
-        })
+    /// What says that a reference was not followed, if it stood for something that is sent.
+    fn left_out(&self, reference: Part<'p>) -> Value<'p> {
+        let is_sent =
+            !reference.has(Flags::CONTROL | Flags::INDIRECT | Flags::QUOTED | Flags::STORED);
+        let demand = reference
+            .kind()
+            .demand()
+            .filter(|it| is_sent && it.mode != Mode::Causes);
+        let site = reference.trail.first_site().unwrap_or(reference.atom.site);
+        let unseen = demand.map(|demand| self.shapes.unseen(Unseen::Depth, site, demand));
+        unseen
+            .unwrap_or_default()
+            .each(|part| part.under(reference))
     }
+}
 
-    /// What any caller passes to a parameter, or with no index as the receiver.
-    fn passed_by_callers(
-        &self,
-        function: FunctionRef<'p>,
-        index: Option<usize>,
-        role: Role,
-        demand: Demand<'p>,
-    ) -> Value<'p> {
-        let field = |only_own| {
-            let (class, name, inner) = demand.last_member(only_own)?;
-            Some(self.shapes.field(class, name, inner))
-        };
-        if let Some(field) = field(index.is_some()) {
-            return field;
-        }
-        let callers = self.resolver.callers(function);
-        if callers.is_empty() {
-            return field(false).unwrap_or_else(|| self.input(function, index, demand));
-        }
-        let passed = callers.iter().map(|caller| {
-            let frame = self.at(caller.call);
-            let role = frame.role_passed(role, caller.call, function);
-            if role == Role::Reply && !demand.is_turns() {
-                return Value::new();
-            }
-            self.note_use_for(caller.call, demand);
-            let value = frame
-                .argument(Application::at(caller.call, function), index, demand)
-                .unwrap_or_default();
-            frame.finish(value).in_role(role).with(if caller.is_guess {
-                Flags::GUESS
-            } else {
-                Flags::empty()
-            })
-        });
-        self.shapes.any(
-            passed,
-            function.site(),
-            matches!(demand.mode, Mode::Turns | Mode::Content),
-        )
+/// The parts that a walk has met. One that was met by a sure way is not wanted again as a guess.
+#[derive(Default)]
+struct Seen<'p>(FxHashSet<(Part<'p>, bool)>);
+
+impl<'p> Seen<'p> {
+    fn is_new(&mut self, part: Part<'p>) -> bool {
+        let (key, is_guess) = (key_of(part), part.has(Flags::GUESS));
+        !(is_guess && self.0.contains(&(key, false))) && self.0.insert((key, is_guess))
     }
+}
 
-    fn note_use_for(&self, call: Site<'p>, demand: Demand<'p>) {
-        if demand.mode == Mode::Turns || demand.mode == Mode::Content && demand.path.is_empty() {
-            self.note_use(call);
-        }
+/// A reference, as it bears on the parts that it stands for. Those have the role that their caller passes.
+fn as_outer(reference: Part) -> Part {
+    match reference.role {
+        Role::Parameter(_) => Part {
+            role: Role::None,
+            ..reference
+        },
+        _ => reference,
     }
+}
 
-    /// A parameter of an entry point, or its default.
-    fn input(
-        &self,
-        function: FunctionRef<'p>,
-        index: Option<usize>,
-        demand: Demand<'p>,
-    ) -> Value<'p> {
-        let is_it = |site: &Site<'p>| matches!(*site.op(), Op::Parameter(own) if Some(own) == index && site.function() == function);
-        let site = function.sites().find(is_it).unwrap_or(function.site());
-        let demand = if demand.first() == Some(Step::Invoke) {
-            demand.rest()
-        } else {
-            demand
-        };
-        let input = self.shapes.opaque(Kind::Input, site, demand);
-        let Some(default) = index.and_then(|index| function.ir().parameters.get(index)?.default)
-        else {
-            return input;
-        };
-        let frame = self.at(function.site());
-        let value = frame.finish(frame.value(site.to(default), demand));
-        let is_shared = site.library().defaults_are_shared && !function.is_closure();
-        input.with(Flags::FALLBACK).then(if is_shared {
-            value.made(Drawn::Once)
-        } else {
-            value
-        })
+/// A field that many places write may hold anything. Its causes of change and the text that counts
+/// for its size are all kept, and its first leaves stand for the rest.
+fn widened(leaves: Value) -> Value {
+    let is_telling = |part: &Part| match part.kind() {
+        Kind::Text(_) | Kind::Tool => !part.has(Flags::ALTERNATIVE | Flags::STORED | Flags::GUESS),
+        Kind::Input(_) | Kind::Live(_) | Kind::Unseen(..) | Kind::State => false,
+        Kind::Constant | Kind::Setting | Kind::BlockEnd | Kind::Otherwise(_) => false,
+        _ => true,
+    };
+    // Turns do not crowd out system text, nor conditions what is printed.
+    let mut counts = [[0; 2]; 2];
+    leaves.only(|part| {
+        let is_aside = part.has(Flags::CONTROL | Flags::INDIRECT);
+        let count = &mut counts[usize::from(part.role == Role::System)][usize::from(is_aside)];
+        *count += 1;
+        *count <= LONGEST_FIELD || is_telling(part)
+    })
+}
+
+/// Whether a reference lies beyond what is followed past the fields on its way.
+fn is_too_far(part: Part, way: Way) -> bool {
+    let Some(demand) = part.kind().demand().filter(|_| way.fields > 0) else {
+        return false;
+    };
+    let is_list = matches!(demand.mode, Mode::Turns | Mode::Message);
+    match part.kind() {
+        _ if is_list && way.has_text => true,
+        Kind::Field(..) | Kind::Parameter(..) if !is_list && part.has(Flags::QUOTED) => true,
+        // Of turns that are quoted or stored, only the list that they are in matters.
+        Kind::Field(..) if is_list && part.has(Flags::QUOTED | Flags::STORED) => true,
+        Kind::Field(..) => way.fields >= MOST_FIELDS_ON_A_WAY || demand.depth == Depth::Printed,
+        Kind::Parameter(..) | Kind::Global(_) if is_list => {
+            part.has(Flags::QUOTED) || part.has(Flags::STORED) && !demand.path.is_empty()
+        }
+        // The items of data that was kept are state, wherever they came from.
+        Kind::Parameter(..) if demand.mode == Mode::Text => {
+            demand.names() < demand.path.len()
+                || matches!(demand.depth, Depth::Printed | Depth::Local)
+        }
+        _ => false,
     }
 }
 
@@ -278,8 +220,6 @@ fn key_of(part: Part) -> Part {
 /// Whether a part says nothing of a request. A stored turn's text was fixed when it was stored,
 /// but a user's is still wanted, since system text may be looked up with it.
 fn is_settled(part: Part) -> bool {
-    let is_first_turn =
-        || part.role == Role::System && part.trail.first(Hop::Kept).is_some_and(is_once_guarded);
     let is_converted = part.has(Flags::ELEMENT) && !part.has(Flags::QUOTED);
     match (part.kind(), part.role) {
         (Kind::Marker(_) | Kind::Unmark, _) => false,
@@ -290,11 +230,12 @@ fn is_settled(part: Part) -> bool {
         }
         (Kind::Constant | Kind::Otherwise(_), _) if part.has(Flags::STORED) => true,
         (Kind::Constant, _) if part.has(Flags::OPTIONAL) => true,
-        _ if !part.has(Flags::STORED) || is_first_turn() => false,
+        _ if !part.has(Flags::STORED) || is_first_turn(&part) => false,
         (_, Role::System | Role::Reply) if !is_converted => true,
         _ => part.has(Flags::CONTROL | Flags::INDIRECT),
     }
 }
+
 /// Whether a part is too far from the prompt to make it change: a condition of a lookup's argument,
 /// or a field that only had a say when another field was written.
 fn is_remote(part: Part) -> bool {
@@ -306,7 +247,7 @@ fn is_remote(part: Part) -> bool {
         {
             is_kept || matches!(part.kind(), Kind::Field(..) | Kind::Global(_))
         }
-        Kind::Field(.., demand) | Kind::Global(demand) | Kind::Parameter(.., demand)
+        Kind::Global(demand) | Kind::Parameter(.., demand)
             if is_kept && matches!(demand.depth, Depth::Printed | Depth::Local) && !is_aside =>
         {
             demand.mode == Mode::Text && part.role != Role::None

@@ -217,6 +217,14 @@ impl<'p> Frame<'_, 'p> {
         if let Some(constant) = self.bound(site, index) {
             return self.value(constant, demand);
         }
+        let declared = function
+            .ir()
+            .parameters
+            .get(index)
+            .and_then(|it| it.declared.as_ref());
+        if !self.engine.may_meet(site.unit, declared, demand) {
+            return Value::new();
+        }
         let Some((behaviour, over)) = self.resolver().iteration_of(function) else {
             return shapes.one(
                 Kind::Parameter(function, Some(index), demand),

@@ -6,26 +6,31 @@ mod apply;
 mod calls;
 mod changes;
 mod conditions;
+mod effects;
 mod expand;
 mod expressions;
 mod frame;
 mod heap;
 mod loops;
 mod objects;
+mod references;
 mod repeats;
+mod typing;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use expand::Closure;
 pub(super) use frame::Frame;
 pub(super) use repeats::Repeat;
 
+use super::ir::NodeId;
 use super::library::Evaluator;
-use super::resolve::{Cache, FunctionRef, Resolver, Site, with_stack};
+use super::resolve::{Cache, Declared, FunctionRef, Resolver, Site, with_stack};
 use super::shape::{Atom, Demand, Drawn, Flags, Kind, Part, Role, Shapes, Value, Values, distinct};
+use effects::Changes;
+use expand::Way;
 use frame::{Anchor, Memo};
 
 /// Which of a function's effects is summarised.
@@ -34,6 +39,26 @@ enum Output {
     Result,
     Receiver,
     Argument(usize),
+}
+
+impl Output {
+    /// The node that holds it when the function returns.
+    fn node(self, function: FunctionRef) -> Option<NodeId> {
+        let ir = function.ir();
+        match self {
+            Self::Result => Some(ir.result),
+            Self::Receiver => ir.changed_receiver,
+            Self::Argument(index) => ir.parameters.get(index)?.changed,
+        }
+    }
+
+    /// The parameter that it is, or with `None` the receiver.
+    fn parameter(self) -> Option<usize> {
+        match self {
+            Self::Argument(index) => Some(index),
+            _ => None,
+        }
+    }
 }
 
 /// The parameters that a call gives constants, where the function's summary depends on them.
@@ -68,8 +93,11 @@ pub(super) struct Engine<'p> {
     pending: RefCell<Vec<Pending<'p>>>,
     anchored: RefCell<FxHashMap<Anchor<'p>, Rc<Memo<'p>>>>,
     referents: Cache<(&'p Atom<'p>, Role), &'p [Part<'p>]>,
+    refuted: Cache<(Declared<'p>, Demand<'p>), bool>,
+    arguments: Cache<(Site<'p>, Value<'p>), Option<Part<'p>>>,
     repeats: Cache<Site<'p>, Vec<Repeat<'p>>>,
-    closures: Cache<(&'p Atom<'p>, Flags, Role, Drawn), Rc<Closure<'p>>>,
+    fields: Cache<(&'p Atom<'p>, Flags, Role, Drawn, Way), Rc<[Part<'p>]>>,
+    changes: Cache<(FunctionRef<'p>, Output), Changes<'p>>,
     /// The literals and calls whose values were found to go into some prompt.
     used: RefCell<FxHashSet<Site<'p>>>,
     /// The functions that lead to a model call.
@@ -89,7 +117,10 @@ impl<'p> Engine<'p> {
             pending: RefCell::default(),
             anchored: RefCell::default(),
             referents: Cache::default(),
-            closures: Cache::default(),
+            fields: Cache::default(),
+            changes: Cache::default(),
+            refuted: Cache::default(),
+            arguments: Cache::default(),
             repeats: Cache::default(),
             used: RefCell::default(),
             sink: Cell::default(),
@@ -165,23 +196,18 @@ impl<'p> Engine<'p> {
         let outer = pending
             .iter()
             .filter(|it| (it.query.function, it.query.output) == (query.function, query.output));
+        let (is_same, depth) = (outer.clone().any(|it| it.query == query), outer.count());
         // A walk of a recursive structure asks for ever deeper pieces, which hold nothing new.
-        let is_circle = outer.clone().any(|it| it.query == query) || outer.count() > 1;
-        let again = self.shapes.part(
-            Kind::Recursive(query.function, query.demand),
-            query.function.site(),
-        );
-        let value = match query.output {
-            Output::Result => again,
-            Output::Receiver => self.shapes.part(
-                Kind::Parameter(query.function, None, query.demand),
-                query.function.site(),
-            ),
-            Output::Argument(index) => self.shapes.part(
-                Kind::Parameter(query.function, Some(index), query.demand),
-                query.function.site(),
-            ),
+        let is_deeper = depth > 0 && !is_same && !query.demand.path.is_empty();
+        if is_deeper && query.output == Output::Result {
+            return Some(Summary::default());
+        }
+        let is_circle = is_same || is_deeper || depth > 1;
+        let kind = match query.output {
+            Output::Result => Kind::Recursive(query.function, query.demand),
+            output => Kind::Parameter(query.function, output.parameter(), query.demand),
         };
+        let value = self.shapes.part(kind, query.function.site());
         is_circle.then(|| Summary {
             value: self.shapes.arena.alloc_slice_copy(&[value]),
             consulted: 0,
@@ -190,16 +216,10 @@ impl<'p> Engine<'p> {
 
     fn summarise(&self, query: Query<'p>) -> Summary<'p> {
         let (function, ir) = (query.function, query.function.ir());
-        let node = match query.output {
-            Output::Result => Some(ir.result),
-            Output::Receiver => ir.changed_receiver,
-            Output::Argument(index) => ir
-                .parameters
-                .get(index)
-                .and_then(|parameter| parameter.changed),
-        };
         let frame = Frame::of(self, function, query.bindings);
-        let value = node
+        let value = query
+            .output
+            .node(function)
             .map(|node| frame.value(function.unit.at(node), query.demand))
             .unwrap_or_default();
         let value = distinct(frame.unrolled(value));

@@ -62,6 +62,9 @@ impl<'p> Frame<'_, 'p> {
         {
             return Value::new();
         }
+        if class.is_some_and(|class| !self.engine.field_may_meet(class, name, demand)) {
+            return Value::new();
+        }
         // An object that lives in a field is changed by whoever else holds it too.
         if let Some((class, name, inner)) = demand.last_member(!base.is_receiver()) {
             return shapes.field(class, name, inner);
@@ -73,6 +76,11 @@ impl<'p> Frame<'_, 'p> {
             !is_plain_data && (base.is_receiver() || !class.ir().is_interface)
         };
         let step = match class.filter(is_pooled) {
+            // A condition needs only to know whether the field changes, which most never do.
+            Some(class) if demand.mode == Mode::Causes && base.is_receiver() => {
+                let state = shapes.field(class, name, Demand::of(Mode::Causes));
+                return state.only(|state| !self.engine.expand(&[*state]).is_empty());
+            }
             Some(class) => Step::Member {
                 name,
                 class,
@@ -156,10 +164,10 @@ impl<'p> Frame<'_, 'p> {
                 .filter(|_| demand.path.is_empty() && demand.mode == Mode::Text)
                 .find_map(|name| resolver.method(class, name));
             return match (printer, demand.mode) {
-                _ if site.library().detached_methods
-                    && !demand.path.is_empty()
-                    && matches!(site.op(), Op::Collection { .. })
-                    && record.names().next().is_some() =>
+                // An object's fields are no items of it, unless it is a tuple.
+                _ if demand
+                    .first()
+                    .is_some_and(|step| !matches!(step, Step::At(_)) || site.is_struct()) =>
                 {
                     Value::new()
                 }

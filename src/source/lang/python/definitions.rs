@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::expressions::expression;
 use super::statement;
 use crate::source::ir::{Builder, Class, Header, Name, NodeId, Role, Takes, Type};
+use crate::source::lang::leading_word;
 use crate::source::lang::parts::DEEPEST_TYPE;
 use crate::source::lang::syntax::{children, children_of, first_child, has_token};
 
@@ -143,7 +144,12 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
     let mut inner = |node: &Node| declared(builder, *node, depth + 1);
     match node.kind() {
         _ if depth > DEEPEST_TYPE => None,
-        "type" | "union_type" | "binary_operator" => parts.iter().find_map(inner),
+        "type" => parts.iter().find_map(inner),
+        "union_type" | "binary_operator" => {
+            let given = parts.iter().filter(|part| !is_none(**part));
+            let alternatives = given.map(inner).collect();
+            builder.union_type(alternatives)
+        }
         "generic_type" | "subscript" => {
             let (name, rest) = parts.split_first()?;
             let arguments = if node.kind() == "subscript" {
@@ -151,10 +157,15 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
             } else {
                 children(*rest.first()?)
             };
-            let arguments = arguments.iter().filter_map(&mut inner).collect();
+            let generic = inner(name)?;
+            let given = arguments.iter().filter(|argument| !is_none(**argument));
+            let arguments: Vec<_> = given.map(inner).collect();
+            if &*generic.word == "Union" {
+                return builder.union_type(arguments);
+            }
             Some(Type {
-                arguments,
-                ..inner(name)?
+                arguments: arguments.into_iter().flatten().collect(),
+                ..generic
             })
         }
         "identifier" | "attribute" => {
@@ -162,15 +173,20 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
             builder.named_type(path, Vec::new())
         }
         "string" => {
-            let path = builder.read(
-                builder
-                    .source(node)
-                    .trim_matches(['"', '\''])
-                    .split([' ', '['])
-                    .next()?,
-            );
-            builder.named_type(path, Vec::new())
+            let written = builder.source(node).trim_matches(['"', '\'']).split('|');
+            let names = written.map(leading_word).filter(|name| *name != "None");
+            let named = |name| {
+                let path = builder.read(name);
+                builder.named_type(path, Vec::new())
+            };
+            let alternatives = names.map(named).collect();
+            builder.union_type(alternatives)
         }
         _ => None,
     }
+}
+
+fn is_none(declared: Node) -> bool {
+    let inner = first_child(declared).filter(|_| declared.kind() == "type");
+    inner.unwrap_or(declared).kind() == "none"
 }

@@ -161,7 +161,12 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
     let inner = |node: Node| declared(builder, node, depth + 1);
     match node.kind() {
         _ if depth > DEEPEST_TYPE => None,
-        "type_annotation" | "union_type" | "readonly_type" | "parenthesized_type" => {
+        "union_type" => {
+            let parts = children(node).into_iter().filter(|part| !is_nothing(*part));
+            let alternatives = parts.map(inner).collect();
+            builder.union_type(alternatives)
+        }
+        "type_annotation" | "readonly_type" | "parenthesized_type" => {
             children(node).into_iter().find_map(inner)
         }
         "array_type" => {
@@ -176,4 +181,9 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
         "predefined_type" => Some(builder.built_in_type(builder.source(node), Vec::new())),
         _ => None,
     }
+}
+
+fn is_nothing(declared: Node) -> bool {
+    declared.kind() == "literal_type"
+        && first_child(declared).is_some_and(|it| matches!(it.kind(), "null" | "undefined"))
 }

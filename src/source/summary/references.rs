@@ -1,0 +1,156 @@
+//! What one reference stands for: the callers' arguments, a field's writes or a global's.
+
+use super::apply::Application;
+use super::{Engine, Output, Query};
+use crate::source::ir::Op;
+use crate::source::library::Evaluator;
+use crate::source::resolve::{FunctionRef, Site};
+use crate::source::shape::{
+    Demand, Depth, Drawn, Flags, Kind, Mode, Part, Parts, Role, Step, Value, Values, distinct,
+};
+
+/// Longer arguments are not aligned with those of other callers.
+const LONGEST_OPEN_ARGUMENT: usize = 24;
+
+impl<'p> Engine<'p> {
+    /// `None` for a leaf.
+    pub(super) fn referent(&self, part: Part<'p>) -> Option<&'p [Part<'p>]> {
+        let site = part.atom.site;
+        let role = if matches!(part.role, Role::Parameter(_)) {
+            part.role
+        } else {
+            Role::None
+        };
+        let cached = |find: &dyn Fn() -> Value<'p>| {
+            self.referents.get((part.atom, role), || {
+                self.shapes.arena.alloc_slice_copy(&distinct(find()))
+            })
+        };
+        Some(match part.kind() {
+            Kind::Group(Parts(parts)) => parts,
+            Kind::Parameter(function, index, demand) => {
+                cached(&|| self.passed_by_callers(function, index, role, demand))
+            }
+            Kind::Field(class, name, demand) if demand.mode == Mode::Causes => {
+                cached(&|| self.state_of_field(class, name))
+            }
+            Kind::Field(.., demand) | Kind::Global(demand) if demand.depth == Depth::Local => &[],
+            Kind::Global(demand) if demand.mode == Mode::Causes => {
+                cached(&|| self.state_of_global(site, demand))
+            }
+            Kind::Field(class, name, demand) => cached(&|| self.field(class, name, demand)),
+            Kind::Global(demand) => cached(&|| self.global(site, demand)),
+            Kind::Captured(demand) | Kind::Remote(demand) | Kind::Carried(demand) => {
+                cached(&|| {
+                    let frame = self.anchored(site, Vec::new(), false);
+                    frame.finish(frame.value(site, demand))
+                })
+            }
+            // Its parameters are filled in by the outer call of the same function.
+            Kind::Recursive(function, demand) => cached(&|| {
+                let summary = self.summary(Query {
+                    function,
+                    output: Output::Result,
+                    demand,
+                    bindings: &[],
+                });
+                summary
+                    .value
+                    .to_vec()
+                    .only(|part| !matches!(part.kind(), Kind::Parameter(..) | Kind::Recursive(..)))
+            }),
+            _ => return None,
+        })
+    }
+
+    /// What any caller passes to a parameter, or with no index as the receiver.
+    fn passed_by_callers(
+        &self,
+        function: FunctionRef<'p>,
+        index: Option<usize>,
+        role: Role,
+        demand: Demand<'p>,
+    ) -> Value<'p> {
+        let field = |only_own| {
+            let (class, name, inner) = demand.last_member(only_own)?;
+            Some(self.shapes.field(class, name, inner))
+        };
+        if let Some(field) = field(index.is_some()) {
+            return field;
+        }
+        let callers = self.resolver.callers(function);
+        if callers.is_empty() {
+            return field(false).unwrap_or_else(|| self.input(function, index, demand));
+        }
+        let passed = callers.iter().map(|caller| {
+            let frame = self.at(caller.call);
+            let role = frame.role_passed(role, caller.call, function);
+            if role == Role::Reply && !demand.is_turns() {
+                return Value::new();
+            }
+            self.note_use_for(caller.call, demand);
+            let value = frame
+                .argument(Application::at(caller.call, function), index, demand)
+                .unwrap_or_default();
+            let value = self.as_one(frame.finish(value), caller.call);
+            value.in_role(role).with(if caller.is_guess {
+                Flags::GUESS
+            } else {
+                Flags::empty()
+            })
+        });
+        self.shapes.any(
+            passed,
+            function.site(),
+            matches!(demand.mode, Mode::Turns | Mode::Content),
+        )
+    }
+
+    /// A long argument as one part. A call through an interface passes it to each implementation,
+    /// and a walk then reads it once for all of them.
+    fn as_one(&self, argument: Value<'p>, call: Site<'p>) -> Value<'p> {
+        if argument.len() <= LONGEST_OPEN_ARGUMENT {
+            return argument;
+        }
+        let group = self.arguments.get((call, argument.clone()), || {
+            let parts = Parts(self.shapes.arena.alloc_slice_copy(&argument));
+            Some(self.shapes.part(Kind::Group(parts), call))
+        });
+        Vec::from_iter(group)
+    }
+
+    fn note_use_for(&self, call: Site<'p>, demand: Demand<'p>) {
+        if demand.mode == Mode::Turns || demand.mode == Mode::Content && demand.path.is_empty() {
+            self.note_use(call);
+        }
+    }
+
+    /// A parameter of an entry point, or its default.
+    fn input(
+        &self,
+        function: FunctionRef<'p>,
+        index: Option<usize>,
+        demand: Demand<'p>,
+    ) -> Value<'p> {
+        let is_it = |site: &Site<'p>| matches!(*site.op(), Op::Parameter(own) if Some(own) == index && site.function() == function);
+        let site = function.sites().find(is_it).unwrap_or(function.site());
+        let demand = if demand.first() == Some(Step::Invoke) {
+            demand.rest()
+        } else {
+            demand
+        };
+        let input = self.shapes.opaque(Kind::Input, site, demand);
+        let Some(default) = index.and_then(|index| function.ir().parameters.get(index)?.default)
+        else {
+            return input;
+        };
+        let frame = self.at(function.site());
+        let value = frame.finish(frame.value(site.to(default), demand));
+        let is_shared = site.library().defaults_are_shared && !function.is_closure();
+        input.with(Flags::FALLBACK).then(if is_shared {
+            value.made(Drawn::Once)
+        } else {
+            value
+        })
+    }
+}
