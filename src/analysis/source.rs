@@ -5,9 +5,10 @@ use itertools::Itertools;
 use super::{Options, maps};
 use crate::config::Config;
 use crate::input::{InputFile, Project};
+use crate::outcome::model_call::MarkerSite;
 use crate::outcome::{Outcome, StableContent};
 use crate::prompt::Layer;
-use crate::source::facts::Call;
+use crate::source::facts::{Call, Marking};
 use crate::{checks, source};
 
 pub(super) use crate::source::is_source as is_candidate;
@@ -30,8 +31,23 @@ pub(super) fn examine(
         source_files: survey.files,
         model_calls: maps::of(&survey.calls, &config.models, options),
         stable_content: calls.flat_map(stable_content).collect(),
+        marker_sites: survey
+            .markings
+            .iter()
+            .filter(|_| is_diff)
+            .map(marker_site)
+            .collect(),
         skipped: survey.skipped,
         ..Outcome::default()
+    }
+}
+
+fn marker_site(marking: &Marking) -> MarkerSite {
+    MarkerSite {
+        location: marking.place.location(),
+        symbol: marking.picker().symbol.to_string(),
+        is_on_turns: marking.is_on_turns,
+        is_followed: marking.is_followed,
     }
 }
 

@@ -9,13 +9,14 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::known::{Known, Pool};
-use super::{Judged, Scope, drop_ignored, examined, regression, suppression};
+use super::{Judged, Scope, drop_ignored, examined, markers, regression, suppression};
 use crate::analysis::Options;
 use crate::checks::diff::{EditedPrefix, prefix_edited};
 use crate::finding::{Finding, Location, Related};
 use crate::input::git::{Change, Sides};
 use crate::input::{InputFile, Project};
 use crate::outcome::{Outcome, Skipped};
+use crate::rules::{Rule, Severity};
 use crate::source::{Parsed, Sharing};
 use crate::text::humanize::count;
 use crate::{analysis, reconcile, source, text};
@@ -89,38 +90,41 @@ fn select_newer<'a>(scope: Scope, change: &'a Change) -> Result<(Project<'a>, Ve
 
 impl Diff<'_> {
     fn judge(&self, project: &Project) -> Result<Judged> {
-        let mut outcome = self.examine(project);
+        // The sides wait for each other only over the files that they share.
+        let (mut outcome, before) = std::thread::scope(|scope| {
+            let before = scope.spawn(|| self.examine_older(project));
+            (self.examine(project), before.join())
+        });
+        let before = before.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         let examined = &examined(project, &outcome) & &self.changed;
         self.scope.waive(&mut outcome.findings, project, &examined);
 
-        let mut earlier = Vec::new();
-        if !outcome.findings.is_empty()
-            || !outcome.stable_content.is_empty()
-            || !outcome.model_calls.is_empty()
-        {
-            let before = self.examine_older(project)?;
-            let known = before
+        let known = before
+            .findings
+            .iter()
+            .flat_map(Finding::parts)
+            .map(|part| self.known(part));
+        let mut pool = Pool::new(known.collect());
+        let mut earlier = pool.excuse(&mut outcome.findings);
+        let gone = before
+            .findings
+            .iter()
+            .flat_map(Finding::parts)
+            .zip(pool.spent())
+            .filter(|(_, spent)| !**spent);
+        earlier.extend(moved(
+            gone.map(|(finding, _)| finding).collect(),
+            &mut outcome.findings,
+        ));
+        earlier.extend(
+            outcome
                 .findings
-                .iter()
-                .flat_map(Finding::parts)
-                .map(|part| self.known(part));
-            let mut pool = Pool::new(known.collect());
-            earlier = pool.excuse(&mut outcome.findings);
-            let gone = before
-                .findings
-                .iter()
-                .flat_map(Finding::parts)
-                .zip(pool.spent())
-                .filter(|(_, spent)| !**spent);
-            earlier.extend(moved(
-                gone.map(|(finding, _)| finding).collect(),
-                &mut outcome.findings,
-            ));
-            self.compare_maps(project, &before, &mut outcome);
-            let edits = self.prefix_edits(project, &before, &outcome);
-            outcome.findings.extend(edits);
-            reconcile::sort(&mut outcome.findings);
-        }
+                .extract_if(.., |new| is_only_surer(new, &before.findings)),
+        );
+        self.compare_maps(project, &before, &mut outcome);
+        let edits = self.prefix_edits(project, &before, &outcome);
+        outcome.findings.extend(edits);
+        reconcile::sort(&mut outcome.findings);
         outcome.notices.push(self.notice(earlier.len()));
         Ok(Judged {
             outcome,
@@ -195,7 +199,23 @@ impl Diff<'_> {
 
     fn compare_maps(&self, project: &Project, before: &Outcome, after: &mut Outcome) {
         let pairs = regression::pairs(&before.model_calls, &after.model_calls, &self.renames);
-        let mut regressions = pairs.iter().flat_map(|pair| pair.regressions()).collect();
+        let mut regressions = pairs
+            .iter()
+            .flat_map(|pair| pair.regressions())
+            .collect_vec();
+        markers::doubt_losses(&mut regressions, before, after);
+        markers::escalate(&mut after.findings, &before.marker_sites);
+        let is_told = |it: &Finding| {
+            it.severity > Severity::Note
+                && matches!(
+                    it.rule,
+                    Rule::MissingBreakpoint | Rule::BreakpointOnVolatile
+                )
+        };
+        if !regressions.iter().chain(&after.findings).any(is_told) {
+            let is_there = |place: &Location| project.store.entry(&place.path).is_ok();
+            regressions.extend(markers::lost(before, after, &self.changed, is_there));
+        }
         self.scope
             .waive(&mut regressions, project, &BTreeSet::new());
         after.reuse_changes = pairs
@@ -261,9 +281,16 @@ impl Diff<'_> {
 /// way to the same call, moved or spelled anew.
 fn moved(mut gone: Vec<&Finding>, findings: &mut Vec<Finding>) -> Vec<Finding> {
     let is_moved = |new: &mut Finding| {
+        // One finding stands for all the calls of an SDK that asks for no caching, whichever is first.
+        let is_same_advice = |old: &Finding| {
+            new.rule == Rule::MissingBreakpoint
+                && old.message == new.message
+                && old.places().any(|place| place.path == new.location.path)
+        };
         let is_twin = |old: &&Finding| {
             new.call.is_some()
-                && (old.rule, old.layer, &old.call) == (new.rule, new.layer, &new.call)
+                && old.rule == new.rule
+                && ((old.layer, &old.call) == (new.layer, &new.call) || is_same_advice(old))
                 && old.severity >= new.severity
                 && old.occurrences >= new.occurrences
         };
@@ -273,6 +300,16 @@ fn moved(mut gone: Vec<&Finding>, findings: &mut Vec<Finding>) -> Vec<Finding> {
             .is_some()
     };
     findings.extract_if(.., is_moved).collect()
+}
+
+/// Whether a finding in source says what an older one did, with less doubt.
+fn is_only_surer(new: &Finding, older: &[Finding]) -> bool {
+    let is_it = |old: &Finding| {
+        (old.rule, &old.identity, &old.message) == (new.rule, &new.identity, &new.message)
+            && old.severity < new.severity
+            && old.occurrences >= new.occurrences
+    };
+    new.steps > 0 && new.rule != Rule::MissingBreakpoint && older.iter().any(is_it)
 }
 
 /// Where these `lines` of a file spell the edited line as it is sent.

@@ -7,6 +7,7 @@ pub(crate) mod fix;
 pub(crate) mod hit_rate;
 mod ignore;
 mod known;
+mod markers;
 mod regression;
 mod suppression;
 

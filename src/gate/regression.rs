@@ -109,7 +109,7 @@ impl Pair<'_> {
                 .is_some_and(|layer| *rate > old.fastest[layer as usize])
         };
         // What could not be followed before may have changed as often.
-        let was_hidden = old.unfollowed > new.unfollowed || self.old.coverage < self.new.coverage;
+        let was_hidden = sees_less(self.old, self.new);
         let hazards = new
             .hazards
             .iter()
@@ -168,7 +168,7 @@ impl Pair<'_> {
         } else {
             &new.at_call
         };
-        let sees_less = new.unfollowed > old.unfollowed || self.new.coverage < self.old.coverage;
+        let sees_less = sees_less(self.new, self.old);
         let doubt = sees_less.then(|| {
             "Less of this request can be followed than before, so it may only be out of sight."
                 .to_owned()
@@ -183,11 +183,17 @@ impl Pair<'_> {
             label: "it cached more before this change".to_owned(),
             details: Vec::from_iter(doubt),
             stake: self.new.stake,
-            excerpt: place.excerpt.clone(),
+            excerpt: Some(place.excerpt.clone()),
             identity: place.identity.clone(),
             ..Finding::new(rule, place.location.clone(), message)
         })
     }
+}
+
+/// Whether less of a request can be followed on one side than on the other.
+fn sees_less(one: &ModelCall, other: &ModelCall) -> bool {
+    let unfollowed = |call: &ModelCall| call.reuse.as_ref().map(|it| it.unfollowed);
+    unfollowed(one) > unfollowed(other) || one.coverage < other.coverage
 }
 
 /// Adds regressions to the findings that are new. One that is among them already gives it its weight.

@@ -5,7 +5,7 @@ pub(crate) mod model_call;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use self::model_call::{ModelCall, ReuseChange};
+use self::model_call::{MarkerSite, ModelCall, ReuseChange};
 use crate::finding::{Finding, Location};
 use crate::notebook::Notebook;
 use crate::prompt::{Layer, Usage};
@@ -33,6 +33,7 @@ pub(crate) struct Outcome {
     pub notices: Vec<String>,
     /// Filled only when a diff is being judged.
     pub stable_content: Vec<StableContent>,
+    pub marker_sites: Vec<MarkerSite>,
     /// The model calls that a diff makes reuse more or less.
     pub reuse_changes: Vec<ReuseChange>,
     /// A place in one of these is in its code, until a report names the cell.
@@ -56,6 +57,7 @@ impl Outcome {
         self.catalogs += other.catalogs;
         self.skipped.extend(other.skipped);
         self.stable_content.extend(other.stable_content);
+        self.marker_sites.extend(other.marker_sites);
         other.notices.iter().for_each(|notice| self.notice(notice));
     }
 

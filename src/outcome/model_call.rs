@@ -2,7 +2,7 @@
 
 use strum::{Display, IntoStaticStr};
 
-use crate::finding::{Finding, Location, Stake};
+use crate::finding::{Excerpt, Finding, Location, Stake};
 use crate::prompt::Layer;
 
 /// How often a part of a prompt changes, from the slowest to the fastest.
@@ -84,8 +84,27 @@ pub(crate) struct Reuse {
     /// Those of such parts that pass through a changed file.
     pub hazards: Vec<(Rate, Finding)>,
     /// Where findings about the call, and about its last marker, stand.
-    pub at_call: Finding,
-    pub at_marker: Finding,
+    pub at_call: Anchor,
+    pub at_marker: Anchor,
+}
+
+/// An expression that a finding may be put at.
+#[derive(Debug)]
+pub(crate) struct Anchor {
+    pub location: Location,
+    pub excerpt: Excerpt,
+    pub identity: String,
+}
+
+/// A place where code sets a breakpoint.
+#[derive(Clone, Debug)]
+pub(crate) struct MarkerSite {
+    pub location: Location,
+    /// The function that picks what it is set on.
+    pub symbol: String,
+    pub is_on_turns: bool,
+    /// It was followed into a request.
+    pub is_followed: bool,
 }
 
 /// The fixed tokens that a call reuses on each side of a change.

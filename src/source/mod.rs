@@ -21,6 +21,7 @@ use std::sync::LazyLock;
 use aho_corasick::AhoCorasick;
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub(crate) use lang::comments::{comments, parses};
 pub(crate) use literals::{Literal, literals};
@@ -30,7 +31,7 @@ pub(crate) use reading::{Parsed, Sharing, is_passed_over, is_source};
 use crate::input::{InputFile, Project};
 use crate::outcome::Skipped;
 use crate::rules::source::{API, Declarations};
-use facts::Call;
+use facts::{Call, Marking};
 use files::Files;
 use map::Finder;
 use resolve::{Module, Program, Resolver};
@@ -39,8 +40,11 @@ use resolve::{Module, Program, Resolver};
 pub(crate) struct Survey {
     pub files: usize,
     pub calls: Vec<Call>,
-    /// Some file asks for caching, so that a call may have markers that were not traced to it.
-    pub mentions_caching: bool,
+    pub markings: Vec<Marking>,
+    /// The words of `rules/sdks/` by which the project offers a provider, or names another host.
+    pub signs: FxHashSet<&'static str>,
+    /// Some file may ask for caching in a way that is no marking.
+    pub names_caching: bool,
     pub skipped: Vec<Skipped>,
 }
 
@@ -71,6 +75,9 @@ pub(crate) fn survey(
     let mut mapped = map::map(Resolver::new(program, declarations), &finder);
     if searched.len() > modules.len() {
         mapped.calls.retain(|call| touches(call, selected));
+        mapped
+            .markings
+            .retain(|it| selected.iter().any(|file| file.path == it.place.path()));
     }
     let panicked = searched
         .iter()
@@ -93,10 +100,12 @@ pub(crate) fn survey(
     skipped.par_extend(damaged.map(|module| Skipped::warning(&module.path, reason)));
     Survey {
         files: modules.len(),
-        mentions_caching: !mapped.calls.is_empty()
+        names_caching: !mapped.calls.is_empty()
             && searched
                 .par_iter()
-                .any(|module| mentions_caching(&module.text)),
+                .any(|module| names_caching(module, &mapped.markings)),
+        signs: signs(&searched, &mapped.calls),
+        markings: mapped.markings,
         calls: mapped.calls,
         skipped,
     }
@@ -118,18 +127,24 @@ fn touches(call: &Call, files: &[InputFile]) -> bool {
     })
 }
 
-fn mentions_caching(text: &str) -> bool {
-    static SIGNS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-        let spellings = API
-            .caching_signs
-            .iter()
-            .flat_map(|sign| [sign.to_owned(), sign.replace('_', "")]);
-        AhoCorasick::builder()
-            .ascii_case_insensitive(true)
-            .build(spellings)
-            .ok()
-    });
-    SIGNS.as_ref().is_none_or(|signs| signs.is_match(text))
+/// Those of the words that bear on `calls` which some file holds.
+fn signs(modules: &[&Module], calls: &[Call]) -> FxHashSet<&'static str> {
+    let sdks = calls
+        .iter()
+        .filter_map(|call| call.sdk)
+        .unique_by(|sdk| &sdk.title);
+    let words = sdks.flat_map(|sdk| sdk.offers.values().chain(&sdk.marker_is_safe_without));
+    let words = words.flatten().map(String::as_str).unique();
+    words
+        .filter(|word| modules.par_iter().any(|module| module.holds(word)))
+        .collect()
+}
+
+fn names_caching(module: &Module, markings: &[Marking]) -> bool {
+    static OPTIONS: LazyLock<Option<AhoCorasick>> =
+        LazyLock::new(|| map::any_spelling(API.caching_options.iter()));
+    let is_read = || markings.iter().any(|it| it.place.path() == module.path);
+    OPTIONS.iter().any(|it| it.is_match(&*module.text)) || map::names_marker(module) && !is_read()
 }
 
 /// Whether a syntax error may have hidden a model call, or a part of its prompt.

@@ -1,10 +1,11 @@
 //! `cache-key-changed` and `missing-cache-key`: the key by which a provider routes a request to its cache.
 
+use super::subject::related;
 use super::{Found, Subject};
 use crate::finding::Finding;
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
-use crate::source::facts::{Cause, Rate};
+use crate::source::facts::{Cause, History, Rate};
 
 pub(super) fn check(subject: &Subject) -> Found {
     let call = subject.call;
@@ -19,7 +20,7 @@ pub(super) fn check(subject: &Subject) -> Found {
             "a random value"
         };
         let finding = Finding {
-            severity: if part.doubt.is_some() || call.is_doubtful {
+            severity: if part.doubt.is_some() || call.is_doubtful || part.is_optional {
                 Severity::Note
             } else {
                 Severity::Warning
@@ -38,12 +39,13 @@ pub(super) fn check(subject: &Subject) -> Found {
     let is_keyed = subject
         .provider
         .is_some_and(|(_, provider)| provider.routes_by_key)
-        && subject.model.is_some();
+        && (subject.model.is_some() || call.is_provider_sure);
     let is_missing = is_keyed
         && !call.has_cache_key
         && !call.by_shape
         && !call.is_fragment
-        && subject.reused_tokens() >= subject.minimum();
+        && (subject.reused_tokens() >= subject.minimum()
+            || call.is_provider_sure && call.history != History::None);
     let missing = is_missing.then(|| {
         let finding = subject.finding(
             Rule::MissingCacheKey,
@@ -55,7 +57,12 @@ pub(super) fn check(subject: &Subject) -> Found {
             Finding {
                 severity: Severity::Note,
                 label: "no key is given".to_owned(),
-                related: Vec::new(),
+                related: call
+                    .arguments
+                    .iter()
+                    .take(2)
+                    .map(|(layer, place)| related(place, format!("the {layer} layer is shared")))
+                    .collect(),
                 ..finding
             },
         )

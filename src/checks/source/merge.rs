@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::subject::related;
 use crate::finding::{Finding, Related};
-use crate::rules::Rule;
+use crate::rules::{Rule, Severity};
 use crate::source::facts::{Call, Place};
 use crate::text::humanize;
 
@@ -29,7 +29,7 @@ pub(super) struct Sighting<'a> {
     pub finding: Option<Finding>,
 }
 
-pub(super) fn merge(sightings: Vec<Sighting>) -> Vec<Finding> {
+pub(super) fn merge(sightings: Vec<Sighting>, side_calls: Vec<Finding>) -> Vec<Finding> {
     let mut causes = IndexMap::<_, Vec<Sighting>>::new();
     for sighting in sightings {
         let (path, start, _) = sighting.place.key();
@@ -38,6 +38,13 @@ pub(super) fn merge(sightings: Vec<Sighting>) -> Vec<Finding> {
             .or_default()
             .push(sighting);
     }
+    // An SDK that serves many providers is asked for caching in one place, where its model is made.
+    let is_open = |it: &Sighting| {
+        it.rule == Rule::MissingBreakpoint && it.call.provider.is_none() && it.call.is_model_open
+    };
+    let open = causes.extract_if(.., |_, sightings| sightings.iter().all(is_open));
+    let open = open.filter_map(|(_, sightings)| gravest(sightings));
+    let open = one_for_each(open.map(|it| (it.message.clone(), it)));
     // A field that many places fill, and one prints, is one thing to mend.
     let with_readers = causes
         .into_values()
@@ -50,6 +57,8 @@ pub(super) fn merge(sightings: Vec<Sighting>) -> Vec<Finding> {
         .into_iter()
         .map(|(_, finding)| finding)
         .chain(one_for_each(kept))
+        .chain(open)
+        .chain(side_calls)
         .collect_vec();
     // Tools that are sent in a table's order are not also a list of items in it.
     let of_tools = findings
@@ -61,7 +70,19 @@ pub(super) fn merge(sightings: Vec<Sighting>) -> Vec<Finding> {
         !(matches!(it.rule, Rule::UnorderedInPrefix | Rule::UnsortedJson)
             && of_tools.contains(&it.location))
     });
-    one_for_each_function(findings)
+    // Advice that holds for many calls alike is given once.
+    let is_advice = |it: &mut Finding| {
+        it.severity == Severity::Note
+            && matches!(
+                it.rule,
+                Rule::MissingBreakpoint | Rule::MissingCacheKey | Rule::SideCallPrefix
+            )
+    };
+    let advice = findings
+        .extract_if(.., is_advice)
+        .map(|it| ((it.rule, it.message.clone()), it));
+    let advice = one_for_each(advice);
+    one_for_each_function([findings, advice].concat())
 }
 
 fn gravest(mut sightings: Vec<Sighting>) -> Option<Finding> {
@@ -157,12 +178,9 @@ fn one_for_each<K: Hash + Eq>(findings: impl Iterator<Item = (K, Finding)>) -> V
                     excerpt: finding.excerpt,
                 };
                 let first = first.into_mut();
-                for other in std::iter::once(own).chain(
-                    finding
-                        .related
-                        .into_iter()
-                        .filter(|it| it.message.starts_with("also: ")),
-                ) {
+                for other in
+                    std::iter::once(own).chain(finding.related.into_iter().skip(finding.steps))
+                {
                     if !first.places().any(|place| {
                         (&place.path, place.line) == (&other.location.path, other.location.line)
                     }) {

@@ -5,9 +5,12 @@ mod breakpoint_on_volatile;
 mod cache_key;
 mod history_rewritten;
 mod invalid_breakpoint;
+mod lookback;
 mod merge;
+mod misplaced;
 mod missing_breakpoint;
 mod reuse;
+mod side_call;
 mod static_after_dynamic;
 mod subject;
 mod system_changed;
@@ -16,6 +19,7 @@ mod tool_set_changed;
 mod unordered;
 mod volatile;
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub(crate) use reuse::reuse;
@@ -25,8 +29,7 @@ use crate::finding::Finding;
 use crate::prompt::Layer;
 use crate::rules::{Models, Rule, Severity};
 use crate::source::Survey;
-use crate::source::facts::Place;
-use crate::source::facts::{Cause, Doubt, Part};
+use crate::source::facts::{Cause, Doubt, Part, Place};
 use merge::Sighting;
 use subject::Exposure;
 
@@ -44,14 +47,15 @@ pub(crate) fn check(survey: &Survey, models: &Models) -> Vec<Finding> {
     let mut sightings = Vec::new();
     // A finding takes far longer to write than to judge, and most causes reach many calls alike.
     let (mut written, mut noted) = (FxHashSet::default(), FxHashSet::default());
-    for subject in survey
+    let subjects = survey
         .calls
         .iter()
         .flat_map(|call| Subject::all(call, models))
-    {
+        .collect_vec();
+    for subject in &subjects {
         let call = subject.call;
         for (at, part) in call.parts.iter().enumerate() {
-            let Some(verdict) = judge(&subject, at, part) else {
+            let Some(verdict) = judge(subject, at, part) else {
                 continue;
             };
             let (rule, exposure) = (verdict.rule, subject.exposure(at));
@@ -71,7 +75,7 @@ pub(crate) fn check(survey: &Survey, models: &Models) -> Vec<Finding> {
             );
             let is_first = written.insert(key);
             let finding = (is_first && exposure != Exposure::Tail)
-                .then(|| report(&subject, at, verdict, exposure));
+                .then(|| report(subject, at, verdict, exposure));
             sightings.push(Sighting {
                 call,
                 rule,
@@ -88,10 +92,17 @@ pub(crate) fn check(survey: &Survey, models: &Models) -> Vec<Finding> {
             breakpoint_on_volatile::check,
             static_after_dynamic::check,
             cache_key::check,
+            lookback::check,
         ];
-        let found = of_call.into_iter().flat_map(|check| check(&subject));
-        let found = found.chain(system_changed::live_parts(&subject, &mut noted));
-        let found = found.chain(missing_breakpoint::check(&subject, survey.mentions_caching));
+        let found = of_call.into_iter().flat_map(|check| check(subject));
+        let found = found.chain(system_changed::live_parts(subject, &mut noted));
+        let found = found.chain(missing_breakpoint::check(subject, survey));
+        let candidate = Subject::candidate(call, survey).filter(|_| !subject.needs_markers());
+        let found = found.chain(
+            candidate
+                .iter()
+                .flat_map(|it| missing_breakpoint::check(it, survey)),
+        );
         sightings.extend(found.map(|(place, finding)| Sighting {
             call,
             rule: finding.rule,
@@ -101,7 +112,9 @@ pub(crate) fn check(survey: &Survey, models: &Models) -> Vec<Finding> {
             finding: Some(finding),
         }));
     }
-    merge::merge(sightings)
+    let mut findings = merge::merge(sightings, side_call::check(&subjects));
+    findings.extend(misplaced::check(survey, &findings));
+    findings
 }
 
 /// The findings of one call, each with the place that it stands at.
@@ -110,7 +123,7 @@ type Found = Vec<(Place, Finding)>;
 fn judge(subject: &Subject, at: usize, part: &Part) -> Option<Verdict> {
     match part.cause()? {
         Cause::Clock | Cause::Random => Some(volatile::judge(subject, part)),
-        Cause::Order { .. } | Cause::Json { .. } => Some(unordered::judge(part)),
+        Cause::Order { .. } | Cause::Json { .. } => Some(unordered::judge(subject, part)),
         Cause::Cut { is_edit } => history_rewritten::judge(subject, is_edit),
         _ if part.layer == Layer::Tools => tool_set_changed::judge(part),
         _ => system_changed::judge(subject, at, part),
@@ -160,6 +173,11 @@ fn explain(doubt: Doubt) -> &'static str {
         Doubt::Guess => "Part of this path is a guess.",
         Doubt::Fallback => "It is drawn only where a value is missing.",
         Doubt::Unused => "Nothing in the project calls the method that keeps it.",
+        Doubt::Data => "It is kept in a record, which may not be the one that is printed.",
+        Doubt::Age => "It is printed as a rough age, which changes now and then.",
+        Doubt::SomeCallers => {
+            "Only some callers pass it, and it stays the same for a conversation."
+        }
         Doubt::Sample => "It is in sample code.",
         Doubt::Rare => "It may happen only now and then.",
         Doubt::SideCall => "Another call sends this history whole, so this one may only quote it.",

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::subject::Exposure;
 use super::system_changed::is_ahead_of_reuse;
 use super::{Subject, content_of};
 use crate::finding::Finding;
-use crate::outcome::model_call::{Rate, Reuse};
+use crate::outcome::model_call::{Anchor, Rate, Reuse};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Content, History, Part, Place, Unseen};
@@ -25,10 +27,11 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
         .parts
         .iter()
         .enumerate()
-        .filter(|&(at, part)| is_hazard(subject, at, part));
+        .filter(|&(at, part)| is_hazard(subject, at, part))
+        .collect_vec();
     let fastest = |layer| {
         hazards
-            .clone()
+            .iter()
             .filter(|(_, part)| part.layer <= layer)
             .map(|(_, part)| part.rate)
             .max()
@@ -52,11 +55,19 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
         has_cache_key: call.has_cache_key,
         unfollowed: call.parts.iter().filter(is_unfollowed).count(),
         fastest: Layer::ALL.map(|layer| fastest(layer).unwrap_or(Rate::Never)),
-        hazards: (hazards.clone().filter(|(_, part)| is_touched(part)))
-            .filter_map(|(at, part)| Some((part.rate, hazard(subject, at, part)?)))
+        hazards: (hazards.iter().filter(|(_, part)| is_touched(part)))
+            .filter_map(|&(at, part)| Some((part.rate, hazard(subject, at, part)?)))
             .collect(),
-        at_call: subject.finding(Rule::MissingBreakpoint, &call.sink, ""),
-        at_marker: subject.finding(Rule::BreakpointOnVolatile, last_marker, ""),
+        at_call: anchor(&call.sink),
+        at_marker: anchor(last_marker),
+    }
+}
+
+fn anchor(place: &Place) -> Anchor {
+    Anchor {
+        location: place.location(),
+        excerpt: place.excerpt(),
+        identity: place.identity(),
     }
 }
 

@@ -7,8 +7,10 @@ use itertools::Itertools;
 use crate::finding::{Finding, Related, Stake};
 use crate::prompt::{Layer, Usage, tokens};
 use crate::rules::{Caching, Model, Models, Provider, Rule, Terms};
-use crate::source::facts::Marker;
-use crate::source::facts::{Call, Cause, Content, History, Part, Place, Position, Rate, Unseen};
+use crate::source::Survey;
+use crate::source::facts::{
+    Call, Cause, Content, History, Marker, Part, Place, Position, Rate, Unseen,
+};
 
 /// Fixed text is long from this many tokens, where the model's own minimum is not known.
 const USUAL_MINIMUM: u64 = 1024;
@@ -21,6 +23,8 @@ pub(crate) struct Subject<'a> {
     pub provider: Option<(&'static str, &'static Provider)>,
     /// Code also names models for it that cache in another way.
     pub(super) has_rivals: bool,
+    /// Code names no such model for it, but the project offers this provider.
+    pub(super) is_candidate: bool,
     /// The known tokens ahead of each part, and after the last.
     offsets: OnceCell<Vec<u64>>,
     prefix_end: OnceCell<usize>,
@@ -56,6 +60,7 @@ impl<'a> Subject<'a> {
                 model_name,
                 provider,
                 has_rivals: false,
+                is_candidate: false,
                 offsets: OnceCell::new(),
                 prefix_end: OnceCell::new(),
             }
@@ -92,6 +97,43 @@ impl<'a> Subject<'a> {
         } else {
             subjects
         }
+    }
+
+    /// The call as it is for a provider that needs markers, if a choice at run time may send it there.
+    pub(super) fn candidate(call: &'a Call, survey: &Survey) -> Option<Self> {
+        let sdk = call
+            .sdk
+            .filter(|_| call.is_model_open && call.provider.is_none())?;
+        // A loop through an SDK for many providers is written to run on any of them.
+        let is_for_any = call.history >= History::Kept && call.models.is_empty() && !call.by_shape;
+        let candidate = |name: &String| Self {
+            call,
+            model: None,
+            model_name: None,
+            provider: Provider::all().find(|(known, _)| known == name),
+            has_rivals: false,
+            is_candidate: true,
+            offsets: OnceCell::new(),
+            prefix_end: OnceCell::new(),
+        };
+        sdk.offers
+            .keys()
+            .map(candidate)
+            .find(|it| is_for_any || it.is_offered(survey))
+    }
+
+    /// Whether the project shows that it sends this call to this provider.
+    pub(super) fn is_offered(&self, survey: &Survey) -> bool {
+        let signs = self
+            .call
+            .sdk
+            .zip(self.provider)
+            .and_then(|(sdk, (name, _))| sdk.offers.get(name));
+        self.call.markers().next().is_some()
+            || signs
+                .into_iter()
+                .flatten()
+                .any(|sign| survey.signs.contains(&**sign))
     }
 
     /// Whether its provider caches only where it is asked to.
@@ -334,11 +376,21 @@ impl<'a> Subject<'a> {
                     _ => Exposure::Tail,
                 }
             }
+            // A turn's time or id was fixed when it was kept.
+            Layer::Messages
+                if parts[at].is_kept
+                    && matches!(parts[at].cause(), Some(Cause::Clock | Cause::Random)) =>
+            {
+                Exposure::Tail
+            }
             Layer::Messages if parts[at].is_rerendered => Exposure::Loses(Layer::Messages),
+            // A turn that stays as it is for a whole conversation is only that conversation's first.
+            Layer::Messages if parts[at].rate == Rate::Conversation => Exposure::Tail,
             // A turn that is made ahead of the loop that follows it is that loop's first, and stays as it is.
             Layer::Messages => match behind.any(|part| {
                 matches!(part.content, Content::History)
-                    && (!parts[at].is_shared || part.is_lasting)
+                    && !(parts[at].is_optional && part.is_optional)
+                    && (part.is_lasting || !parts[at].is_shared && !call.is_agent)
             }) {
                 true => Exposure::Loses(Layer::Messages),
                 false => Exposure::Tail,

@@ -13,7 +13,7 @@ use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Content, History, Part, Rate};
 
 /// The further parts that a note points to.
-const OTHERS_SHOWN: usize = 8;
+const OTHERS_SHOWN: usize = 24;
 
 /// What a part holds, and a label for it.
 fn describe(cause: Cause) -> Option<(&'static str, &'static str)> {
@@ -43,18 +43,18 @@ fn describe(cause: Cause) -> Option<(&'static str, &'static str)> {
 
 /// Whether a history, or fixed text that is long or marked, follows the part at `at`.
 pub(super) fn is_ahead_of_reuse(subject: &Subject, at: usize) -> bool {
+    subject.call.history != History::None || is_ahead_of_fixed_text(subject, at)
+}
+
+/// Whether fixed text that is long or marked follows the part at `at`. Other conversations could reuse that.
+fn is_ahead_of_fixed_text(subject: &Subject, at: usize) -> bool {
     let (call, end) = (subject.call, subject.prefix_end());
-    let is_marked = || {
-        call.markers()
-            .any(|(marker, ..)| (at..=end).contains(&marker) && subject.has_fixed_text(at..marker))
-    };
-    let is_long = || {
-        subject
-            .tokens_before(end)
-            .saturating_sub(subject.tokens_before(at))
-            >= subject.minimum()
-    };
-    call.history != History::None || is_marked() || is_long()
+    let covers_text = |marker| (at..=end).contains(&marker) && subject.has_fixed_text(at..marker);
+    subject
+        .tokens_before(end)
+        .saturating_sub(subject.tokens_before(at))
+        >= subject.minimum()
+        || call.markers().any(|(marker, ..)| covers_text(marker))
 }
 
 pub(super) fn judge(subject: &Subject, at: usize, part: &Part) -> Option<Verdict> {
@@ -89,7 +89,10 @@ pub(super) fn live_parts<'a>(
         .iter()
         .any(|part| part.layer == Layer::System && matches!(part.content, Content::Text(_)));
     let live = parts.iter().enumerate().filter(|&(at, part)| {
-        part.rate == Rate::Maybe
+        (part.rate == Rate::Maybe
+            || part.rate == Rate::Conversation
+                && !part.is_control
+                && is_ahead_of_fixed_text(subject, at))
             && (is_composed || part.cause() != Some(Cause::Input))
             && part.layer == Layer::System
             && part.cause().and_then(describe).is_some()
@@ -97,7 +100,14 @@ pub(super) fn live_parts<'a>(
             && is_ahead_of_reuse(subject, at)
     });
     let live = live
-        .sorted_by_key(|(_, part)| (part.is_control, part.doubt.is_some()))
+        .sorted_by_key(|(_, part)| {
+            (
+                part.is_control,
+                part.doubt.is_some(),
+                part.is_kept,
+                part.rate != Rate::Maybe,
+            )
+        })
         .unique_by(|(_, part)| part.place.key())
         .collect_vec();
     let note = |(&(at, first), others): (&(usize, &Part), &[(usize, &Part)])| {
@@ -105,21 +115,32 @@ pub(super) fn live_parts<'a>(
         let mut finding = subject.finding_at(
             Rule::SystemChanged,
             first,
-            format!("the system prompt holds {what}, so it may change between requests"),
+            format!(
+                "the system prompt holds {what}, so it may change between {}",
+                if first.rate == Rate::Maybe {
+                    "requests"
+                } else {
+                    "conversations"
+                }
+            ),
         );
-        let also = |(_, part): &(usize, &Part)| {
-            Some(related(
-                part.entry(),
-                format!("also: {}", describe(part.cause()?)?.1),
-            ))
-        };
-        finding.related.extend(
-            others
-                .iter()
-                .unique_by(|(_, part)| part.entry().key())
-                .filter_map(also)
-                .take(OTHERS_SHOWN),
-        );
+        // Each section of the text is shown, before any more of the places where a section is made.
+        let labelled = others
+            .iter()
+            .filter_map(|(_, part)| Some((*part, describe(part.cause()?)?.1)));
+        let joints = labelled
+            .clone()
+            .filter_map(|(part, label)| Some((part.joint.as_ref()?, label)));
+        let entries = labelled.map(|(part, label)| (part.entry(), label));
+        let places = joints
+            .unique_by(|(place, _)| place.key())
+            .interleave(entries);
+        let places = places
+            .unique_by(|(place, _)| place.key())
+            .take(OTHERS_SHOWN);
+        finding
+            .related
+            .extend(places.map(|(place, label)| related(place, format!("also: {label}"))));
         let finding = Finding {
             severity: Severity::Note,
             layer: Some(Layer::System),

@@ -58,7 +58,11 @@ pub(super) fn check(subject: &Subject) -> Found {
     let unbounded = call.markers().filter_map(|(_, part, _)| {
         let label = match () {
             _ if part.is_unbounded => "set on each item, however many there are",
-            _ if part.is_stored && call.history >= History::Kept && !call.removes_markers => {
+            _ if part.is_stored
+                && !part.is_rerendered
+                && call.history >= History::Kept
+                && !call.removes_markers =>
+            {
                 "set on a turn that is kept, and never removed"
             }
             _ => return None,

@@ -1,10 +1,10 @@
 //! `unordered-in-prefix`, `tool-order-changed` and `unsorted-json`: the same content in another order.
 
-use super::{Verdict, content_of};
+use super::{Subject, Verdict, content_of};
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Disorder, Part};
 
-pub(super) fn judge(part: &Part) -> Verdict {
+pub(super) fn judge(subject: &Subject, part: &Part) -> Verdict {
     let content = content_of(part.layer);
     let Some(Cause::Order { source, of_tools }) = part.cause() else {
         let varies = part.cause() == Some(Cause::Json { varies: true });
@@ -41,9 +41,9 @@ pub(super) fn judge(part: &Part) -> Verdict {
             "the order that tasks finish",
             "this order differs from call to call",
         ),
-        // A list that is fetched once and kept changes only if the server does so between runs.
+        // Most servers keep an order that they do not promise, so only listing for each request blocks.
         Disorder::Server => (
-            if of_tools && !part.is_shared {
+            if of_tools && !part.is_shared && part.place.symbol == subject.call.place.symbol {
                 Severity::Warning
             } else {
                 Severity::Note

@@ -69,6 +69,8 @@ pub(crate) enum Behaviour {
     Either,
     /// What its function argument returns.
     Produce,
+    /// An object whose one field is the subject.
+    Boxed,
     /// A record of what each of the subject's functions returns.
     Gather,
     /// The content of the file that the subject names.
@@ -288,6 +290,8 @@ pub(crate) struct Library {
     record_prefixes: Vec<String>,
     /// A library's base classes that add no field of their own.
     pub plain_bases: Vec<String>,
+    /// How the name of a function begins that stands for a named argument.
+    pub option_prefix: Option<String>,
     /// Types that say nothing of a value.
     untyped: Vec<String>,
     /// Globals of web frameworks that hold the request being served.

@@ -100,6 +100,12 @@ pub(crate) struct Sink {
     pub model: Vec<String>,
     /// It runs an agent's loop, which sends a growing history again and again.
     pub is_agent: bool,
+    /// It runs what these arguments, or its `receiver`, were made as: an agent, a chain or a model.
+    pub joins: Vec<String>,
+    /// Its name is a common one, so it is a sink only if it runs such a thing, or has a named argument.
+    pub needs_join: bool,
+    /// It only makes a model, for other sinks to run.
+    pub is_model: bool,
     /// Options that make it run such a loop.
     pub loops: Vec<String>,
     /// It sets its own breakpoints: always, or where one of these options is set.
@@ -142,6 +148,12 @@ pub(crate) struct Sdk {
     pub marks_blocks_only: bool,
     /// How to ask it for caching.
     pub caching_advice: Option<String>,
+    /// It serves many providers. For each that needs breakpoints, the text by which a project offers it.
+    pub offers: BTreeMap<String, Vec<String>>,
+    /// In each language, the argument that keeps a breakpoint on the newest block.
+    pub marker_argument: BTreeMap<String, String>,
+    /// That argument is never rejected, unless the project holds one of these words.
+    pub marker_is_safe_without: Option<Vec<String>>,
     pub sinks: Vec<Sink>,
     /// The calls that make a breakpoint.
     pub markers: Vec<CallPattern>,

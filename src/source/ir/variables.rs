@@ -1,7 +1,7 @@
 //! Variables: which version a name means, and the new versions that changes make.
 
 use super::scope::{Home, Place, RESULT, Scope, Slot};
-use super::{Builder, Name, NodeId, Op, Step, TOP_LEVEL};
+use super::{Builder, Name, NodeId, Op, Operator, Step, TOP_LEVEL};
 use crate::rules::source::Behaviour;
 
 /// An alias of an alias is rare, and a chain of them could be a circle.
@@ -56,9 +56,10 @@ impl Builder<'_> {
             .find(|&home| home != Home::Outer)
     }
 
-    pub fn is_parameter(&self, node: NodeId) -> bool {
+    /// Whether `node` reads a variable that may refer to a value which is held elsewhere.
+    pub fn is_reference(&self, node: NodeId) -> bool {
         matches!(&self.graph[node].op, Op::Variable { name, .. }
-            if matches!(self.home(name), Some(Home::Parameter(_) | Home::Receiver)))
+            if matches!(self.home(name), Some(Home::Parameter(_) | Home::Receiver)) || self.alias_of(name).is_some())
     }
 
     /// Whether `node` reads a variable of a function, or a part of one, that a call could change.
@@ -98,6 +99,15 @@ impl Builder<'_> {
         let name = self.name(name);
         let slot = self.scope.bind(name, Home::Local, NodeId::UNSET);
         self.set(slot, value);
+    }
+
+    /// Makes a new variable that refers to `value` itself, as one that a pattern takes out of a variant does.
+    pub fn declare_reference(&mut self, name: &str, value: NodeId) {
+        let place = self.place(value).filter(|place| *place.name != *name);
+        self.declare(name, value);
+        if let Some(slot) = self.scope.slots.last_mut() {
+            slot.alias = place;
+        }
     }
 
     /// Assigns to this function's variable of that name, making it if need be.
@@ -203,6 +213,17 @@ impl Builder<'_> {
                 }
                 Op::Super(inner) | Op::Typed(inner, _) | Op::Result(inner, 0) => (*inner, None),
                 Op::Field(base, name) => (*base, Some(Step::Field(name.clone()))),
+                // `turn.parts ?? []`: nothing in an empty list can be changed.
+                Op::Operation(Operator::Or, sides)
+                    if sides.len() == 2 && self.is_empty(sides[1]) =>
+                {
+                    (sides[0], None)
+                }
+                &Op::Choice {
+                    then, otherwise, ..
+                } if self.is_empty(otherwise) && matches!(self.graph[then].op, Op::Field(..)) => {
+                    (then, None)
+                }
                 Op::Index(base, key) => match self.graph[*base].op {
                     // One of the pair that a loop over `enumerate(items)` gets.
                     Op::Element(_) => (*base, None),
@@ -231,6 +252,10 @@ impl Builder<'_> {
             path.splice(..0, step);
             node = base;
         }
+    }
+
+    fn is_empty(&self, node: NodeId) -> bool {
+        matches!(&self.graph[node].op, Op::Collection { entries, .. } if entries.is_empty())
     }
 
     /// The collection whose own items a loop over `node` visits, as in `reversed(items[2:])`.

@@ -22,6 +22,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             (Some(Step::Last), [.., (Key::Position, last)]) => {
                 return self.value(*last, demand.rest());
             }
+            (Some(step), _) if list.names().any(|(name, _)| step.names(name)) => {
+                return self.record(list, demand);
+            }
             // `("system", text)`
             (None, [(_, role), (_, text)]) if demand.mode == Mode::Message => {
                 if let Some(role) = self.known_text(*role).and_then(Role::named) {
@@ -187,7 +190,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Flags::REPEATED
         };
         if !demand.is_turns() {
-            let items = if demand.mode == Mode::Text {
+            let is_printed = items
+                .iter()
+                .any(|it| it.trail.first(Hop::Printed).is_some());
+            let items = if demand.mode == Mode::Text || is_printed {
                 quoted(items)
             } else {
                 items

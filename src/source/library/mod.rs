@@ -19,11 +19,12 @@ pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
 pub(super) use guards::{is_first_turn, is_once_guarded};
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
+pub(super) use roles::asks_for_system;
 
 use super::ir::Label;
 use super::resolve::{Resolver, Site};
 use super::shape::{Demand, Disorder, Flags, Kind, Mode, Shapes, Step, Unseen, Value, Values};
-use crate::rules::source::Behaviour;
+use crate::rules::source::{Behaviour, Container};
 
 /// What the models here need of whoever evaluates a function's expressions.
 pub(super) trait Evaluator<'p> {
@@ -164,6 +165,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     .map(|it| self.produced(it, demand))
                     .unwrap_or_default()
             }
+            B::Boxed if demand.first().is_some() => self.value_of(call.subject, demand.rest()),
             B::Gather => match (call.subject, demand.first()) {
                 (Some(tasks), Some(step)) => self.at(tasks, &[step, Step::Invoke], demand.rest()),
                 _ => Value::new(),
@@ -242,7 +244,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
             }
             _ => vec![argument],
         });
-        let handed = self.causes_of(spread, demand);
+        // A list of arguments is passed on by a dispatcher, to a function that may use none of them.
+        let handed = spread.flat_map(|argument| {
+            let is_list = self.resolver().container(argument) == Some(Container::List);
+            self.causes_of([argument], demand)
+                .with(Flags::GUESS.when(is_list))
+        });
+        let handed: Value = handed.collect();
         result.then(handed.with(Flags::INDIRECT).via(
             call,
             super::shape::Hop::Queried,

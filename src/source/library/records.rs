@@ -40,7 +40,10 @@ impl<'p> Record<'p> {
 
     pub fn entry(site: Site<'p>, entry: &'p Entry) -> (Key<'p>, Site<'p>) {
         let key = match &entry.label {
-            Label::None => Key::Position,
+            Label::None => match option(site.to(entry.value)) {
+                Some(option) => return option,
+                None => Key::Position,
+            },
             Label::Name(name) => Key::Name(name.trim_start_matches("r#")),
             Label::Computed(key) => Key::Computed(site.to(*key)),
             Label::Spread | Label::SpreadNamed => Key::Spread,
@@ -53,6 +56,14 @@ impl<'p> Record<'p> {
             Key::Name(name) => Some((name, value)),
             _ => None,
         })
+    }
+
+    /// The key of a message that has a role and one other entry, which is then its text.
+    pub fn own_body(&self) -> Option<&'p str> {
+        match self.entries[..] {
+            [(Key::Name(role), _), (Key::Name(body), _)] if API.role_keys.has(role) => Some(body),
+            _ => None,
+        }
     }
 
     /// The value under one of these keys.
@@ -137,7 +148,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Key::Computed(key) => self.known_text(key).is_some_and(|name| step.names(name)),
             _ => false,
         };
-        let role = if step.is_content() {
+        let role = if step.is_content() || record.own_body().is_some_and(|it| step.names(it)) {
             self.role_of(record)
         } else {
             Role::None
@@ -189,13 +200,23 @@ impl<'p> dyn Evaluator<'p> + '_ {
         };
         let has_body = record.find(&API.body_keys).is_some();
         let entry = |&(key, site): &(Key<'p>, Site<'p>)| match key {
-            Key::Spread if has_body => self
-                .value(site, demand)
-                .only(|part| part.has(Flags::ELEMENT) || part.is_open()),
+            Key::Spread if has_body => match self.known(site) {
+                // Options that many messages share.
+                shared
+                    if shared.function().is_top_level() && shared.function() != site.function() =>
+                {
+                    self.markers_on(&Record::at(shared), false)
+                }
+                _ => self
+                    .value(site, demand)
+                    .only(|part| part.has(Flags::ELEMENT) || part.is_open()),
+            },
             Key::Spread => self.value(site, demand),
             Key::Computed(key) => self.value_of(copied_from(key, site), demand),
             Key::Name(name) if API.data_keys.has(name) => self.value(site, inner.text()),
-            Key::Name(name) if !API.content_keys.has(name) => Value::new(),
+            Key::Name(name) if !API.content_keys.has(name) && record.own_body() != Some(name) => {
+                Value::new()
+            }
             Key::Position if self.role_at(site).is_some_and(|given| given == role) => Value::new(),
             _ => self
                 .value(site, inner)
@@ -299,6 +320,18 @@ fn copied_from<'p>(key: Site<'p>, value: Site<'p>) -> Option<Site<'p>> {
                 _ => None,
             }
         }
+        _ => None,
+    }
+}
+
+/// Go passes named arguments as calls: `WithSystem(text)`.
+fn option(call: Site<'_>) -> Option<(Key<'_>, Site<'_>)> {
+    let prefix = call.library().option_prefix.as_deref()?;
+    match (call.op(), call.entries()) {
+        (Op::Call { .. }, [only]) => Some((
+            Key::Name(call.used_name()?.strip_prefix(prefix)?),
+            call.to(only.value),
+        )),
         _ => None,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Key, Record};
 use crate::rules::source::{API, GIVEN_ROLE, Sdk, words_of};
-use crate::source::ir::Op;
+use crate::source::ir::{Op, Operator};
 use crate::source::resolve::{Callee, Site, dotted_path};
 use crate::source::shape::Role;
 
@@ -69,5 +69,21 @@ impl<'p> dyn Evaluator<'p> + '_ {
             },
             _ => None,
         }
+    }
+}
+
+/// Whether a test is that a role is the system's.
+pub(in crate::source) fn asks_for_system(test: Site) -> bool {
+    let names_it = |side: Site| match side.op() {
+        Op::Text(word) => API.system_roles.has(word),
+        Op::Field(_, name) => words_of(name)
+            .last()
+            .is_some_and(|word| API.system_roles.has(word)),
+        _ => false,
+    };
+    match test.op() {
+        Op::Operation(Operator::Equal, _) => test.operands().any(names_it),
+        Op::Operation(Operator::And, _) => test.operands().any(asks_for_system),
+        _ => false,
     }
 }

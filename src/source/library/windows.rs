@@ -7,8 +7,8 @@ use super::expressions::{
     divides, ingredients, is_length, is_loop_test, is_past_limit, limits_in, tests_in,
 };
 use super::{Call, Evaluator};
-use crate::rules::source::Behaviour;
-use crate::source::ir::{Op, Operator};
+use crate::rules::source::{API, Behaviour};
+use crate::source::ir::{Op, Operator, Step};
 use crate::source::resolve::{Site, with_stack};
 use crate::source::shape::{Cut, Demand, Flags, Hop, Kind, Mode, Value, Values};
 
@@ -248,9 +248,66 @@ impl<'p> dyn Evaluator<'p> + '_ {
         }
     }
 
+    /// The text of a turn is replaced, in a loop over all turns, once that turn is listed somewhere.
+    pub fn cut_by_membership(&self, change: Site<'p>) -> Value<'p> {
+        let Op::Store {
+            path,
+            value: Some(value),
+            ..
+        } = change.op()
+        else {
+            return Value::new();
+        };
+        let is_text = |step: &Step| matches!(step, Step::Field(key) if API.content_keys.has(key) || API.data_keys.has(key));
+        let is_of_turn = |site: Site<'p>| {
+            ingredients(site)
+                .iter()
+                .any(|it| matches!(it.op(), Op::Element(_)))
+        };
+        let looks_up = |site: &Site<'p>| {
+            let (table, key) = match (site.op(), site.receiver(), site.entries()) {
+                (Op::Operation(Operator::Test, sides), ..) if sides.len() == 2 => {
+                    (sides[1], sides[0])
+                }
+                (Op::Call { .. }, Some(table), [key]) => (table.node, key.value),
+                _ => return false,
+            };
+            matches!(site.to(table).origin().op(), Op::Field(..))
+                && !is_of_turn(site.to(table))
+                && is_of_turn(site.to(key))
+        };
+        let is_listed = || {
+            change
+                .conditions()
+                .flat_map(ingredients)
+                .any(|it| looks_up(&it))
+        };
+        match path.iter().rev().take(2).any(is_text) && is_listed() {
+            true => self.cut(change.to(*value), true, false),
+            false => Value::new(),
+        }
+    }
+
     /// A test of a turn's position against a boundary that moves with the history's end.
     pub fn cut_by_position(&self, condition: Site<'p>, is_edit: bool) -> Value<'p> {
+        let is_later_turns = |site: &Site<'p>| match *site.op() {
+            Op::Slice {
+                start: Some(start),
+                end: None,
+                ..
+            } => ingredients(site.to(start))
+                .into_iter()
+                .any(|it| self.is_position(it)),
+            _ => false,
+        };
         let boundary = tests_in(condition).into_iter().find_map(|test| {
+            if let Some(later) = ingredients(test)
+                .into_iter()
+                .find(is_later_turns)
+                .filter(|_| is_edit)
+            {
+                return Some(later);
+            }
             let sides = match (test.op(), test.receiver()) {
                 (Op::Operation(Operator::Order | Operator::Test, _), _) => {
                     test.operands().collect_vec()
@@ -297,7 +354,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     }
 
     /// Whether this is the position of a loop's item.
-    fn is_position(&self, site: Site<'p>) -> bool {
+    pub fn is_position(&self, site: Site<'p>) -> bool {
         let site = site.origin();
         match site.op() {
             Op::Key(_) => true,

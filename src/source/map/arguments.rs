@@ -36,8 +36,7 @@ impl<'p> Contents<'p> {
         ]
     }
 
-    pub fn map(&self, change: impl Fn(&Value<'p>) -> Value<'p>) -> Self {
-        let [tools, system, messages, markers, model, cache_key] = self.values().map(change);
+    fn from_values([tools, system, messages, markers, model, cache_key]: [Value<'p>; 6]) -> Self {
         Self {
             tools,
             system,
@@ -48,24 +47,28 @@ impl<'p> Contents<'p> {
         }
     }
 
-    pub fn join(&self, other: &Self, shapes: &Shapes<'p>, site: Site<'p>) -> Self {
+    pub fn map(&self, change: impl Fn(&Value<'p>) -> Value<'p>) -> Self {
+        Self::from_values(self.values().map(change))
+    }
+
+    /// `combine` is also told whether its two values are lists of turns.
+    fn zip(&self, other: &Self, combine: impl Fn([Value<'p>; 2], bool) -> Value<'p>) -> Self {
         let (own, other) = (self.values(), other.values());
-        let joined = |at: usize| {
-            shapes.any(
+        Self::from_values(std::array::from_fn(|at| {
+            combine(
                 [own[at].clone(), other[at].clone()],
-                site,
                 std::ptr::eq(own[at], &self.messages),
             )
-        };
-        let [tools, system, messages, markers, model, cache_key] = std::array::from_fn(joined);
-        Self {
-            tools,
-            system,
-            messages,
-            markers,
-            model,
-            cache_key,
-        }
+        }))
+    }
+
+    /// As alternatives.
+    pub fn join(&self, other: &Self, shapes: &Shapes<'p>, site: Site<'p>) -> Self {
+        self.zip(other, |sides, is_list| shapes.any(sides, site, is_list))
+    }
+
+    pub fn then(&self, later: &Self) -> Self {
+        self.zip(later, |sides, _| sides.concat())
     }
 
     pub(super) fn layer(&mut self, layer: Layer) -> &mut Value<'p> {

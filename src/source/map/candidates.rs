@@ -1,12 +1,13 @@
 //! Tells by their words alone which sections of a file may hold a sink.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::sinks::{Finder, Row, system_makers};
-use crate::rules::source::{API, CallPattern, same_key, words_of};
+use crate::rules::source::{API, CallPattern, Library, same_key, words_of};
 use crate::source::lang::is_word;
 use crate::source::resolve::{Module, Section};
 
@@ -31,6 +32,22 @@ type Held<'p> = FxHashMap<&'p str, bool>;
 
 fn plain(word: &str) -> String {
     word.replace('_', "").to_lowercase()
+}
+
+/// Finds these keys as any language spells them: `a_key`, `aKey`, `AKey` or `A_KEY`. A search that
+/// ignored case could not use SIMD.
+pub(in crate::source) fn any_spelling<'a>(
+    keys: impl Iterator<Item = &'a str>,
+) -> Option<AhoCorasick> {
+    let spellings = keys.flat_map(|key| {
+        let (camel, pascal) = (key.to_lower_camel_case(), key.to_upper_camel_case());
+        [key.to_owned(), camel, pascal, key.to_uppercase()]
+    });
+    let mut builder = AhoCorasick::builder();
+    builder
+        .match_kind(MatchKind::LeftmostFirst)
+        .build(spellings.unique())
+        .ok()
 }
 
 fn names_system(written: &str) -> bool {
@@ -95,7 +112,7 @@ impl<'p> Finder<'p> {
         {
             let (before, after) = (&text[..found.start()], &text[found.end()..]);
             let word = meanings[found.pattern().as_usize()];
-            let usage = usage(before, after, module.library.bare_keys);
+            let usage = usage(before, after, module.library);
             let is_system = match &*self.words.plain[word] {
                 "role" => usage.key && names_system(&after[..after.floor_char_boundary(64)]),
                 "system" => {
@@ -179,7 +196,7 @@ impl<'p> Finder<'p> {
     }
 }
 
-fn usage(before: &str, after: &str, has_bare_keys: bool) -> Uses {
+fn usage(before: &str, after: &str, library: &Library) -> Uses {
     let is_decorator = || {
         after.starts_with(['\r', '\n'])
             && before
@@ -194,9 +211,12 @@ fn usage(before: &str, after: &str, has_bare_keys: bool) -> Uses {
             || is_decorator());
     let rest = after.trim_start_matches([' ', '\t']);
     let key = match after.strip_prefix(['"', '\'']) {
-        _ if before.ends_with(is_word) => false,
+        _ if before.ends_with(is_word) => library
+            .option_prefix
+            .as_ref()
+            .is_some_and(|it| before.ends_with(it) && called),
         Some(rest) => rest.trim_start().starts_with([':', ']']),
-        None if has_bare_keys => rest.starts_with([':', ',', '}', '\r', '\n', '=']),
+        None if library.bare_keys => rest.starts_with([':', ',', '}', '\r', '\n', '=']),
         None => {
             rest.starts_with('=') && before.trim_end().ends_with(['(', ','])
                 || after.starts_with('=')

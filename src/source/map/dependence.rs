@@ -50,7 +50,9 @@ impl<'p> Grading<'_, '_, 'p> {
                 ),
             ),
             _ if is_history_end
-                && (is_direct || part.kind() == Kind::Grows && is_printed)
+                && (is_direct
+                    || part.kind() == Kind::Grows && is_printed && !part.has(Flags::REPEATED))
+                && part.trail.after(Hop::Printed, Hop::Kept).is_none()
                 && !part.flags.contains(Flags::CONTROL | Flags::INDIRECT) =>
             {
                 (

@@ -9,6 +9,7 @@ pub(crate) use crate::source::shape::{Disorder, Flaw, Position, Unmarkable, Unse
 
 use crate::finding::{Excerpt, Fix, Location};
 use crate::prompt::Layer;
+use crate::rules::source::Sdk;
 
 #[derive(Debug)]
 pub(super) struct File {
@@ -57,6 +58,12 @@ impl Place {
         )
     }
 
+    pub(super) fn holds(&self, inner: &Self) -> bool {
+        self.path() == inner.path()
+            && self.span.start <= inner.span.start
+            && inner.span.end <= self.span.end
+    }
+
     pub(crate) fn key(&self) -> (&Path, usize, usize) {
         (self.path(), self.span.start, self.span.end)
     }
@@ -72,8 +79,7 @@ pub(crate) struct Call {
     /// Where the sink is given each of its arguments.
     pub arguments: Vec<(Layer, Place)>,
     pub api: &'static str,
-    /// How that API is asked for caching.
-    pub caching_advice: Option<&'static str>,
+    pub sdk: Option<&'static Sdk>,
     /// Known by its shape alone, so that more may be added to it out of sight.
     pub by_shape: bool,
     /// It only adds to a prompt that other code sends, or defines a tool for one.
@@ -83,6 +89,14 @@ pub(crate) struct Call {
     /// A wrapper on its way was matched by name alone, or it is sample code.
     pub is_doubtful: bool,
     pub provider: Option<&'static str>,
+    /// Its API is that provider's alone, and no format that other hosts serve too.
+    pub is_provider_sure: bool,
+    /// A setting or an input may name another model.
+    pub is_model_open: bool,
+    /// The edit that asks for caching.
+    pub marker_fix: Option<Fix>,
+    /// One round adds a turn or a block for each of any number of items.
+    pub adds_any_number_of_blocks: bool,
     /// Each model that code names for it.
     pub models: Vec<String>,
     pub is_in_loop: bool,
@@ -96,6 +110,39 @@ pub(crate) struct Call {
     pub key_causes: Vec<Part>,
     /// Some code on its way removes markers.
     pub removes_markers: bool,
+}
+
+/// A place where code sets a breakpoint, whichever request that goes into.
+#[derive(Debug)]
+pub(crate) struct Marking {
+    pub place: Place,
+    pub is_on_turns: bool,
+    /// It was followed into a request.
+    pub is_followed: bool,
+    /// The calls from there out to the code that picks a turn.
+    pub calls: Vec<Place>,
+    /// Where that code tests a turn's role.
+    pub role_tests: Vec<Place>,
+    pub faults: Vec<Misplacement>,
+}
+
+impl Marking {
+    pub(crate) fn picker(&self) -> &Place {
+        self.calls.last().unwrap_or(&self.place)
+    }
+}
+
+/// What is wrong with the way in which turns are picked for a breakpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Misplacement {
+    Unbounded,
+    /// It is written into the caller's turns. That is sure to add up if an object keeps them.
+    StaysBehind {
+        is_sure: bool,
+    },
+    SkipsToolTurns,
+    OnThinking,
+    MayBeOnEmptyText,
 }
 
 /// Where a call's earlier turns come from.
@@ -160,6 +207,10 @@ pub(crate) struct Part {
     /// Where the field that keeps it is printed.
     pub reader: Option<Place>,
     pub(super) entry: Option<Place>,
+    /// Where the section that holds it is joined to the rest of the text.
+    pub joint: Option<Place>,
+    /// It is read from a field.
+    pub is_kept: bool,
     pub doubt: Option<Doubt>,
     /// The way from `place` to the call, and what happens at each step.
     pub path: Vec<(Place, &'static str)>,
@@ -259,6 +310,12 @@ pub(crate) enum Doubt {
     Fallback,
     Unused,
     Sample,
+    /// A time or an id that a record keeps.
+    Data,
+    /// A time that is printed as a rough age.
+    Age,
+    /// It is fixed for a conversation, and only some ways to the call have it.
+    SomeCallers,
     Rare,
     SideCall,
     /// It is one field of records that differ anyway.

@@ -1,10 +1,10 @@
-//! The edits that put an order right.
+//! The edits that put an order right, or ask for caching.
 
 use super::facts::{Cause, Content, Disorder};
+use super::sinks::Sink;
 use crate::finding::{Edit, Fix};
-use crate::rules::source::Behaviour;
-use crate::rules::source::Container;
-use crate::source::ir::Op;
+use crate::rules::source::{Behaviour, Container, same_key};
+use crate::source::ir::{Label, Op};
 use crate::source::resolve::{Resolver, Site, Type};
 use crate::source::shape::Part;
 
@@ -69,7 +69,8 @@ fn sort<'p>(resolver: &Resolver<'p>, site: Site<'p>, disorder: Disorder) -> Opti
 
 /// Whether a set is known to hold only text, which can always be sorted.
 fn holds_text<'p>(resolver: &Resolver<'p>, set: Site<'p>) -> bool {
-    let is_joined = user_of(set)
+    let is_joined = set
+        .user()
         .and_then(|user| resolver.operands_of(user))
         .is_some_and(|(it, _)| it == Behaviour::Join);
     let items = resolver.items_of(set);
@@ -80,19 +81,10 @@ fn holds_text<'p>(resolver: &Resolver<'p>, set: Site<'p>) -> bool {
                 .all(|item| *item == Type::Container(Container::Text))
 }
 
-fn user_of(site: Site<'_>) -> Option<Site<'_>> {
-    let mut later = site
-        .unit
-        .graph
-        .nodes_after(site.node)
-        .map(|(node, _)| site.to(node));
-    later.find(|user| user.unit.graph.operands(user.node).contains(&site.node))
-}
-
 /// Whether a list may take an expression's place: it goes straight into a loop, or into a call
 /// that reads it to its end. One that is kept in a variable may be used as a set or an iterator.
 fn is_only_iterated<'p>(resolver: &Resolver<'p>, site: Site<'p>) -> bool {
-    user_of(site).is_some_and(|user| match user.op() {
+    site.user().is_some_and(|user| match user.op() {
         Op::Element(_) => true,
         Op::Call { .. } => {
             let behaviour = resolver.operands_of(user).map(|(behaviour, _)| behaviour);
@@ -119,24 +111,72 @@ fn sort_keys<'p>(resolver: &Resolver<'p>, call: Site<'p>) -> Option<Fix> {
         .as_ref()
         .filter(|_| matches!(call.op(), Op::Call { .. }))?;
     let key = argument.split('=').next()?;
-    let inside = source(call).strip_suffix(')')?.trim_end();
     let is_plain = call
         .entries()
         .iter()
-        .all(|given| given.name().is_none_or(|name| **name != *key))
-        && !inside.lines().next_back()?.contains('#');
-    let text = if inside.ends_with(',') {
-        format!(" {argument},")
-    } else {
-        format!(", {argument}")
-    };
+        .all(|given| given.name().is_none_or(|name| **name != *key));
     // Keys of mixed types cannot be sorted.
     let has_text_keys = resolver
         .types(call.to(call.entries().first()?.value))
         .contains(&Type::TextKeys);
-    is_plain.then(|| Fix {
+    is_plain.then_some(Fix {
         title: format!("add `{argument}`"),
         safe: has_text_keys,
-        edits: vec![insert(call.span().start + inside.len(), text)],
+        edits: vec![appended(call, argument)?],
     })
+}
+
+/// Gives a call the argument that keeps a breakpoint on its newest block.
+pub(super) fn marker(sink: Sink) -> Option<Fix> {
+    let (sdk, call) = (sink.sdk()?, sink.site);
+    let argument = sdk.marker_argument.get(call.unit.module.language.table)?;
+    let key = argument.split(['=', ':']).next()?;
+    let options = match call.library().bare_keys {
+        true => call.to(call.entries().first()?.value),
+        false => call,
+    };
+    let is_taken = |label: &Label| matches!(label, Label::Name(name) if same_key(name, key));
+    let labels = || options.entries().iter().map(|entry| &entry.label);
+    if !labels().any(|label| matches!(label, Label::Name(_))) || labels().any(is_taken) {
+        return None;
+    }
+    Some(Fix {
+        title: format!("add `{argument}`"),
+        // Options that are spread into the call may hold anything.
+        safe: labels().all(|label| matches!(label, Label::Name(_))),
+        edits: vec![appended(options, argument)?],
+    })
+}
+
+/// Adds a last entry to a call or a literal, on a line of its own if the others have theirs.
+fn appended(list: Site, entry: &str) -> Option<Edit> {
+    let (written, text) = (source(list), &*list.unit.module.text);
+    let inside = written.strip_suffix([')', '}'])?.trim_end();
+    let last = list.to(list.entries().last()?.value).span().end;
+    let rest = text.get(last..list.span().start + inside.len())?;
+    // A comment would swallow it.
+    if !matches!(rest.trim_matches([')', '"', '\'', '`', ' ']), "" | ",") {
+        return None;
+    }
+    let line = inside.lines().next_back()?;
+    let gap = match written[inside.len()..].contains('\n') {
+        true => {
+            let indent = written.lines().nth(1).unwrap_or(line);
+            let end = if written.contains("\r\n") {
+                "\r\n"
+            } else {
+                "\n"
+            };
+            format!(
+                "{end}{}",
+                &indent[..indent.len() - indent.trim_start().len()]
+            )
+        }
+        false => " ".to_owned(),
+    };
+    let text = match inside.ends_with(',') {
+        true => format!("{gap}{entry},"),
+        false => format!(",{gap}{entry}"),
+    };
+    Some(insert(list.span().start + inside.len(), text))
 }

@@ -7,10 +7,10 @@ use super::arguments::Contents;
 use super::facts::History;
 use super::requests::Request;
 use crate::prompt::Layer;
-use crate::rules::source::API;
-use crate::rules::source::Container;
+use crate::rules::source::{API, Container};
+use crate::source::ir::Op;
 use crate::source::library::is_first_turn;
-use crate::source::resolve::dotted_path;
+use crate::source::resolve::{Callee, Resolver, Type, dotted_path};
 use crate::source::shape::{
     Atom, Drawn, Flags, Hop, Kind, Part, Position, Role, Unseen, Value, Values,
 };
@@ -73,6 +73,10 @@ impl<'p> Layout<'p> {
         ])
     }
 
+    pub fn of_layer(&self, layer: Layer) -> &Value<'p> {
+        self.leaves.values()[layer as usize]
+    }
+
     /// The leaves that stand for earlier turns.
     pub fn histories(&self) -> impl Iterator<Item = Leaf<'p>> {
         self.leaves
@@ -88,7 +92,7 @@ impl<'p> Layout<'p> {
             Kind::Grows => History::InLoop,
             _ => History::Given,
         };
-        let is_agent = self.request.sink.row().is_some_and(|row| row.sink.is_agent);
+        let is_agent = self.request.is_agent();
         let all = self
             .leaves
             .messages
@@ -115,6 +119,13 @@ impl<'p> Layout<'p> {
             .messages
             .iter()
             .any(|part| matches!(part.kind(), Kind::Cut(_)) && !part.has(Flags::QUOTED))
+    }
+
+    /// Whether anything but its keys says that it is a model's request.
+    pub fn has_prompt(&self) -> bool {
+        let is_prose = |part: &Part| part.role != Role::None || part.kind() == Kind::Tool;
+        !(self.leaves.system.is_empty() && self.leaves.model.is_empty())
+            || self.layers().any(|(_, leaves)| leaves.iter().any(is_prose))
     }
 
     /// A shape of which nothing is known, such as a setting that is passed along, is no model call.
@@ -149,13 +160,15 @@ impl<'p> Layout<'p> {
                         .any(|sdk| path.first() == Some(&sdk.as_str()))
                     || !row.sink.system.is_empty() && row.sink.keys.len() > 1
             });
-        is_named || self.layers().any(|(_, leaves)| leaves.iter().any(is_known))
+        is_named
+            || !self.request.makers.is_empty()
+            || self.layers().any(|(_, leaves)| leaves.iter().any(is_known))
     }
 
     /// What a user says in a turn: whatever follows its last fixed text, or else its last variable
     /// part. With each goes whether that is sure: it is a turn's whole text, or all that varies in one.
-    pub fn questions(&self) -> FxHashMap<Leaf<'p>, bool> {
-        let is_said = |part: &&Part| {
+    pub fn questions(&self, resolver: &Resolver<'p>) -> FxHashMap<Leaf<'p>, bool> {
+        let is_said = |part: &&Part<'p>| {
             !part.has(Flags::CONTROL | Flags::INDIRECT | Flags::LIST | Flags::LENGTH)
                 && part.drawn != Drawn::Once
                 && match part.kind() {
@@ -180,11 +193,11 @@ impl<'p> Layout<'p> {
         });
         let said = said.collect_vec();
         let is_alone = said.iter().map(|part| leaf(part)).all_equal();
-        let is_sure = |part: &Part| {
-            is_alone
-                || part.trail.first(Hop::Printed).is_none()
-                    && !part.has(Flags::GUESS | Flags::REPEATED | Flags::QUOTED)
-                    && !matches!(part.kind(), Kind::Unseen(..))
+        let is_sure = |part: &Part<'p>| {
+            let is_whole_turn = part.trail.first(Hop::Printed).is_none()
+                && !part.has(Flags::GUESS | Flags::REPEATED | Flags::QUOTED)
+                && !matches!(part.kind(), Kind::Unseen(..));
+            (is_alone || is_whole_turn) && !may_be_object(resolver, part)
         };
         said.into_iter()
             .sorted_by_key(|part| is_sure(part))
@@ -215,6 +228,19 @@ pub(super) fn is_lasting(part: &Part) -> bool {
         && (part.kind() != Kind::Grows && !part.has(Flags::STORED) || part.drawn == Drawn::WhenKept)
 }
 
+/// Whether a leaf may stand for a whole object, which a turn and the system text only share as an ancestor.
+fn may_be_object<'p>(resolver: &Resolver<'p>, part: &Part<'p>) -> bool {
+    let site = part.atom.site;
+    let is_object =
+        |found: &Type| found.class().is_some() || *found == Type::Container(Container::Map);
+    match (part.kind(), site.op()) {
+        (Kind::Input(""), Op::Parameter(_)) => resolver.types(site).iter().any(is_object),
+        (Kind::Input(""), _) => true,
+        (Kind::Live(_), _) => matches!(resolver.callee(site), Callee::Project { .. }),
+        _ => false,
+    }
+}
+
 fn is_declared_list<'p>(engine: &Engine<'p>, part: &Part<'p>) -> bool {
     let is_under_key = matches!(part.kind(), Kind::Input(path) | Kind::Live(path) if API.history_keys.has(path.rsplit('.').next().unwrap_or(path)));
     is_under_key || engine.resolver.container(part.atom.site) == Some(Container::List)
@@ -224,6 +250,7 @@ fn is_declared_list<'p>(engine: &Engine<'p>, part: &Part<'p>) -> bool {
 fn split_off_system<'p>(messages: Value<'p>, known: &Value<'p>) -> (Value<'p>, Value<'p>) {
     let known: FxHashSet<Leaf> = known.iter().map(leaf).collect();
     let (mut system, mut turns, mut has_begun) = (Value::new(), Value::new(), false);
+    let mut may_have_begun = false;
     let has_system = messages.iter().any(|part| part.role == Role::System);
     for part in messages {
         let leads = !has_begun && !part.has(Flags::STORED) || is_first_turn(&part);
@@ -234,14 +261,20 @@ fn split_off_system<'p>(messages: Value<'p>, known: &Value<'p>) -> (Value<'p>, V
                 system.push(part)
             }
             (_, Role::System) if known.contains(&leaf(&part)) => {}
-            (_, Role::System) if leads => system.push(part),
+            // A system message that follows the turns of some requests may be a note among them.
+            (_, Role::System) if leads => {
+                let is_late =
+                    may_have_begun && !is_first_turn(&part) && !part.has(Flags::RERENDERED);
+                system.push(part.flagged(Flags::GUESS.when(is_late)));
+            }
             (Kind::Otherwise(_), _) => {
-                has_begun = false;
+                (has_begun, may_have_begun) = (false, false);
                 turns.push(part);
             }
             (kind, _) => {
                 let is_turn =
                     !kind.is_structure() && !matches!(kind, Kind::Cut(_) | Kind::Order(_));
+                may_have_begun |= is_history(&part) && !part.has(Flags::ELEMENT);
                 has_begun |= is_turn
                     && !part
                         .has(Flags::OPTIONAL | Flags::CONTROL | Flags::QUOTED | Flags::INDIRECT);

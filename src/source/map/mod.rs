@@ -4,12 +4,18 @@
 mod arguments;
 mod candidates;
 mod dependence;
+mod doubts;
 pub(crate) mod facts;
 mod fixes;
 mod frequency;
+mod helpers;
 mod hints;
+mod joins;
 mod layout;
+mod markings;
+mod placement;
 mod places;
+mod questions;
 mod rates;
 mod reader;
 mod requests;
@@ -21,11 +27,14 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
+pub(super) use candidates::any_spelling;
+pub(super) use markings::names_marker;
 pub(super) use sinks::Finder;
 
 use super::resolve::Resolver;
 use super::summary::Engine;
-use facts::Call;
+use facts::{Call, Marking};
+use joins::Makers;
 use layout::Layout;
 use places::Places;
 use rates::Grader;
@@ -35,6 +44,7 @@ use sinks::Sink;
 #[derive(Default)]
 pub(super) struct Mapped {
     pub calls: Vec<Call>,
+    pub markings: Vec<Marking>,
     /// The files whose model calls made the analysis panic.
     pub failed: Vec<PathBuf>,
 }
@@ -50,14 +60,22 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
     );
     let mut failed = Vec::new();
     let (mut layouts, mut bindings) = (Vec::<Layout>::new(), Bindings::default());
-    for sink in sinks {
+    let (makers, mut run) = (Makers::among(&sinks), FxHashSet::default());
+    for &sink in &sinks {
         // What is known by its shape alone may be one step towards a call that has been read.
-        if sink.is_step(engine) {
+        if sink.is_step(engine) || sink.row().is_some_and(|row| row.sink.is_model) {
             continue;
         }
         engine.sink.set(Some(sink.site));
         let read = || {
-            let requests = bindings.unread(requests::of(engine, sink)).into_iter();
+            let joined = makers.joined_by(engine, sink);
+            if joined.makers.is_empty() && sink.needs_join() {
+                return Vec::new();
+            }
+            run.extend(joined.makers.iter().map(|maker| maker.site));
+            let requests = bindings
+                .unread(requests::of(engine, sink, joined))
+                .into_iter();
             requests
                 .map(|request| Layout::of(engine, request))
                 .collect_vec()
@@ -65,11 +83,17 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
         layouts.extend(contained(engine, sink, &mut failed, read).unwrap_or_default());
     }
     engine.sink.set(None);
-    layouts.retain(|layout| !layout.request.sink.is_step(engine) && layout.says_anything());
+    layouts.retain(|layout| {
+        let sink = layout.request.sink;
+        !sink.is_step(engine) && !run.contains(&sink.site) && layout.says_anything()
+    });
     // A history that some call sends whole is only quoted by the calls that cut it.
     let uncut = layouts.iter().filter(|layout| !layout.is_cut());
     let sent_whole: FxHashSet<_> = uncut.flat_map(Layout::histories).collect();
-    let (places, grader) = (Places::default(), Grader::new(engine));
+    let (places, grader) = (
+        Places::default(),
+        Grader::new(engine, helpers::find(engine)),
+    );
     let graded = layouts.iter().filter_map(|layout| {
         contained(engine, layout.request.sink, &mut failed, || {
             grader.grade(layout, &sent_whole, &places)
@@ -77,7 +101,16 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
     });
     let mut calls = graded.collect_vec();
     calls.sort_by(|one, other| one.place.key().cmp(&other.place.key()));
-    Mapped { calls, failed }
+    let markings = grader
+        .helpers
+        .iter()
+        .map(|it| it.marking(&places, &calls))
+        .collect();
+    Mapped {
+        calls,
+        markings,
+        failed,
+    }
 }
 
 /// A panic over one call loses only that call.

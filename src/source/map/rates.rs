@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::{self, Call, Cause, Content, Doubt, Rate};
 use super::frequency::Frequencies;
+use super::helpers::Helper;
 use super::layout::{Layout, Leaf, is_history, is_replayed, leaf};
 use super::places::Places;
 use super::sinks::Form;
@@ -15,7 +16,7 @@ use super::{arguments, fixes, hints};
 use crate::prompt::Layer;
 use crate::rules::Provider;
 use crate::source::resolve::Site;
-use crate::source::shape::{Drawn, Flags, Flaw, Hop, Kind, Part, Unmarkable};
+use crate::source::shape::{Drawn, Flags, Flaw, Hop, Kind, Marker, Part, Position, Unmarkable};
 use crate::source::summary::Engine;
 
 /// A longer list of models is a catalogue to choose from, and its first rows stand for it.
@@ -25,6 +26,7 @@ const MOST_DOUBTFUL_PATHS: usize = 24;
 
 pub(super) struct Grader<'e, 'p> {
     pub engine: &'e Engine<'p>,
+    pub helpers: Vec<Helper<'p>>,
     pub frequencies: Frequencies<'e, 'p>,
     /// Where samples are all that is checked, they are what the user cares about.
     has_only_samples: bool,
@@ -54,8 +56,9 @@ struct Known<'p> {
 }
 
 impl<'e, 'p> Grader<'e, 'p> {
-    pub fn new(engine: &'e Engine<'p>) -> Self {
+    pub fn new(engine: &'e Engine<'p>, helpers: Vec<Helper<'p>>) -> Self {
         Self {
+            helpers,
             engine,
             frequencies: Frequencies::new(engine),
             has_only_samples: engine
@@ -67,7 +70,7 @@ impl<'e, 'p> Grader<'e, 'p> {
         }
     }
 
-    fn is_sample(&self, path: &Path) -> bool {
+    pub fn is_sample(&self, path: &Path) -> bool {
         !self.has_only_samples && hints::is_sample(path)
     }
 
@@ -83,7 +86,7 @@ impl<'e, 'p> Grader<'e, 'p> {
             layout,
             places,
             known: RefCell::default(),
-            questions: layout.questions(),
+            questions: layout.questions(&self.engine.resolver),
             histories: layout.histories().collect(),
             with_model: leaves.model.iter().map(leaf).collect(),
             has_lasting_history: layout.has_lasting_history(),
@@ -102,6 +105,7 @@ impl<'e, 'p> Grader<'e, 'p> {
                 .filter(|it| it.kind().is_structure())
                 .filter_map(|it| grading.part(Layer::Messages, it)),
         );
+        grading.add_markers_beside(&mut parts);
         let models = leaves
             .model
             .iter()
@@ -115,6 +119,14 @@ impl<'e, 'p> Grader<'e, 'p> {
             .iter()
             .filter_map(|part| grading.part(Layer::Tools, part));
         let row = sink.row();
+        let providers = request
+            .rows()
+            .filter_map(|row| row.sink.provider.as_deref())
+            .unique();
+        let named_provider = providers
+            .exactly_one()
+            .ok()
+            .and_then(|name| Provider::names().find(|it| *it == name));
         let is_whole = |row: super::sinks::Row| {
             !row.sink.messages.is_empty() && !row.sink.overrides
                 || row.sink.is_agent
@@ -133,15 +145,30 @@ impl<'e, 'p> Grader<'e, 'p> {
                 (Some(_), None) => "declared in config",
                 _ => "system message",
             },
-            caching_advice: sink.sdk().and_then(|sdk| sdk.caching_advice.as_deref()),
+            sdk: sink.sdk(),
             by_shape: sink.is_by_shape(),
             is_fragment: matches!(sink.form, Form::Hook(..)) || !row.is_some_and(is_whole),
-            is_agent: row.is_some_and(|row| row.sink.is_agent),
-            is_doubtful: request.is_guess || self.is_sample(&request.site.unit.module.path),
-            provider: row
-                .and_then(|row| row.sink.provider.as_deref())
-                .and_then(|name| Provider::names().find(|it| *it == name))
-                .or(sink.sdk().and_then(|sdk| sdk.provider.as_deref())),
+            is_agent: request.is_agent(),
+            is_doubtful: request.is_guess
+                || sink.is_by_shape() && !layout.has_prompt()
+                || self.is_sample(&request.site.unit.module.path),
+            provider: named_provider
+                .or(request.rows().find_map(|row| row.sdk?.provider.as_deref())),
+            is_provider_sure: named_provider.is_some()
+                && row.is_some_and(|row| row.sink.provider.is_some()),
+            is_model_open: leaves
+                .model
+                .iter()
+                .all(|it| it.has(Flags::CONTROL) || !it.kind().is_fixed())
+                || leaves
+                    .model
+                    .iter()
+                    .any(|it| !it.has(Flags::CONTROL) && !it.kind().is_fixed()),
+            marker_fix: fixes::marker(sink),
+            adds_any_number_of_blocks: leaves
+                .messages
+                .iter()
+                .any(|it| it.flags.contains(Flags::STORED | Flags::REPEATED)),
             models: models.unique().take(MOST_MODELS).collect(),
             is_in_loop: !request.loops.is_empty(),
             history: layout.history(),
@@ -162,6 +189,48 @@ impl<'e, 'p> Grader<'e, 'p> {
 }
 
 impl<'p> Grading<'_, '_, 'p> {
+    /// Adds the markers that the sending function has set in a way that could not be followed.
+    fn add_markers_beside(&self, parts: &mut Vec<facts::Part>) {
+        let (engine, request) = (self.grader.engine, &self.layout.request);
+        for helper in &self.grader.helpers {
+            let (layer, position) = match helper.placement {
+                Some(_) => (Layer::Messages, Position::Last),
+                None => (Layer::System, Position::Unknown),
+            };
+            let place = self.places.of(helper.marker.value);
+            let is_known = |part: &facts::Part| {
+                matches!(part.content, Content::Marker(_))
+                    && (part.layer == layer || place.holds(&part.place))
+            };
+            if parts.iter().any(is_known) || !helper.is_beside(engine, request) {
+                continue;
+            }
+            let marker = Kind::Marker(Marker {
+                position,
+                lifetime: None,
+                flaw: None,
+                call: None,
+            });
+            let marker = engine.shapes.part(marker, helper.marker.value);
+            let end = parts.iter().take_while(|part| part.layer <= layer).count();
+            parts.splice(
+                end..end,
+                self.part(layer, &marker.flagged(Flags::GUESS | Flags::OPTIONAL)),
+            );
+        }
+    }
+
+    fn is_counted(&self, marker: &Part<'p>) -> bool {
+        let is_it = |helper: &&Helper<'p>| {
+            let (own, span) = (helper.marker.value, marker.atom.site.span());
+            own.unit == marker.atom.site.unit
+                && own.span().start <= span.start
+                && span.end <= own.span().end
+        };
+        let mut helpers = self.grader.helpers.iter().filter(is_it);
+        matches!(marker.kind(), Kind::Marker(_)) && helpers.any(|helper| helper.is_counted)
+    }
+
     fn layer(&self, layer: Layer, leaves: &[Part<'p>]) -> Vec<facts::Part> {
         // A test of whether a value is there adds nothing to that value.
         let sent = leaves
@@ -255,7 +324,9 @@ impl<'p> Grading<'_, '_, 'p> {
             is_control,
             is_optional: part.has(Flags::OPTIONAL),
             is_alternative: part.has(Flags::ALTERNATIVE),
-            is_unbounded: part.has(Flags::REPEATED) && !part.has(Flags::CHOSEN),
+            is_unbounded: part.has(Flags::REPEATED)
+                && !part.has(Flags::CHOSEN)
+                && !self.is_counted(part),
             is_stored: part.has(Flags::STORED),
             is_rerendered: part.has(Flags::RERENDERED) || is_replayed(part),
             is_shared: !matches!(part.drawn, Drawn::OnTheWay | Drawn::ForEachRequest),
@@ -275,7 +346,13 @@ impl<'p> Grading<'_, '_, 'p> {
                 .first(Hop::Printed)
                 .filter(|_| is_varying && site.is_none())
                 .map(|site| self.places.of(site)),
-            doubt: self.doubt(part, &content, &place),
+            joint: part
+                .trail
+                .last(Hop::Printed)
+                .filter(|_| is_varying)
+                .map(|site| self.places.of(site)),
+            is_kept: part.drawn == Drawn::WhenKept,
+            doubt: self.doubt((layer, part), (&content, rate), &place),
             fix: fixes::fix(&self.grader.engine.resolver, part, &content, site),
             content,
             path,
@@ -394,34 +471,6 @@ impl<'p> Grading<'_, '_, 'p> {
             _ => Rate::Request,
         }
     }
-
-    fn doubt(&self, part: &Part<'p>, content: &Content, place: &facts::Place) -> Option<Doubt> {
-        let is_unused =
-            |write: Site<'p>| {
-                write.function().outwards().last().is_some_and(|it| {
-                    self.grader.engine.resolver.is_unused(it) && it.owner().is_some()
-                })
-            };
-        Some(match (content, part.kind()) {
-            (Content::Marker(_), _) if part.has(Flags::GUESS) => Doubt::Guess,
-            (Content::Varying(_), _) if part.has(Flags::GUESS) => Doubt::Guess,
-            (Content::Varying(_), _) if self.grader.is_sample(place.path()) => Doubt::Sample,
-            (Content::Varying(Cause::Random), _) if part.has(Flags::FALLBACK) => Doubt::Fallback,
-            (Content::Varying(_), Kind::Cut(cut)) if !cut.recurs || part.has(Flags::RARE) => {
-                Doubt::Rare
-            }
-            (Content::Varying(_), Kind::Cut(_))
-                if part.drawn == Drawn::WhenKept && self.when(part) == Rate::Maybe =>
-            {
-                Doubt::Rare
-            }
-            (Content::Varying(_), Kind::Cut(_)) if self.is_side_call => Doubt::SideCall,
-            (Content::Varying(_), _) if part.trail.first(Hop::Kept).is_some_and(is_unused) => {
-                Doubt::Unused
-            }
-            _ => return None,
-        })
-    }
 }
 
 /// The fields that are read of a leaf.
@@ -433,6 +482,7 @@ pub(super) fn path_of<'p>(part: &Part<'p>) -> &'p str {
 }
 
 fn is_model_id(text: &str) -> bool {
-    !text.contains(char::is_whitespace)
+    text.starts_with(char::is_alphanumeric)
+        && !text.contains(char::is_whitespace)
         && text.contains(|letter: char| letter == '-' || letter.is_ascii_digit())
 }

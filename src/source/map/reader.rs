@@ -55,6 +55,11 @@ impl<'p> Reader<'_, '_, 'p> {
         contents.model = model_paths
             .flat_map(|path| {
                 let causes = self.argument(path, Demand::of(Mode::Causes)).causes();
+                // A model that a library makes from its name depends on that name.
+                let causes = causes.each(|part| Part {
+                    flags: part.flags - Flags::INDIRECT,
+                    ..part
+                });
                 self.argument(path, Demand::defined())
                     .then(causes.with(Flags::CONTROL))
             })
@@ -244,6 +249,9 @@ impl<'p> Reader<'_, '_, 'p> {
     pub(super) fn written(&self, path: &'p str) -> Option<Site<'p>> {
         let inner = |site: Site<'p>, key: &Step| {
             let record = Record::at(self.frame.known(site));
+            if let Some(position) = key.name().and_then(|it| it.parse::<usize>().ok()) {
+                return Some(record.entries.get(position)?.1);
+            }
             record
                 .names()
                 .find(|(name, _)| key.names(name))

@@ -1,12 +1,15 @@
 //! Follows a request up through its wrappers, to the places that bind its system text and history.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{self, Contents};
-use super::sinks::Sink;
+use super::joins::Joined;
+use super::questions;
+use super::sinks::{Row, Sink};
 use crate::source::resolve::{FunctionRef, Resolver, Site};
 use crate::source::shape::{Drawn, Flags, Kind, Mode, Part, Role, Shapes, Values};
 use crate::source::summary::{Engine, Repeat};
@@ -19,11 +22,24 @@ pub(super) struct Request<'p> {
     pub contents: Contents<'p>,
     /// The loops at `site` or in a wrapper that repeat it.
     pub loops: Vec<Repeat<'p>>,
+    /// The sinks that made the agent or the model which it runs.
+    pub makers: Rc<[Sink<'p>]>,
     /// A wrapper was matched by its name alone.
     pub is_guess: bool,
 }
 
 impl<'p> Request<'p> {
+    /// Its sink's row, and those of what that runs.
+    pub fn rows(&self) -> impl Iterator<Item = Row<'p>> + Clone {
+        std::iter::once(&self.sink)
+            .chain(&*self.makers)
+            .filter_map(|sink| sink.row())
+    }
+
+    pub fn is_agent(&self) -> bool {
+        self.rows().any(|row| row.sink.is_agent)
+    }
+
     /// Two ways to one call are alternatives.
     fn join(&mut self, other: &Self, shapes: &Shapes<'p>) {
         self.contents = self.contents.join(&other.contents, shapes, self.site);
@@ -79,14 +95,16 @@ impl<'p> Bindings<'p> {
     }
 }
 
-pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>) -> Vec<Request<'p>> {
+pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) -> Vec<Request<'p>> {
     let loops = |site| engine.repeats_around(site);
-    let contents = arguments::read(engine, sink);
+    let mut contents = joined.contents.then(&arguments::read(engine, sink));
+    questions::link(&mut contents, &engine.shapes);
     let first = Request {
         sink,
         site: sink.site,
         contents,
         loops: loops(sink.site),
+        makers: joined.makers.into(),
         is_guess: false,
     };
     if wrappers(&first).next().is_none() {
@@ -118,7 +136,8 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>) -> Vec<Request<'p>> {
             } else {
                 Flags::empty()
             };
-            let raised = Request {
+            let mut raised = Request {
+                makers: request.makers.clone(),
                 sink,
                 site: caller.call,
                 contents: request
@@ -127,6 +146,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>) -> Vec<Request<'p>> {
                 loops: [&request.loops[..], &loops(caller.call)].concat(),
                 is_guess: request.is_guess || caller.is_guess,
             };
+            questions::link(&mut raised.contents, &engine.shapes);
             pending
                 .entry(turn(caller.call))
                 .and_modify(|known| known.join(&raised, &engine.shapes))

@@ -71,6 +71,26 @@ impl<'p> Sink<'p> {
         let is_body = matches!(self.site.op(), Op::Collection { .. })
             && self.row().is_some_and(|row| row.sink.keys.len() > 1);
         matches!(self.form, Form::Arguments(row) if !row.sink.messages.is_empty() && !row.sink.overrides && (is_body || !self.is_by_shape()))
+            && !self.needs_join()
+    }
+
+    /// Whether it is only a common name, unless it runs something that another sink made.
+    pub(super) fn needs_join(self) -> bool {
+        self.row().is_some_and(|row| {
+            let is_layer = |name| {
+                row.sink
+                    .messages
+                    .iter()
+                    .take(1)
+                    .any(|key| same_key(key, name))
+            };
+            let options = Record::at(self.site)
+                .entries
+                .into_iter()
+                .map(|(_, it)| it.origin());
+            let mut records = options.chain([self.site]).map(Record::at);
+            row.sink.needs_join && !records.any(|it| it.names().any(|(name, _)| is_layer(name)))
+        })
     }
 
     /// Whether what it holds goes on to another sink.
@@ -88,6 +108,7 @@ impl<'p> Sink<'p> {
         let is_call = matches!(self.site.op(), Op::Call { .. });
         match self.row() {
             Some(row) if row.sink.defines_tool => 5,
+            Some(row) if row.sink.messages.is_empty() && !self.is_by_shape() => 1,
             Some(_) if !self.is_by_shape() => u8::from(!is_call),
             Some(row) if row.sink.keys.len() == 1 => 4,
             Some(_) => 2 + u8::from(is_call),
@@ -259,6 +280,7 @@ impl<'p> Finder<'p> {
                 .any(|call| call.ends_as(name) && call.matches(&path()))
                 && sink.decorates.is_none()
                 && sink.requires.iter().all(is_given)
+                && (!sink.needs_join || site.receiver().is_some())
         };
         let row = (has_arguments && !name.is_empty())
             .then(|| self.row_for(site, is_called))
@@ -311,7 +333,7 @@ fn is_system_literal(record: &Record) -> bool {
         }
         _ => {
             record.find(&API.role_keys).is_some_and(is_system)
-                && record.find(&API.body_keys).is_some()
+                && (record.find(&API.body_keys).is_some() || record.own_body().is_some())
         }
     }
 }

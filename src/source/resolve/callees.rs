@@ -17,6 +17,15 @@ pub(in crate::source) enum Target<'p> {
     Class(ClassRef<'p>),
 }
 
+impl<'p> Target<'p> {
+    pub fn function(self) -> Option<FunctionRef<'p>> {
+        match self {
+            Self::Function(function) => Some(function),
+            Self::Class(_) => None,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub(in crate::source) enum Callee<'p> {
     /// Code in the project. It is a guess if only the method's name matches.

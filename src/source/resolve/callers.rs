@@ -157,7 +157,7 @@ impl<'p> Resolver<'p> {
     }
 
     /// The calls and literals that may make an object of this class.
-    pub(super) fn constructions(&self, class: ClassRef<'p>) -> Vec<Site<'p>> {
+    pub fn constructions(&self, class: ClassRef<'p>) -> Vec<Site<'p>> {
         let home = class.unit.module;
         let methods = self.methods(class);
         let own_names = ["cls", "Self"];

@@ -131,6 +131,17 @@ impl<'p> Site<'p> {
         operands.into_iter().map(move |node| self.to(node))
     }
 
+    /// The first node that is made from its value.
+    pub fn user(self) -> Option<Self> {
+        let graph = self.unit.graph;
+        let mut later = graph.nodes_after(self.node).map(|(node, _)| node);
+        let user = later.find(|&node| {
+            !matches!(graph[node].op, Op::Called { .. })
+                && graph.operands(node).contains(&self.node)
+        });
+        user.map(|node| self.to(node))
+    }
+
     /// The expression that a variable holds.
     pub fn definition(self) -> Self {
         self.to(self.unit.graph.definition(self.node))

@@ -72,6 +72,12 @@ impl<'p> Resolver<'p> {
         })
     }
 
+    /// Whether only a parser or a framework gives a field its value.
+    pub fn is_filled_out_of_sight(&self, class: ClassRef<'p>, field: &'p str) -> bool {
+        let is_default = |write: &Write| matches!(write, Write::Initializer(_));
+        self.writes(class, field).iter().all(is_default)
+    }
+
     fn outside_writes(&self, class: ClassRef<'p>, field: &'p str) -> Vec<Write<'p>> {
         let (home, family) = (class.unit.module, self.family(class));
         let is_changed = |before: &str, after: &str| {

@@ -74,6 +74,8 @@ pub(in crate::source) enum Step<'p> {
     Last,
     /// What calling it gives.
     Invoke,
+    /// The calls of a library that made it.
+    Maker,
 }
 
 impl<'p> Step<'p> {

@@ -59,6 +59,8 @@ bitflags::bitflags! {
         const SORTED = 1 << 23;
         /// It belongs to a tool that is loaded on demand.
         const DEFERRED = 1 << 24;
+        /// It is in a field of one of the many objects of a class, and which one is not known.
+        const ANY_OBJECT = 1 << 26;
     }
 }
 
@@ -75,6 +77,7 @@ impl Flags {
         .union(Self::RERENDERED)
         .union(Self::RARE)
         .union(Self::FALLBACK)
+        .union(Self::ANY_OBJECT)
         .union(Self::GUESS);
 }
 

@@ -79,6 +79,12 @@ impl<'p> Trail<'p> {
         steps.find(|(_, hop)| *hop == later).map(|(site, _)| site)
     }
 
+    /// Whether it takes a step of the kind `earlier` before any of the kind `later`.
+    pub fn is_before(self, earlier: Hop, later: Hop) -> bool {
+        let mut steps = self.walk(false, 1 << earlier as u8 | 1 << later as u8);
+        steps.next().is_some_and(|(_, hop)| hop == earlier)
+    }
+
     pub fn last(self, hop: Hop) -> Option<Site<'p>> {
         self.walk(true, 1 << hop as u8).next().map(|(site, _)| site)
     }

@@ -27,6 +27,18 @@ impl<'p> Frame<'_, 'p> {
             return library.at(callee, &[Step::Invoke], demand);
         }
         let value = match self.resolver().callee(site) {
+            Callee::External | Callee::Unresolved if demand.first() == Some(Step::Maker) => {
+                let made = site.receiver().map(|it| self.value(it, demand));
+                return made.unwrap_or_default().then(shapes.one(Kind::Maker, site));
+            }
+            // `prompt.pipe(model)` is made of both.
+            Callee::Library {
+                behaviour: Behaviour::Same,
+                ..
+            } if demand.first() == Some(Step::Maker) => {
+                let operands = site.receiver().into_iter().chain(site.operands().skip(1));
+                return operands.flat_map(|it| self.value(it, demand)).collect();
+            }
             Callee::Project { targets, .. } if self.is_reply(site, &targets, demand) => {
                 library.unknown(site, demand, Kind::Live)
             }
@@ -160,8 +172,14 @@ impl<'p> Frame<'_, 'p> {
     /// A call of a function whose code is out of sight.
     fn foreign(&self, site: Site<'p>, reason: Unseen, demand: Demand<'p>) -> Value<'p> {
         let (library, record) = (self.library(), Record::at(site));
-        if let Some((class, name, inner)) = demand.last_member(false) {
-            return self.shapes().field(class, name, inner);
+        if let Some((class, name, _)) = demand.last_member(false) {
+            let is_parsed = self.resolver().is_filled_out_of_sight(class, name);
+            let parsed = is_parsed.then(|| self.shapes().unseen(Unseen::Parsed, site, demand));
+            return parsed
+                .into_iter()
+                .chain(self.engine.member(demand, false))
+                .flatten()
+                .collect();
         }
         let is_namespace = |found: &Type| matches!(found, Type::External(_) | Type::Module(_));
         let receiver = site
@@ -201,7 +219,9 @@ impl<'p> Frame<'_, 'p> {
         {
             return value.to_vec();
         }
-        let result = match site.is_awaited() {
+        // A library's object that the program holds, such as a store or a host, is asked for its state.
+        let is_held = receiver.is_some_and(|it| matches!(it.origin().op(), Op::Field(..)));
+        let result = match site.is_awaited() || is_held && demand.mode == Mode::Text {
             true => library.unknown(site, demand, Kind::Live),
             false => library.unknown(site, demand, |path| Kind::Unseen(reason, path)),
         };

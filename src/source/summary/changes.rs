@@ -3,12 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::apply::Application;
-use super::conditions::asks_for_system;
 use super::loops::last_change;
 use super::{Frame, Output};
 use crate::rules::source::API;
 use crate::source::ir::{self, Op, Role as Purpose};
-use crate::source::library::{Before, Call, Evaluator, Key, Record};
+use crate::source::library::{Before, Call, Evaluator, Key, Record, asks_for_system};
 use crate::source::resolve::{FunctionRef, Site, Write};
 use crate::source::shape::{
     Demand, Depth, Disorder, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Step,
@@ -260,6 +259,12 @@ impl<'p> Frame<'_, 'p> {
         demand: Demand<'p>,
     ) -> Value<'p> {
         let library = self.library();
+        let is_of_turn = demand.is_turns() && matches!(path, [ir::Step::Each(_), ..]);
+        let old = if is_of_turn {
+            library.cut_by_membership(site).then(old)
+        } else {
+            old
+        };
         let (mut mode, mut keys) = (demand.mode, Vec::new());
         for step in path {
             mode = match (mode, self.key_of(site, step)) {

@@ -3,7 +3,7 @@
 use super::Frame;
 use crate::rules::source::{API, Behaviour};
 use crate::source::ir::{self, Op, Operator};
-use crate::source::library::{Evaluator, ingredients, measured, tests_in};
+use crate::source::library::{Evaluator, asks_for_system, ingredients, measured, tests_in};
 use crate::source::resolve::{Site, with_stack};
 use crate::source::shape::{Demand, Flags, Hop, Kind, Mode, Part, Role, Value, Values, align};
 
@@ -57,6 +57,7 @@ impl<'p> Frame<'_, 'p> {
         let differing = sides.differing().only(|part| !part.kind().is_structure());
         let is_about_role = is_role_test(condition);
         let is_converted = has_items.contains(&true) && demand.mode.is_prose();
+        let is_of_tools = matches!(demand.mode, Mode::Tools | Mode::Members);
         let deciding = match () {
             _ if differing.is_empty() || is_about_role => Value::new(),
             _ if is_converted
@@ -71,7 +72,7 @@ impl<'p> Frame<'_, 'p> {
                 }
             }
             _ if !is_control_wanted(&differing, demand) => Value::new(),
-            _ if matches!(demand.mode, Mode::Tools | Mode::Members)
+            _ if is_of_tools
                 && [Some(then), otherwise]
                     .into_iter()
                     .flatten()
@@ -79,9 +80,13 @@ impl<'p> Frame<'_, 'p> {
             {
                 Value::new()
             }
-            _ => self
-                .deciding(condition, demand)
-                .via(condition, Hop::Decides, self.shapes()),
+            _ => {
+                self.deciding(condition, demand)
+                    .via(condition, Hop::Decides, self.shapes())
+                    .with(Flags::GUESS.when(
+                        is_of_tools && !picks_tools(condition, [Some(then), otherwise], demand),
+                    ))
+            }
         };
         let is_list = matches!(demand.mode, Mode::Turns | Mode::Message | Mode::Content);
         let between = is_list.then(|| self.shapes().part(Kind::Otherwise(0), condition));
@@ -227,6 +232,24 @@ fn only_tests<'p>(condition: Site<'p>, branch: Site<'p>) -> bool {
             .all(|name| name.is_some() && made_from.contains(name))
 }
 
+/// Whether a choice is plainly between tools. Two versions of a larger object that holds them may
+/// differ only in how far each could be followed.
+fn picks_tools(condition: Site, sides: [Option<Site>; 2], demand: Demand) -> bool {
+    let is_early_exit = matches!(condition.op(), Op::Operation(Operator::Nested, _));
+    let sets_them = |side: Site| match (side.definition().op(), demand.first()) {
+        (Op::Store { path, .. } | Op::Called { path, .. }, Some(step)) => {
+            matches!(path.first(), Some(ir::Step::Field(name)) if step.names(name))
+                && !is_early_exit
+        }
+        (Op::Collection { entries, .. }, Some(step)) => entries
+            .iter()
+            .filter_map(|it| it.name())
+            .any(|name| step.names(name)),
+        _ => false,
+    };
+    demand.path.is_empty() || sides.into_iter().flatten().any(sets_them)
+}
+
 /// Whether it matters what decides between these parts.
 fn is_control_wanted(differing: &Value, demand: Demand) -> bool {
     match demand.mode {
@@ -246,7 +269,9 @@ fn is_control_wanted(differing: &Value, demand: Demand) -> bool {
             !demand.is_stored && differing.iter().any(|part| part.role == Role::System)
         }
         // A flag that is set in two branches stands for their condition.
-        Mode::Causes => differing.iter().all(|part| part.kind().is_fixed()),
+        Mode::Causes => differing
+            .iter()
+            .all(|it| it.kind().is_fixed() || it.kind() == Kind::Setting),
         _ => false,
     }
 }
@@ -279,22 +304,6 @@ fn is_role_test(condition: Site) -> bool {
         Op::Operation(Operator::Equal | Operator::Test, _) => {
             site.operands().any(is_kind) && !asks_for_system(site)
         }
-        _ => false,
-    }
-}
-
-/// Whether a test is that a role is the system's.
-pub(super) fn asks_for_system(test: Site) -> bool {
-    let names_it = |side: Site| match side.op() {
-        Op::Text(word) => API.system_roles.has(word),
-        Op::Field(_, name) => crate::rules::source::words_of(name)
-            .last()
-            .is_some_and(|word| API.system_roles.has(word)),
-        _ => false,
-    };
-    match test.op() {
-        Op::Operation(Operator::Equal, _) => test.operands().any(names_it),
-        Op::Operation(Operator::And, _) => test.operands().any(asks_for_system),
         _ => false,
     }
 }

@@ -22,6 +22,22 @@ struct Contents<'p> {
 }
 
 impl<'p> Engine<'p> {
+    /// A reference to the last field of a known class that a demand reads.
+    pub(super) fn member(&self, demand: Demand<'p>, only_own: bool) -> Option<Value<'p>> {
+        let (class, name, inner) = demand.last_member(only_own)?;
+        let is_own = matches!(
+            demand.path[demand.path.len() - inner.path.len() - 1],
+            Step::Member { is_own: true, .. }
+        );
+        let is_any =
+            !is_own && inner.mode == Mode::Text && self.resolver.constructions(class).len() > 1;
+        Some(
+            self.shapes
+                .field(class, name, inner)
+                .with(Flags::ANY_OBJECT.when(is_any)),
+        )
+    }
+
     pub(super) fn field(
         &self,
         class: ClassRef<'p>,
@@ -118,6 +134,9 @@ impl<'p> Engine<'p> {
                         }
                         _ => false,
                     };
+                    contents
+                        .ahead
+                        .extend(kept(self.order_of_calls(site, demand), site));
                     match is_first {
                         true => contents
                             .alternatives
@@ -130,6 +149,40 @@ impl<'p> Engine<'p> {
             }
         }
         self.combined(contents, class.unit.at(ir::NodeId::UNSET), demand)
+    }
+
+    /// What decides the order in which the callers of a method that adds an item go through theirs.
+    fn order_of_calls(&self, write: Site<'p>, demand: Demand<'p>) -> Value<'p> {
+        let adds = match write.op() {
+            Op::Store { path, .. } => matches!(path.last(), Some(ir::Step::Index(_))),
+            &Op::Called { call, .. } => matches!(
+                self.resolver.operands_of(write.to(call)),
+                Some((Behaviour::Append | Behaviour::Insert, _))
+            ),
+            _ => false,
+        };
+        if !adds || !demand.path.is_empty() || !matches!(demand.mode, Mode::Tools | Mode::Members) {
+            return Value::new();
+        }
+        let callers = self
+            .resolver
+            .callers(write.function())
+            .into_iter()
+            .filter(|it| !it.is_guess);
+        let lists = callers.map(|it| it.call).chain([write]).flat_map(|call| {
+            call.loops()
+                .filter_map(move |(_, it)| Some(call.to(it.over?)))
+        });
+        let order = |list| {
+            let frame = self.anchored(list, Vec::new(), false);
+            frame
+                .finish(frame.value(list, Demand::of(Mode::Order)))
+                .causes()
+        };
+        lists
+            .flat_map(order)
+            .collect::<Value>()
+            .with(Flags::MEMBERSHIP | Flags::OPTIONAL)
     }
 
     pub(super) fn global(&self, value: Site<'p>, demand: Demand<'p>) -> Value<'p> {

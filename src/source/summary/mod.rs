@@ -133,6 +133,11 @@ impl<'p> Engine<'p> {
         self.anchored.borrow_mut().clear();
     }
 
+    /// Whether a function leads to a model call.
+    pub fn is_sender(&self, function: FunctionRef<'p>) -> bool {
+        self.senders.contains(&function)
+    }
+
     pub fn is_used(&self, site: Site<'p>) -> bool {
         self.used.borrow().contains(&site)
     }

@@ -66,8 +66,8 @@ impl<'p> Frame<'_, 'p> {
             return Value::new();
         }
         // An object that lives in a field is changed by whoever else holds it too.
-        if let Some((class, name, inner)) = demand.last_member(!base.is_receiver()) {
-            return shapes.field(class, name, inner);
+        if let Some(member) = self.engine.member(demand, !base.is_receiver()) {
+            return member;
         }
         let is_pooled = |class: &ClassRef<'p>| {
             let is_plain_data = resolver.is_message(*class)

@@ -71,16 +71,16 @@ impl<'p> Engine<'p> {
         role: Role,
         demand: Demand<'p>,
     ) -> Value<'p> {
-        let field = |only_own| {
-            let (class, name, inner) = demand.last_member(only_own)?;
-            Some(self.shapes.field(class, name, inner))
-        };
+        let field = |only_own| self.member(demand, only_own);
         if let Some(field) = field(index.is_some()) {
             return field;
         }
         let callers = self.resolver.callers(function);
         if callers.is_empty() {
-            return field(false).unwrap_or_else(|| self.input(function, index, demand));
+            let is_parsed = |(class, name, _)| self.resolver.is_filled_out_of_sight(class, name);
+            let is_input = demand.last_member(false).is_none_or(is_parsed);
+            let input = is_input.then(|| self.input(function, index, demand));
+            return input.into_iter().chain(field(false)).flatten().collect();
         }
         let passed = callers.iter().map(|caller| {
             let frame = self.at(caller.call);

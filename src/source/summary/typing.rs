@@ -51,7 +51,7 @@ impl<'p> Engine<'p> {
             _ if declared.is_union() => declared.arguments.iter().any(|it| inner(Some(it), demand)),
             Some(Container::Wrapper) => inner(declared.arguments.first(), demand),
             // A call's first result, or a tuple's item, may be of any type.
-            _ if matches!(first, Some(Step::At(_) | Step::Invoke)) => true,
+            _ if matches!(first, Some(Step::At(_) | Step::Invoke | Step::Maker)) => true,
             Some(Container::Number) => first.is_none() && matches!(demand.mode, Mode::Marker(..)),
             Some(Container::Text) if first.is_none() => {
                 !matches!(demand.mode, Mode::Tools | Mode::Members | Mode::Order)

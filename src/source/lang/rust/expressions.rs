@@ -13,8 +13,8 @@ fn entries(builder: &mut Builder, nodes: Vec<Node>) -> Vec<Entry> {
         .filter(|node| node.kind() != "attribute_item");
     let entry = |node: Node| {
         let value = expression(builder, node);
-        // A parameter may itself be a mutable reference.
-        if !builder.source(node).starts_with("&mut") && !builder.is_parameter(value) {
+        // A variable may itself be a mutable reference.
+        if !builder.source(node).starts_with("&mut") && !builder.is_reference(value) {
             builder.protect(value);
         }
         Entry::plain(value)

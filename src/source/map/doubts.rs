@@ -1,0 +1,88 @@
+//! Why a cause is not proved to spoil a request.
+
+use super::facts::{Cause, Content, Doubt, Place, Rate};
+use super::layout::leaf;
+use super::rates::Grading;
+use crate::prompt::Layer;
+use crate::source::resolve::Site;
+use crate::source::shape::{Drawn, Flags, Hop, Kind, Part};
+
+impl<'p> Grading<'_, '_, 'p> {
+    pub(super) fn doubt(
+        &self,
+        (layer, part): (Layer, &Part<'p>),
+        (content, rate): (&Content, Rate),
+        place: &Place,
+    ) -> Option<Doubt> {
+        let cause = match content {
+            Content::Marker(_) | Content::Varying(_) if part.has(Flags::GUESS) => {
+                return Some(Doubt::Guess);
+            }
+            Content::Varying(cause) => *cause,
+            _ => return None,
+        };
+        let is_unused = |write: Site<'p>| {
+            let method = write
+                .function()
+                .outwards()
+                .last()
+                .filter(|it| it.owner().is_some());
+            method.is_some_and(|it| self.grader.engine.resolver.is_unused(it))
+        };
+        match part.kind() {
+            _ if self.grader.is_sample(place.path()) => Some(Doubt::Sample),
+            _ if part.trail.first(Hop::Kept).is_some_and(is_unused) => Some(Doubt::Unused),
+            Kind::Cut(cut) => {
+                let is_seldom_run = part.drawn == Drawn::WhenKept && self.when(part) == Rate::Maybe;
+                match !cut.recurs || part.has(Flags::RARE) || is_seldom_run {
+                    true => Some(Doubt::Rare),
+                    false => self.is_side_call.then_some(Doubt::SideCall),
+                }
+            }
+            _ if matches!(cause, Cause::Clock | Cause::Random) => {
+                self.doubt_of_draw(layer, part, rate)
+            }
+            _ => None,
+        }
+    }
+
+    /// Programs read the clock and draw ids all over, and keep most of them as data.
+    fn doubt_of_draw(&self, layer: Layer, part: &Part<'p>, rate: Rate) -> Option<Doubt> {
+        let leaves = self.layout.of_layer(layer);
+        let printed = part.trail.first(Hop::Printed);
+        // An entry point's parameter that has a default may never be given.
+        let takes_its_place = |other: &Part<'p>| {
+            matches!(
+                other.kind(),
+                Kind::Input(_) | Kind::Live(_) | Kind::Unseen(..)
+            ) && !other.has(Flags::CONTROL | Flags::INDIRECT | Flags::FALLBACK)
+                && other.trail.first(Hop::Printed) == printed
+        };
+        let is_coarser =
+            |other: &Part<'p>| leaf(other) == leaf(part) && other.has(Flags::HOUR | Flags::DAY);
+        let is_raw = part.trail.is_before(Hop::Kept, Hop::Printed) || part.kind() != Kind::Clock;
+        let is_in_record = part.drawn == Drawn::WhenKept
+            && (part.has(Flags::ANY_OBJECT) && is_raw || part.has(Flags::REPEATED));
+        let is_chosen = part.has(Flags::CHOSEN | Flags::FALLBACK);
+        Some(match part.kind() {
+            Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
+            _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
+            _ if rate == Rate::Conversation && part.has(Flags::ALTERNATIVE) => Doubt::SomeCallers,
+            Kind::Clock if is_chosen && leaves.iter().any(is_coarser) => Doubt::Age,
+            Kind::Clock
+                if is_chosen
+                    && printed.is_some()
+                    && is_returned_instead(part)
+                    && leaves.iter().any(takes_its_place) =>
+            {
+                Doubt::Fallback
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Whether the clock is read under a condition, and not only used under one.
+fn is_returned_instead(part: &Part) -> bool {
+    part.has(Flags::FALLBACK) || part.atom.site.conditions().next().is_some()
+}

@@ -1,0 +1,437 @@
+//! Which turns a breakpoint is set on, read from the code that picks them.
+
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+use super::facts::Misplacement;
+use super::markings::Marker;
+use crate::rules::source::{API, Behaviour, same_key, words_of};
+use crate::source::ir::{self, Label, Op, Operator, Step};
+use crate::source::library::{Record, asks_for_system, ingredients, tests_in};
+use crate::source::resolve::{Argument, Callee, FunctionRef, Site, Target, arguments_for};
+use crate::source::summary::Engine;
+
+/// One way from a breakpoint out to the code that picks a turn for it.
+#[derive(Clone)]
+pub(super) struct Placement<'p> {
+    /// Where it is set, and then each call of the function before.
+    pub frames: Vec<Site<'p>>,
+    /// From the variable that the last frame changes, in to the breakpoint.
+    path: Vec<(Site<'p>, &'p Step)>,
+}
+
+/// The ways in which a breakpoint gets onto turns. One on system text or a tool has none.
+pub(super) fn on_turns<'p>(engine: &Engine<'p>, marker: Marker<'p>) -> Vec<Placement<'p>> {
+    let (mut pending, mut seen, mut found) = (
+        vec![Placement::at(marker)],
+        FxHashSet::default(),
+        Vec::new(),
+    );
+    while let Some(way) = pending.pop() {
+        let function = way.function();
+        if way.picks_turn(engine) {
+            found.push(way);
+        } else if !engine.is_sender(function) && seen.insert(function) {
+            let callers = engine.resolver.callers(function).into_iter();
+            pending.extend(callers.map(|caller| way.clone().with(caller.call)));
+        }
+    }
+    found
+}
+
+impl<'p> Placement<'p> {
+    pub fn at(marker: Marker<'p>) -> Self {
+        let start = Self {
+            frames: Vec::new(),
+            path: Vec::new(),
+        };
+        start.with(marker.site)
+    }
+
+    fn with(mut self, frame: Site<'p>) -> Self {
+        let change = change_by(frame);
+        let steps = change
+            .iter()
+            .flat_map(|&it| path_of(it).iter().map(move |step| (it, step)));
+        self.path.splice(..0, steps);
+        self.frames.push(frame);
+        self
+    }
+
+    /// The last frame, which picks the turn.
+    pub fn picker(&self) -> Site<'p> {
+        self.frames[self.frames.len() - 1]
+    }
+
+    pub fn function(&self) -> FunctionRef<'p> {
+        let own = self.picker().function();
+        own.outwards().last().unwrap_or(own)
+    }
+
+    fn picks_turn(&self, engine: &Engine<'p>) -> bool {
+        let mut inwards = self.path.iter().skip_while(|(_, step)| !is_item(step));
+        let is_system = self.roles().iter().all(|role| API.system_roles.has(role));
+        let is_for_system = self
+            .frames
+            .iter()
+            .flat_map(|it| it.conditions())
+            .any(asks_for_system);
+        !is_for_system
+            && (inwards.any(|(_, step)| is_body(step)) && (self.roles().is_empty() || !is_system)
+                || !is_system && self.lists(engine).next().is_some())
+    }
+
+    /// What the loops around the picker go through, from the inside out. One that counts has no list.
+    fn lists(&self, engine: &Engine<'p>) -> impl Iterator<Item = Option<Site<'p>>> {
+        let picker = self.picker();
+        let sends = engine.is_sender(self.function());
+        let loops = picker
+            .loops()
+            .map(move |(_, it)| it.over.map(|over| picker.to(over)));
+        let callbacks = picker.function().outwards().filter_map(|it| {
+            let (behaviour, over) = engine.resolver.iteration_of(it)?;
+            (behaviour != Behaviour::Then).then_some(Some(over))
+        });
+        loops
+            .filter(move |over| over.is_some() || !sends)
+            .chain(callbacks)
+    }
+
+    /// The roles that the picking function tests for.
+    fn roles(&self) -> Vec<&'p str> {
+        self.role_tests().map(|(_, role)| role).collect()
+    }
+
+    pub fn role_tests(&self) -> impl Iterator<Item = (Site<'p>, &'p str)> {
+        let is_test = |site: &Site| {
+            matches!(
+                site.op(),
+                Op::Operation(Operator::Equal | Operator::Test, _)
+            )
+        };
+        let sides = self.function().sites().filter(is_test).flat_map(|test| {
+            let listed = |side: Site<'p>| side.origin().operands().chain([side.origin()]);
+            test.operands()
+                .flat_map(listed)
+                .map(move |side| (test, side))
+        });
+        sides.filter_map(|(test, side)| {
+            let word = match side.op() {
+                Op::Text(word) => &**word,
+                Op::Field(_, name) | Op::Name(name) if name.starts_with(char::is_uppercase) => {
+                    words_of(name).last()?
+                }
+                _ => return None,
+            };
+            let roles = [&API.system_roles, &API.user_roles, &API.reply_roles];
+            roles.iter().any(|it| it.has(word)).then_some((test, word))
+        })
+    }
+
+    /// `is_cleared` says whether a file takes old breakpoints out.
+    pub fn faults(
+        &self,
+        engine: &Engine<'p>,
+        is_cleared: &dyn Fn(Site<'p>) -> bool,
+    ) -> Vec<Misplacement> {
+        let count = match self.is_unbounded(engine) {
+            true => Some(Misplacement::Unbounded),
+            false => self.stays_behind(engine, is_cleared),
+        };
+        let skips_tools = self
+            .skips_tool_turns()
+            .then_some(Misplacement::SkipsToolTurns);
+        [count, skips_tools, self.unchecked_block(engine)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// The tests that stand between the start of each frame's function and the breakpoint.
+    fn tests(&self) -> impl Iterator<Item = Site<'p>> {
+        let conditions = self.frames.iter().flat_map(|frame| frame.conditions());
+        conditions.flat_map(tests_in)
+    }
+
+    /// Whether it is set on every turn of some role, however many there are.
+    fn is_unbounded(&self, engine: &Engine<'p>) -> bool {
+        self.roles().iter().any(|role| !API.system_roles.has(role))
+            && self
+                .lists(engine)
+                .last()
+                .flatten()
+                .is_some_and(|list| is_whole(engine, list))
+            && !self.is_counted(engine)
+    }
+
+    /// Whether more than a turn's role and kind decides that it is marked, such as its position.
+    pub fn is_counted(&self, engine: &Engine<'p>) -> bool {
+        let is_in_loop =
+            |test: &Site<'p>| test.function() != self.function() || test.loops().next().is_some();
+        let counts = |test: Site<'p>| {
+            ingredients(test).into_iter().any(|it| match it.op() {
+                Op::Operation(Operator::Order | Operator::Subtract, _)
+                | Op::Key(_)
+                | Op::Flag(_) => true,
+                Op::Carried { after: Some(_), .. } | Op::Finished(_) | Op::Captured { .. } => true,
+                Op::Call { .. } => matches!(engine.resolver.callee(it), Callee::Project { .. }),
+                Op::Field(_, key) => {
+                    !API.role_keys.has(key)
+                        && !API.type_keys.has(key)
+                        && !API.body_keys.has(key)
+                        && it.library().method(key).is_none()
+                }
+                _ => engine.at(it).library().is_position(it),
+            })
+        };
+        let is_chosen = |entry: &ir::Entry| {
+            matches!(
+                self.frames[0].to(entry.value).origin().op(),
+                Op::Choice { .. }
+            )
+        };
+        self.picker()
+            .loops()
+            .last()
+            .is_some_and(|(_, it)| !it.exits.is_empty())
+            || self.tests().filter(is_in_loop).any(counts)
+            || self.frames[0].entries().iter().any(is_chosen)
+    }
+
+    /// Whether it is written into turns that the caller keeps, where the next request finds it.
+    fn stays_behind(
+        &self,
+        engine: &Engine<'p>,
+        is_cleared: &dyn Fn(Site<'p>) -> bool,
+    ) -> Option<Misplacement> {
+        // Replacing an item of a copied list leaves the caller's turn as it was.
+        let is_in_place = self
+            .path
+            .iter()
+            .skip_while(|(_, step)| !is_item(step))
+            .count()
+            > 1;
+        if !is_in_place || self.frames.iter().any(|&frame| is_cleared(frame)) {
+            return None;
+        }
+        let (mut pending, mut seen, mut fault) =
+            (vec![change_by(self.picker())?], FxHashSet::default(), None);
+        while let Some(list) = pending.pop() {
+            let root = root_of(engine, list);
+            match *root.op() {
+                _ if is_cleared(root) => return None,
+                Op::Receiver => fault = Some(Misplacement::StaysBehind { is_sure: true }),
+                Op::Parameter(index) if seen.insert(root) => {
+                    let callers = engine.resolver.callers(root.function());
+                    if callers.is_empty() {
+                        fault.get_or_insert(Misplacement::StaysBehind { is_sure: false });
+                    }
+                    let passed = callers
+                        .iter()
+                        .flat_map(|it| arguments_for(it.call, root.function(), index));
+                    pending.extend(passed.filter_map(|argument| match argument {
+                        Argument::Whole(given) => Some(given),
+                        _ => None,
+                    }));
+                }
+                _ => {}
+            }
+        }
+        fault
+    }
+
+    /// Whether it changes what its function is given, and does not only return a marked copy.
+    pub fn is_in_place(&self, engine: &Engine<'p>) -> bool {
+        let root = change_by(self.picker()).map(|change| root_of(engine, change));
+        root.is_some_and(|root| matches!(root.op(), Op::Parameter(_) | Op::Receiver))
+    }
+
+    /// Whether only a user's turns are marked, in a format that gives tool results a role of their own.
+    fn skips_tool_turns(&self) -> bool {
+        let roles = self.roles();
+        let makes_turns = |site: Site<'p>| Record::at(site).find(&API.role_keys).is_some();
+        let module = self.picker().unit.module;
+        let is_native = |word: &str| {
+            let imports = module.unit(None).sites().any(
+                |site| matches!(site.op(), Op::Import { module, .. } if module.contains(word)),
+            );
+            imports || module.path.to_string_lossy().contains(word)
+        };
+        roles.iter().any(|role| API.user_roles.has(role))
+            && !roles.iter().any(|role| API.tool_roles.has(role))
+            && !self.function().sites().any(makes_turns)
+            && !API.formats_without_tool_role.iter().any(is_native)
+    }
+
+    /// Whether it is put on a block that is picked by its position alone.
+    fn unchecked_block(&self, engine: &Engine<'p>) -> Option<Misplacement> {
+        let inside = self.path.iter().skip_while(|(_, step)| !is_body(step));
+        let &(site, block) = inside.filter(|(_, step)| is_item(step)).last()?;
+        let is_first = match block {
+            Step::First => true,
+            Step::Last => false,
+            Step::Index(key) if engine.at(site).library().is_last(site.to(*key)) => false,
+            Step::Index(key) if engine.resolver.number(site.to(*key))? == 0.0 => true,
+            _ => return None,
+        };
+        let checked = |test: Site<'p>| {
+            let helpers = match engine.resolver.callee(test.origin()) {
+                Callee::Project { targets, .. } => targets.to_vec(),
+                _ => Vec::new(),
+            };
+            let helpers = helpers.into_iter().filter_map(Target::function);
+            ingredients(test)
+                .into_iter()
+                .chain(helpers.flat_map(FunctionRef::sites))
+        };
+        let reads = |key: &str| {
+            let is_it = |site: Site| matches!(site.op(), Op::Field(_, name) | Op::Text(name) if same_key(name, key));
+            self.tests().flat_map(checked).any(is_it)
+        };
+        let thinks = || {
+            let mut sites = self.function().sites();
+            sites.any(|site| {
+                Record::at(site)
+                    .names()
+                    .any(|(key, _)| API.unmarkable_blocks.has(key))
+            })
+        };
+        let is_of_users = self.roles().iter().any(|role| API.user_roles.has(role));
+        match () {
+            _ if is_first && !is_of_users && !reads("type") && thinks() => {
+                Some(Misplacement::OnThinking)
+            }
+            _ if reads("text") => None,
+            _ => Some(Misplacement::MayBeOnEmptyText),
+        }
+    }
+}
+
+fn is_item(step: &Step) -> bool {
+    !matches!(step, Step::Field(_))
+}
+
+fn is_body(step: &Step) -> bool {
+    matches!(step, Step::Field(key) if API.body_keys.has(key))
+}
+
+fn path_of(change: Site<'_>) -> &[Step] {
+    match change.op() {
+        Op::Store { path, .. } | Op::Called { path, .. } => path,
+        _ => &[],
+    }
+}
+
+/// The change that a statement makes with `site`, to the outermost variable that it is known to reach.
+fn change_by(site: Site<'_>) -> Option<Site<'_>> {
+    let own = site.span();
+    let holds_it = |change: &Site<'_>| {
+        let given = match *change.op() {
+            Op::Store {
+                value: Some(value), ..
+            } if matches!(site.op(), Op::Store { .. }) => {
+                return site.operands().any(|it| it.node == value);
+            }
+            Op::Store {
+                value: Some(value), ..
+            }
+            | Op::Called { call: value, .. } => change.to(value).span(),
+            _ => return false,
+        };
+        given.start <= own.start && own.end <= given.end
+    };
+    let later = site
+        .unit
+        .graph
+        .nodes_in(site.node..site.function().ir().end);
+    let changes = later.map(|(node, _)| site.to(node)).filter(holds_it);
+    changes
+        .max_set_by_key(|change| path_of(*change).len())
+        .pop()
+}
+
+/// The parameter or receiver whose own turns an expression holds, or else where they are made.
+fn root_of<'p>(engine: &Engine<'p>, list: Site<'p>) -> Site<'p> {
+    let inner = |site: &Site<'p>| {
+        let site = site.definition();
+        match (site.op(), site.entries()) {
+            (
+                Op::Store { before, .. } | Op::Called { before, .. } | Op::Carried { before, .. },
+                _,
+            )
+            | (
+                Op::Finished(before)
+                | Op::Captured { before, .. }
+                | Op::Choice {
+                    otherwise: before, ..
+                },
+                _,
+            )
+            | (Op::Field(before, _) | Op::Slice { base: before, .. }, _) => Some(site.to(*before)),
+            (
+                Op::Collection {
+                    kind: ir::Kind::List,
+                    ..
+                },
+                [
+                    ir::Entry {
+                        label: Label::Spread,
+                        value,
+                    },
+                ],
+            ) => Some(site.to(*value)),
+            (Op::Call { .. }, _) => {
+                engine
+                    .resolver
+                    .operands_of(site)
+                    .filter(|(it, _)| it.is_view())?
+                    .1
+            }
+            _ => None,
+        }
+    };
+    std::iter::successors(Some(list), inner)
+        .last()
+        .unwrap_or(list)
+        .definition()
+}
+
+/// Whether a loop over `list` may visit any number of turns.
+fn is_whole<'p>(engine: &Engine<'p>, list: Site<'p>) -> bool {
+    let (mut pending, mut seen) = (vec![list], FxHashSet::default());
+    while let Some(list) = pending.pop().map(Site::origin) {
+        match *list.op() {
+            _ if !seen.insert(list) => {}
+            Op::Parameter(_) | Op::Field(..) => return true,
+            Op::Choice {
+                then, otherwise, ..
+            } => pending.extend([list.to(then), list.to(otherwise)]),
+            // A list of the turns, or of their positions, that a loop with no way out has picked.
+            Op::Finished(head) => {
+                let picking = list
+                    .to(head)
+                    .loops()
+                    .next()
+                    .filter(|(_, it)| it.exits.is_empty());
+                let is_counted = |it: &ir::Loop| {
+                    let mut nodes = list.unit.graph.nodes_in(it.nodes.clone());
+                    nodes.any(|(_, node)| matches!(node.op, Op::Operation(Operator::Order, _)))
+                };
+                let over = picking
+                    .filter(|(_, it)| !is_counted(it))
+                    .and_then(|(_, it)| it.over);
+                pending.extend(over.map(|over| list.to(over)));
+            }
+            _ => match engine.resolver.operands_of(list) {
+                Some((Behaviour::Slice | Behaviour::Take | Behaviour::Skip, _)) => {}
+                Some((behaviour, subject))
+                    if behaviour.is_view() || behaviour == Behaviour::Copy =>
+                {
+                    pending.extend(subject)
+                }
+                _ => {}
+            },
+        }
+    }
+    false
+}
