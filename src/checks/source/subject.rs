@@ -80,7 +80,8 @@ impl<'a> Subject<'a> {
             .map(Self::needs_markers)
             .all_equal();
         // A setting that holds the models of several providers gives each adapter only its own.
-        let subjects = if own.is_empty() { others } else { own }
+        let is_own_only = !own.is_empty() || call.is_provider_sure && call.is_model_open;
+        let subjects = if is_own_only { own } else { others }
             .into_iter()
             .unique_by(Self::needs_markers)
             .map(|subject| Self {

@@ -79,7 +79,7 @@ pub(super) fn judge(subject: &Subject, at: usize, part: &Part) -> Option<Verdict
     })
 }
 
-/// One note for all that only may vary in a call's system text, unless another call's is `noted` at that place.
+/// One note for all that only may vary in a call's system text, apart from what other calls' notes have `noted`.
 pub(super) fn live_parts<'a>(
     subject: &Subject<'a>,
     noted: &mut FxHashSet<(&'a Path, usize, usize)>,
@@ -110,6 +110,19 @@ pub(super) fn live_parts<'a>(
         })
         .unique_by(|(_, part)| part.place.key())
         .collect_vec();
+    let is_told = live
+        .first()
+        .is_some_and(|(_, first)| noted.contains(&first.place.key()));
+    let is_plain = |part: &Part| !part.is_control && !part.is_kept && part.doubt.is_none();
+    let live = live
+        .into_iter()
+        .filter(|(_, part)| !noted.contains(&part.place.key()) && (!is_told || is_plain(part)));
+    let live = live.collect_vec();
+    noted.extend(
+        live.iter()
+            .take(OTHERS_SHOWN / 2)
+            .map(|(_, part)| part.place.key()),
+    );
     let note = |(&(at, first), others): (&(usize, &Part), &[(usize, &Part)])| {
         let (what, label) = describe(first.cause()?)?;
         let mut finding = subject.finding_at(
@@ -150,8 +163,5 @@ pub(super) fn live_parts<'a>(
         };
         Some((first.place.clone(), finding))
     };
-    let first = live
-        .split_first()
-        .filter(|((_, first), _)| noted.insert(first.place.key()));
-    Vec::from_iter(first.and_then(note))
+    Vec::from_iter(live.split_first().and_then(note))
 }

@@ -63,7 +63,8 @@ impl<'a> Builder<'a> {
         builder
     }
 
-    pub fn finish(mut self) -> Graph {
+    pub fn finish(mut self, is_sound: bool) -> Graph {
+        self.graph.has_error = !is_sound;
         self.graph.functions[TOP_LEVEL].bindings = self.scope.bindings();
         self.graph.functions[TOP_LEVEL].end = self.next_id();
         self.graph

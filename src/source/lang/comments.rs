@@ -39,9 +39,7 @@ pub(crate) fn comments(path: &Path, text: &str) -> Vec<Comment> {
 
 /// Whether a source file is free of syntax errors.
 pub(crate) fn parses(path: &Path, text: &str) -> bool {
-    Language::of(path)
-        .and_then(|language| language.parse(path, text, &[]))
-        .is_some_and(|tree| !tree.root_node().has_error())
+    Language::of(path).is_some_and(|language| language.parses(path, text))
 }
 
 /// The code that the first of `comments` covers.

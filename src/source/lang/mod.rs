@@ -14,7 +14,6 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
 use tree_sitter::{Node, Parser, Point, Tree};
 
 use super::files::Files;
@@ -29,20 +28,27 @@ static LANGUAGES: [&Language; 4] = [
     &rust::RUST,
 ];
 
-type Spans = Vec<Range<usize>>;
-
 pub(super) struct Language {
     /// The stem of its file in `rules/languages/`.
     pub table: &'static str,
+    /// Comments are found with this, whatever the front end.
     grammar: fn(&Path) -> tree_sitter::Language,
-    /// Lowers a tree. With a class's name, its functions are that class's methods.
-    lower: fn(&mut Builder, Node, Option<&Name>),
+    front: Front,
     /// Finds functions without parsing, so that each can be parsed alone if it is ever needed.
     outline: Option<fn(&str) -> Vec<Piece>>,
-    /// Finds stretches of code that need not be parsed, in order.
-    prose: Option<fn(&str) -> Spans>,
     /// The files that an import names.
     pub locate: fn(&Files, &Path, &str) -> Vec<PathBuf>,
+}
+
+enum Front {
+    /// Lowers a tree. With a class's name, its functions are that class's methods.
+    TreeSitter(fn(&mut Builder, Node, Option<&Name>)),
+    /// A faster parser. Each function says whether its text is free of syntax errors.
+    Own {
+        lower_piece: fn(&mut Builder, &Piece) -> bool,
+        lower_around: fn(&mut Builder, &[Piece]) -> bool,
+        parses: fn(&str) -> bool,
+    },
 }
 
 /// A function or method that can be parsed alone. One with no name is never read: it is
@@ -91,44 +97,41 @@ impl Language {
 
     /// Lowers all of a file but `pieces`.
     pub fn lower_around(&self, path: &Path, text: &str, pieces: &[Piece]) -> Graph {
-        let gaps = around(0..text.len(), pieces.iter().map(|piece| piece.span.clone()));
-        let gaps = gaps
-            .into_iter()
-            .flat_map(|gap| self.code_in(text, gap))
-            .collect_vec();
-        let tree = if gaps.is_empty() {
-            None
-        } else {
-            self.parse(path, text, &gaps)
+        let mut builder = Builder::new(text, self.library());
+        let is_sound = match self.front {
+            Front::Own { lower_around, .. } => lower_around(&mut builder, pieces),
+            Front::TreeSitter(lower) => {
+                let gaps = around(0..text.len(), pieces.iter().map(|piece| piece.span.clone()));
+                let tree = (!gaps.is_empty()).then(|| self.parse(path, text, &gaps));
+                lower_tree(tree.flatten(), |root| lower(&mut builder, root, None))
+            }
         };
-        self.lower_tree(Builder::new(text, self.library()), tree, None)
+        builder.finish(is_sound)
     }
 
     pub fn lower_piece(&self, path: &Path, text: &str, piece: &Piece) -> Graph {
         let mut builder = Builder::new(text, self.library());
-        builder.shift = piece.span.start as isize;
-        let tree = text
-            .get(piece.span.clone())
-            .and_then(|code| self.parse(path, code, &self.code_in(code, 0..code.len())));
-        self.lower_tree(builder, tree, piece.owner.as_ref())
+        let is_sound = match self.front {
+            Front::Own { lower_piece, .. } => lower_piece(&mut builder, piece),
+            Front::TreeSitter(lower) => {
+                builder.shift = piece.span.start as isize;
+                let tree = text
+                    .get(piece.span.clone())
+                    .and_then(|code| self.parse(path, code, &[]));
+                lower_tree(tree, |root| lower(&mut builder, root, piece.owner.as_ref()))
+            }
+        };
+        builder.finish(is_sound)
     }
 
-    fn code_in(&self, text: &str, part: Range<usize>) -> Vec<Range<usize>> {
-        let prose = self
-            .prose
-            .zip(text.get(part.clone()))
-            .map(|(find, code)| find(code));
-        let in_text = |inner: Range<usize>| part.start + inner.start..part.start + inner.end;
-        around(part.clone(), prose.into_iter().flatten().map(in_text))
-    }
-
-    fn lower_tree(&self, mut builder: Builder, tree: Option<Tree>, owner: Option<&Name>) -> Graph {
-        if let Some(tree) = &tree {
-            (self.lower)(&mut builder, tree.root_node(), owner);
+    /// Whether a whole file is free of syntax errors.
+    pub fn parses(&self, path: &Path, text: &str) -> bool {
+        match self.front {
+            Front::Own { parses, .. } => parses(text),
+            Front::TreeSitter(_) => self
+                .parse(path, text, &[])
+                .is_some_and(|tree| !tree.root_node().has_error()),
         }
-        let mut graph = builder.finish();
-        graph.has_error = tree.is_some_and(|tree| tree.root_node().has_error());
-        graph
     }
 
     /// Parses the `parts` of `text`, or with none, all of it.
@@ -149,6 +152,14 @@ impl Language {
             parser.parse(text, None)
         })
     }
+}
+
+/// Says whether the tree is free of syntax errors.
+fn lower_tree(tree: Option<Tree>, lower: impl FnOnce(Node)) -> bool {
+    tree.is_none_or(|tree| {
+        lower(tree.root_node());
+        !tree.root_node().has_error()
+    })
 }
 
 /// What is left of `whole` without `holes`, which are in order.

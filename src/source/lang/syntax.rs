@@ -9,8 +9,13 @@ use crate::source::ir::{Builder, NodeId, Op, Operator};
 
 impl<'a> Builder<'a> {
     pub(super) fn span_of(&self, node: Node) -> Range<usize> {
+        self.shifted(node.byte_range())
+    }
+
+    /// The bytes of the file that a range of the parsed text stands for.
+    pub(super) fn shifted(&self, parsed: Range<usize>) -> Range<usize> {
         let shifted = |offset: usize| offset.saturating_add_signed(self.shift);
-        shifted(node.start_byte())..shifted(node.end_byte())
+        shifted(parsed.start)..shifted(parsed.end)
     }
 
     pub(super) fn source(&self, node: Node) -> &'a str {

@@ -107,7 +107,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 self.at(over, &[step], Demand::of(Mode::Tool))
                     .with(Flags::ELEMENT)
             }
-            (Mode::Causes | Mode::Text, Step::Last) if is_body && demand.depth == Depth::Full => {
+            (Mode::Causes | Mode::Text, Step::Last) if is_body && !demand.is_shallow() => {
                 self.causes_of([over], demand).with(Flags::NEWEST)
             }
             (Mode::Causes | Mode::Order, _) if is_body || is_kind => Value::new(),

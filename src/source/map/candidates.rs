@@ -73,6 +73,11 @@ impl Words {
             .chain(keys.clone())
             .chain(
                 rows.iter()
+                    .filter(|row| row.sink.needs_join)
+                    .filter_map(|row| Some(&**row.sink.messages.first()?)),
+            )
+            .chain(
+                rows.iter()
                     .flat_map(|row| &row.sink.hooks)
                     .filter_map(|hook| hook.rsplit('.').next()),
             )
@@ -100,9 +105,10 @@ impl Words {
 
 impl<'p> Finder<'p> {
     /// The sections of a file whose words allow a sink, which are the only ones worth parsing for one.
-    pub fn sections(&self, module: &Module) -> Vec<Section> {
+    /// With each goes whether its only sinks are common names, which need something to run.
+    pub fn sections(&self, module: &Module) -> Vec<(Section, bool)> {
         let Some((searcher, meanings)) = &self.words.spellings else {
-            return module.sections().collect();
+            return module.sections().map(|section| (section, false)).collect();
         };
         let text = &*module.text;
         let mut uses = Vec::new();
@@ -133,7 +139,7 @@ impl<'p> Finder<'p> {
             )));
         }
         let mut in_file = Held::default();
-        if !self.allows(text, &uses, &mut in_file) {
+        if self.allows(text, &uses, &mut in_file).is_none() {
             return Vec::new();
         }
         let sections = uses
@@ -142,8 +148,7 @@ impl<'p> Finder<'p> {
             .into_group_map();
         sections
             .into_iter()
-            .filter(|(_, uses)| self.allows(text, uses, &mut in_file))
-            .map(|(section, _)| section)
+            .filter_map(|(section, uses)| Some((section, self.allows(text, &uses, &mut in_file)?)))
             .sorted()
             .collect()
     }
@@ -153,13 +158,13 @@ impl<'p> Finder<'p> {
         text: &str,
         uses: &[(usize, usize, Uses, bool)],
         in_file: &mut Held<'p>,
-    ) -> bool {
+    ) -> Option<bool> {
         let mut merged = FxHashMap::<&str, Uses>::default();
         for &(_, word, usage, is_system) in uses {
             let known = merged.entry(&self.words.plain[word]).or_default();
             (known.called, known.key) = (known.called || usage.called, known.key || usage.key);
             if is_system {
-                return true;
+                return Some(false);
             }
         }
         let used = |word: &str| {
@@ -179,20 +184,25 @@ impl<'p> Finder<'p> {
                 .is_some_and(|last| used(last).called)
                 && call.words().all(has)
         };
-        system_makers().any(|call| is_called(call, &mut has))
-            || self.rows.iter().map(|row| row.sink).any(|sink| {
-                let has_keys = !sink.keys.is_empty()
-                    && sink
-                        .keys
-                        .iter()
-                        .all(|group| group.iter().any(|key| used(key).key));
-                (has_keys
-                    || sink.hooks.iter().any(|hook| has(hook))
-                    || sink.calls.iter().any(|call| is_called(call, &mut has)))
-                    && (sink.mentions.is_empty()
-                        || has_keys && sink.provider.is_some()
-                        || sink.mentions.iter().any(|word| has(word)))
-            })
+        if system_makers().any(|call| is_called(call, &mut has)) {
+            return Some(false);
+        }
+        let allowed = self.rows.iter().map(|row| row.sink).filter(|sink| {
+            let has_keys = !sink.keys.is_empty()
+                && sink
+                    .keys
+                    .iter()
+                    .all(|group| group.iter().any(|key| used(key).key));
+            (has_keys
+                || sink.hooks.iter().any(|hook| has(hook))
+                || sink.calls.iter().any(|call| is_called(call, &mut has)))
+                && (sink.mentions.is_empty()
+                    || has_keys && sink.provider.is_some()
+                    || sink.mentions.iter().any(|word| has(word)))
+        });
+        allowed
+            .map(|sink| sink.needs_join && !sink.messages.iter().take(1).any(|key| used(key).key))
+            .min()
     }
 }
 

@@ -77,6 +77,12 @@ impl<'p> Grading<'_, '_, 'p> {
             ),
             Kind::State if self.when(part) < Rate::Maybe => return None,
             Kind::State => (Cause::State, Rate::Maybe),
+            // Each object of a class has its own, wherever that came from.
+            Kind::Unseen(Unseen::Depth, _)
+                if layer == Layer::System && is_printed && part.has(Flags::ANY_OBJECT) =>
+            {
+                (Cause::Input, at_most(Rate::Maybe))
+            }
             Kind::Unseen(reason, _) if !self.is_loose_json(layer, part) => {
                 let rate = if reason == Unseen::File {
                     Rate::Deploy

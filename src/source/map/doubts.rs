@@ -68,7 +68,11 @@ impl<'p> Grading<'_, '_, 'p> {
             Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
             _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
             _ if rate == Rate::Conversation && part.has(Flags::ALTERNATIVE) => Doubt::SomeCallers,
-            Kind::Clock if is_chosen && leaves.iter().any(is_coarser) => Doubt::Age,
+            Kind::Clock
+                if is_chosen && part.has(Flags::ELAPSED) && leaves.iter().any(is_coarser) =>
+            {
+                Doubt::Age
+            }
             Kind::Clock
                 if is_chosen
                     && printed.is_some()

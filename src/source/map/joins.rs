@@ -27,14 +27,10 @@ pub(super) struct Joined<'p> {
 
 impl<'p> Makers<'p> {
     pub fn among(sinks: &[Sink<'p>]) -> Self {
-        let is_maker = |sink: &&Sink| {
-            matches!(sink.form, Form::Arguments(row) if row.sink.messages.is_empty() && !row.sink.defines_tool && !sink.is_by_shape()
-                || row.sink.is_agent && !row.sink.overrides)
-        };
         Self(
             sinks
                 .iter()
-                .filter(is_maker)
+                .filter(|sink| sink.is_maker())
                 .map(|&sink| (sink.site, sink))
                 .collect(),
         )

@@ -25,7 +25,9 @@ pub(super) struct Layout<'p> {
 
 impl<'p> Layout<'p> {
     pub fn of(engine: &Engine<'p>, request: Request<'p>) -> Self {
-        let mut leaves = request.contents.map(|value| engine.expand(value));
+        let mut leaves = request
+            .contents
+            .map(|value| engine.expand_from(value, request.merging));
         let may_be_question = super::arguments::takes_question(engine, request.sink);
         let is_list = |part: &Part<'p>| {
             part.role != Role::None

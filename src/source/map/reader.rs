@@ -54,7 +54,7 @@ impl<'p> Reader<'_, '_, 'p> {
             .chain(API.model_keys.iter().filter(|_| sink.model.is_empty()));
         contents.model = model_paths
             .flat_map(|path| {
-                let causes = self.argument(path, Demand::of(Mode::Causes)).causes();
+                let causes = self.argument(path, Demand::tested()).causes();
                 // A model that a library makes from its name depends on that name.
                 let causes = causes.each(|part| Part {
                     flags: part.flags - Flags::INDIRECT,

@@ -10,7 +10,7 @@ use super::arguments::{self, Contents};
 use super::joins::Joined;
 use super::questions;
 use super::sinks::{Row, Sink};
-use crate::source::resolve::{FunctionRef, Resolver, Site};
+use crate::source::resolve::{FunctionRef, Merging, Resolver, Site};
 use crate::source::shape::{Drawn, Flags, Kind, Mode, Part, Role, Shapes, Values};
 use crate::source::summary::{Engine, Repeat};
 
@@ -24,6 +24,7 @@ pub(super) struct Request<'p> {
     pub loops: Vec<Repeat<'p>>,
     /// The sinks that made the agent or the model which it runs.
     pub makers: Rc<[Sink<'p>]>,
+    pub merging: Merging,
     /// A wrapper was matched by its name alone.
     pub is_guess: bool,
 }
@@ -51,6 +52,7 @@ impl<'p> Request<'p> {
             .unique()
             .collect();
         self.is_guess &= other.is_guess;
+        self.merging = self.merging.min(other.merging);
     }
 }
 
@@ -97,7 +99,13 @@ impl<'p> Bindings<'p> {
 
 pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) -> Vec<Request<'p>> {
     let loops = |site| engine.repeats_around(site);
-    let mut contents = joined.contents.then(&arguments::read(engine, sink));
+    let (mut made, mut own) = (joined.contents, arguments::read(engine, sink));
+    // The turns that an agent's loop adds follow those that it is started with.
+    own.messages.extend(
+        made.messages
+            .extract_if(.., |part| part.kind() == Kind::Grows),
+    );
+    let mut contents = made.then(&own);
     questions::link(&mut contents, &engine.shapes);
     let first = Request {
         sink,
@@ -106,12 +114,13 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         loops: loops(sink.site),
         makers: joined.makers.into(),
         is_guess: false,
+        merging: Merging::default(),
     };
     if wrappers(&first).next().is_none() {
         return vec![first];
     }
     // A call is followed further only when every way to it has been, so each is followed once.
-    let ranks = callees_first(&engine.resolver, sink.site.function());
+    let ranks = callees_first(&engine.resolver, sink.site);
     let turn = |site: Site<'p>| (ranks.get(&site.function()).copied(), site.node);
     let (mut pending, mut bound) = (BTreeMap::from([(turn(sink.site), first)]), Vec::new());
     while let Some(((rank, _), request)) = pending.pop_first() {
@@ -122,9 +131,10 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                 .into_iter()
                 .filter(|it| turn(it.call).0 > rank)
                 .collect_vec();
-            (!callers.is_empty()).then_some((function, callers))
+            let merging = request.merging.and(engine.resolver.merging_of(function))?;
+            (!callers.is_empty()).then_some((function, callers, merging))
         };
-        let Some((function, callers)) = wrappers(&request).find_map(ways_up) else {
+        let Some((function, callers, merging)) = wrappers(&request).find_map(ways_up) else {
             bound.push(request);
             continue;
         };
@@ -144,6 +154,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                     .contents
                     .map(|value| frame.raise(value, caller.call, function, doubt)),
                 loops: [&request.loops[..], &loops(caller.call)].concat(),
+                merging,
                 is_guess: request.is_guess || caller.is_guess,
             };
             questions::link(&mut raised.contents, &engine.shapes);
@@ -168,8 +179,13 @@ fn wrappers<'p>(request: &Request<'p>) -> impl Iterator<Item = FunctionRef<'p>> 
 /// Ranks the functions that lead to `start`, each below its callers unless they form a circle.
 fn callees_first<'p>(
     resolver: &Resolver<'p>,
-    start: FunctionRef<'p>,
+    start: Site<'p>,
 ) -> FxHashMap<FunctionRef<'p>, usize> {
+    let calls = |function: FunctionRef<'p>| {
+        let callers = function.outwards().flat_map(|it| resolver.callers(it));
+        callers.map(|caller| caller.call).collect_vec()
+    };
+    let (near, start) = (resolver.leading_to([start], calls), start.function());
     let (mut pending, mut seen, mut finished) =
         (vec![(start, false)], FxHashSet::default(), Vec::new());
     while let Some((function, is_finished)) = pending.pop() {
@@ -177,8 +193,8 @@ fn callees_first<'p>(
             finished.push(function);
         } else if seen.insert(function) {
             pending.push((function, true));
-            let callers = function.outwards().flat_map(|it| resolver.callers(it));
-            pending.extend(callers.map(|caller| (caller.call.function(), false)));
+            let callers = calls(function).into_iter().map(Site::function);
+            pending.extend(callers.filter(|it| near.contains(it)).map(|it| (it, false)));
         }
     }
     finished.into_iter().rev().zip(0..).collect()

@@ -13,7 +13,9 @@ use crate::rules::source::{
 use crate::source::ir::Name;
 use crate::source::ir::{Kind, NodeId, Op, Operator, Step};
 use crate::source::library::Record;
-use crate::source::resolve::{Callee, FunctionRef, Program, Resolver, Site, Unit, dotted_path};
+use crate::source::resolve::{
+    Callee, FunctionRef, Module, Program, Resolver, Section, Site, Unit, dotted_path,
+};
 use crate::source::summary::Engine;
 
 #[derive(Clone, Copy)]
@@ -72,6 +74,21 @@ impl<'p> Sink<'p> {
             && self.row().is_some_and(|row| row.sink.keys.len() > 1);
         matches!(self.form, Form::Arguments(row) if !row.sink.messages.is_empty() && !row.sink.overrides && (is_body || !self.is_by_shape()))
             && !self.needs_join()
+    }
+
+    /// Whether it makes something that another sink may run.
+    pub(super) fn is_maker(self) -> bool {
+        let Form::Arguments(Row { sink, .. }) = self.form else {
+            return false;
+        };
+        let is_class = self
+            .site
+            .used_name()
+            .is_some_and(|it| self.site.library().is_constructor(it));
+        !self.is_by_shape()
+            && !sink.defines_tool
+            && !sink.overrides
+            && (sink.messages.is_empty() || is_class && !sink.loops.is_empty())
     }
 
     /// Whether it is only a common name, unless it runs something that another sink made.
@@ -156,16 +173,24 @@ impl<'p> Finder<'p> {
                 .into_iter()
                 .map(move |section| (module, section))
         });
-        let units = Program::parse(sections.collect());
-        let found: Vec<Sink> = units
-            .par_iter()
-            .flat_map_iter(|&unit| self.sinks_in(unit))
-            .collect();
+        let (later, first): (Vec<_>, Vec<_>) =
+            sections.partition(|(_, (_, needs_join))| *needs_join);
+        let sinks_in = |sections: Vec<(&'p Module, (Section, bool))>| -> Vec<Sink<'p>> {
+            let sections = sections
+                .into_iter()
+                .map(|(module, (section, _))| (module, section));
+            let units = Program::parse(sections.collect());
+            units
+                .par_iter()
+                .flat_map_iter(|&unit| self.sinks_in(unit))
+                .collect()
+        };
+        let mut found = sinks_in(first);
         // A project's own function is followed, whatever it is called.
         let is_foreign = |sink: &Sink<'p>| match sink.form {
             Form::Arguments(row) if row.sdk.is_some() && row.sink.keys.is_empty() => {
                 !matches!(
-                    resolver.callee(sink.site),
+                    resolver.callee_in_sight(sink.site),
                     Callee::Project {
                         is_guess: false,
                         ..
@@ -178,6 +203,18 @@ impl<'p> Finder<'p> {
             }
             _ => true,
         };
+        let is_runnable = |sink: &Sink<'p>| {
+            sink.is_maker()
+                && sink.row().is_some_and(|row| {
+                    row.sink.is_agent || row.sink.is_model || !row.sink.loops.is_empty()
+                })
+        };
+        if found
+            .iter()
+            .any(|sink| is_runnable(sink) && is_foreign(sink))
+        {
+            found.extend(sinks_in(later));
+        }
         let shapes = found
             .iter()
             .filter(|sink| !is_foreign(sink))

@@ -51,6 +51,11 @@ impl<'p> Resolver<'p> {
         self.callee_of(call, Search::Callers)
     }
 
+    /// What a call calls, as far as that is known without a search of its function's callers.
+    pub fn callee_in_sight(&self, call: Site<'p>) -> Callee<'p> {
+        self.callee_of(call, Search::Local)
+    }
+
     /// The behaviour and subject of a call to a library.
     pub fn operands_of(&self, call: Site<'p>) -> Option<(Behaviour, Option<Site<'p>>)> {
         match self.callee_of(call, Search::Local) {
@@ -102,12 +107,26 @@ impl<'p> Resolver<'p> {
                     .unwrap_or_else(|| self.by_types(call, callee, search));
             }
             match self.callee_of(call, Search::Local) {
+                Callee::Unresolved if !self.may_be_member(call) => Callee::Unresolved,
                 Callee::Unresolved => match self.by_types(call, callee, search) {
                     Callee::Unresolved => self.by_name(call),
                     found => found,
                 },
                 found => found,
             }
+        })
+    }
+
+    /// Whether the project has anything of the name that a call looks up on its receiver.
+    fn may_be_member(&self, call: Site<'p>) -> bool {
+        let name = call
+            .receiver()
+            .filter(|_| !call.library().structural_types)
+            .and(call.used_name());
+        name.is_none_or(|name| {
+            call.receiver().is_some_and(Site::is_receiver)
+                || !self.methods_named(call.unit.module, name).is_empty()
+                || call.library().constructor.is_none()
         })
     }
 

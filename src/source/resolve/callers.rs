@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
 
 use super::types::Search;
 use super::{
@@ -33,23 +32,39 @@ impl<'p> Resolver<'p> {
         self.uses(function).callers.clone()
     }
 
-    /// The functions that hold one of these sites, or surely call one that does.
-    pub fn leading_to(
-        &self,
-        sites: impl IntoIterator<Item = Site<'p>>,
-    ) -> FxHashSet<FunctionRef<'p>> {
-        let (mut found, mut pending) = (FxHashSet::default(), sites.into_iter().collect_vec());
-        while let Some(site) = pending.pop() {
-            let function = site.function();
-            if found.insert(function) {
-                let callers = self
-                    .callers(function)
-                    .into_iter()
-                    .filter(|caller| !caller.is_guess);
-                pending.extend(callers.map(|caller| caller.call).chain(function.consumer()));
-            }
-        }
-        found
+    /// The calls that are seen to run a function without a search of their own callers. Types are
+    /// inferred from these alone, or each inference would start others all over the program.
+    pub(super) fn calls_in_sight(&self, function: FunctionRef<'p>) -> Rc<[Site<'p>]> {
+        self.calls_in_sight.get(function, || {
+            let calls = self.direct_calls(function).into_iter();
+            calls
+                .filter(|&call| self.runs(&self.callee_in_sight(call), function))
+                .collect()
+        })
+    }
+
+    fn runs(&self, callee: &Callee<'p>, function: FunctionRef<'p>) -> bool {
+        let is_it = |target: &Target<'p>| match *target {
+            Target::Function(other) => other == function,
+            Target::Class(class) => self.constructor(class) == Some(function),
+        };
+        matches!(callee, Callee::Project { targets, .. } if targets.iter().any(is_it))
+    }
+
+    /// The calls that surely run a function by its own name, and the one that it is written in.
+    pub fn sure_calls(&self, function: FunctionRef<'p>) -> Vec<Site<'p>> {
+        let is_sure = |&call: &Site<'p>| {
+            let callee = self.callee(call);
+            self.runs(&callee, function)
+                && !matches!(callee, Callee::Project { is_guess: true, .. })
+        };
+        let named = (!function.is_top_level()).then(|| self.direct_calls(function));
+        named
+            .into_iter()
+            .flatten()
+            .filter(is_sure)
+            .chain(function.consumer())
+            .collect()
     }
 
     /// Whether nothing calls it, hands it on or registers it.
@@ -72,16 +87,11 @@ impl<'p> Resolver<'p> {
                 .direct_calls(function)
                 .into_iter()
                 .chain(self.indirect_calls(&references));
-            let runs_it = |target: &Target<'p>| match *target {
-                Target::Function(other) => other == function,
-                Target::Class(class) => self.constructor(class) == Some(function),
-            };
-            let caller = |call| match self.callee(call) {
-                Callee::Project { targets, is_guess } => targets
-                    .iter()
-                    .any(runs_it)
-                    .then_some(Caller { call, is_guess }),
-                _ => None,
+            let caller = |call| {
+                let callee = self.callee(call);
+                let is_guess = matches!(callee, Callee::Project { is_guess: true, .. });
+                self.runs(&callee, function)
+                    .then_some(Caller { call, is_guess })
             };
             let mut callers = candidates.unique().filter_map(caller).collect_vec();
             callers.sort_by_key(|caller| caller.call.position());
@@ -147,7 +157,7 @@ impl<'p> Resolver<'p> {
                 let default = self.default_imports(function).into_iter();
                 let renamed =
                     default.flat_map(|(module, name)| calls_in(&[module.unit(None)], &[name]));
-                self.calls_named(home, function.name())
+                self.calls_named(home, function.name(), function.owner().is_none())
                     .iter()
                     .copied()
                     .chain(renamed)
@@ -173,32 +183,44 @@ impl<'p> Resolver<'p> {
         });
         let is_it =
             |site: &Site<'p>| site.named().and_then(|name| self.class_at(name)) == Some(class);
-        let named = self.calls_named(home, class.name());
+        let named = self.calls_named(home, class.name(), true);
         named.iter().copied().chain(own).filter(is_it).collect()
     }
 
     /// The calls and typed literals that use `name`, or a name that it is imported under.
-    fn calls_named(&self, from: &'p Module, name: &'p str) -> Rc<[Site<'p>]> {
-        self.calls_named.get((from.language.table, name), || {
-            let modules = self.program.mentioning(from, name);
-            let mut calls = calls_in(&Program::units_with(&modules, name, is_called), &[name]);
-            for module in modules {
-                let aliases = module
-                    .occurrences(name)
-                    .filter_map(|span| module.text[span.end..].strip_prefix(" as "));
-                for alias in aliases
-                    .map(leading_word)
-                    .unique()
-                    .filter(|alias| *alias != name)
+    fn calls_named(&self, from: &'p Module, name: &'p str, is_global: bool) -> Rc<[Site<'p>]> {
+        let package = from
+            .path
+            .parent()
+            .filter(|_| is_global && from.library.package_is_one_scope);
+        self.calls_named
+            .get((from.language.table, package, name), || {
+                let mut modules = self.program.mentioning(from, name);
+                // Where a folder is a package, only the files that import it can name its globals.
+                if let Some((package, folder)) =
+                    package.and_then(|it| Some((it, it.file_name()?.to_str()?)))
                 {
-                    calls.extend(calls_in(
-                        &Program::units_with(&[module], alias, is_called),
-                        &[alias],
-                    ));
+                    let import = format!("/{folder}\"");
+                    modules.retain(|it| it.path.parent() == Some(package) || it.holds(&import));
                 }
-            }
-            calls.into()
-        })
+                let mut calls = calls_in(&Program::units_with(&modules, name, is_called), &[name]);
+                for module in modules {
+                    let aliases = module
+                        .occurrences(name)
+                        .filter_map(|span| module.text[span.end..].strip_prefix(" as "));
+                    for alias in aliases
+                        .map(leading_word)
+                        .unique()
+                        .filter(|alias| *alias != name)
+                    {
+                        calls.extend(calls_in(
+                            &Program::units_with(&[module], alias, is_called),
+                            &[alias],
+                        ));
+                    }
+                }
+                calls.into()
+            })
     }
 
     /// The names under which other files import a default export.

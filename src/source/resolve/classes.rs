@@ -282,9 +282,10 @@ impl<'p> Resolver<'p> {
 
     /// Whether its objects are messages. Each then has its own content, which is never pooled.
     pub fn is_message(&self, class: ClassRef<'p>) -> bool {
-        self.declared_fields(class)
-            .into_iter()
-            .any(|field| API.role_keys.has(field))
+        let fields = self.declared_fields(class);
+        // An agent or a user has a role too.
+        fields.iter().any(|field| API.role_keys.has(field))
+            && (fields.len() == 2 || fields.iter().any(|field| API.content_keys.has(field)))
     }
 
     /// Whether a struct has methods beyond one or two that make it, and so is no plain record to print.

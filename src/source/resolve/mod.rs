@@ -7,6 +7,7 @@ mod callers;
 mod classes;
 mod constants;
 mod members;
+mod merging;
 mod module;
 mod program;
 mod results;
@@ -17,12 +18,14 @@ mod writes;
 
 use std::cell::RefCell;
 use std::hash::Hash;
+use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
 pub(super) use arguments::{Argument, arguments_for};
 pub(super) use callees::{Callee, Target};
+pub(super) use merging::Merging;
 pub(super) use module::{Module, Section};
 pub(super) use program::Program;
 pub(super) use site::{ClassRef, FunctionRef, Site, Unit};
@@ -76,7 +79,8 @@ pub(super) struct Resolver<'p> {
     descendants: Cache<ClassRef<'p>, Rc<[ClassRef<'p>]>>,
     callees: Cache<(Site<'p>, Search), Callee<'p>>,
     callers: Cache<FunctionRef<'p>, Rc<callers::Uses<'p>>>,
-    calls_named: Cache<(&'static str, &'p str), Rc<[Site<'p>]>>,
+    calls_in_sight: Cache<FunctionRef<'p>, Rc<[Site<'p>]>>,
+    calls_named: Cache<(&'static str, Option<&'p Path>, &'p str), Rc<[Site<'p>]>>,
     global_writes: Cache<Site<'p>, Rc<[(FunctionRef<'p>, Site<'p>)]>>,
     own_writes: Cache<(ClassRef<'p>, &'p str), Rc<[Write<'p>]>>,
     writes: Cache<(ClassRef<'p>, &'p str), Rc<[Write<'p>]>>,
@@ -99,6 +103,7 @@ impl<'p> Resolver<'p> {
             descendants: Cache::default(),
             callees: Cache::default(),
             callers: Cache::default(),
+            calls_in_sight: Cache::default(),
             calls_named: Cache::default(),
             global_writes: Cache::default(),
             own_writes: Cache::default(),

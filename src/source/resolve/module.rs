@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Unit;
 use crate::rules::source::Library;
 use crate::source::ir::{Builder, Graph};
-use crate::source::lang::{Language, Piece, is_word};
+use crate::source::lang::{Language, Piece, is_word, leading_word};
 
 pub(in crate::source) struct Module {
     pub path: PathBuf,
@@ -24,6 +26,8 @@ pub(in crate::source) struct Module {
     rest: OnceLock<Graph>,
     /// A Bloom filter of the words in the file.
     words: OnceLock<Box<[u64]>>,
+    /// Where each field of another object is assigned or changed in place.
+    changed_fields: OnceLock<FxHashMap<u64, Vec<usize>>>,
     has_panicked: AtomicBool,
 }
 
@@ -52,6 +56,7 @@ impl Module {
             pieces: OnceLock::new(),
             rest: OnceLock::new(),
             words: OnceLock::new(),
+            changed_fields: OnceLock::new(),
             has_panicked: AtomicBool::new(false),
         })
     }
@@ -82,7 +87,7 @@ impl Module {
             }));
             lowered.unwrap_or_else(|_| {
                 self.has_panicked.store(true, Ordering::Relaxed);
-                Builder::new("", self.library).finish()
+                Builder::new("", self.library).finish(true)
             })
         };
         let graph = section
@@ -191,6 +196,49 @@ impl Module {
             }
             filter.into()
         });
+    }
+
+    /// The sections that may change this field of an object other than their receiver.
+    pub(super) fn sections_changing(&self, field: &str) -> Vec<Section> {
+        let changed = self.changed_fields.get_or_init(|| {
+            let (text, mut changed) = (&*self.text, FxHashMap::<_, Vec<_>>::default());
+            for dot in memchr::memchr_iter(b'.', text.as_bytes()) {
+                let (before, after) = (&text[..dot], &text[dot + 1..]);
+                let (field, rest) = after.split_at(after.find(|it| !is_word(it)).unwrap_or(0));
+                if self.is_change(rest.trim_start())
+                    && !before.ends_with("self")
+                    && !before.ends_with("this")
+                {
+                    changed
+                        .entry(xxh3_64(field.as_bytes()))
+                        .or_default()
+                        .push(dot);
+                }
+            }
+            changed
+        });
+        let places = changed
+            .get(&xxh3_64(field.as_bytes()))
+            .into_iter()
+            .flatten();
+        places
+            .filter_map(|&place| self.section_at(place))
+            .sorted()
+            .dedup()
+            .collect()
+    }
+
+    /// Whether the text after an expression may change it.
+    fn is_change(&self, rest: &str) -> bool {
+        match rest.as_bytes() {
+            [b'=', b'=' | b'>', ..] => false,
+            [b'=' | b'[', ..] | [b'+', b'=', ..] => true,
+            [b'.', ..] => self
+                .library
+                .method(leading_word(&rest[1..]))
+                .is_some_and(|it| it.changes_subject()),
+            _ => false,
+        }
     }
 
     /// The sections in which `word` stands between text that `fits` accepts.

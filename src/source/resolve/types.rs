@@ -297,7 +297,9 @@ impl<'p> Resolver<'p> {
             Type::Instance(class) => {
                 class.ir().is_interface && class.unit.module.library.structural_types
             }
-            Type::Container(_) | Type::Of(_) | Type::Foreign => true,
+            Type::Container(container) => !matches!(container, Container::Text | Container::Number),
+            Type::Of(Declared(unit, items)) => unit.module.library.container(&items.word).is_none(),
+            Type::Foreign => true,
             _ => false,
         };
         if declared.is_empty() {
@@ -400,13 +402,13 @@ impl<'p> Resolver<'p> {
                 }
                 return types;
             }
-            let callers = if search == Search::Callers {
-                self.callers(function)
-            } else {
-                Vec::new()
-            };
-            let proved = callers.iter().filter(|caller| !caller.is_guess);
-            let arguments = proved.flat_map(|caller| arguments_for(caller.call, function, index));
+            let is_searched = search == Search::Callers && !function.is_top_level();
+            let calls = is_searched
+                .then(|| self.calls_in_sight(function))
+                .unwrap_or_default();
+            let arguments = calls
+                .iter()
+                .flat_map(|&call| arguments_for(call, function, index));
             let default = parameter
                 .default
                 .map(|node| Argument::Default(function.unit.at(node)));

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::types::Search;
 use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit};
 use crate::source::ir::{Op, Role, Step, TOP_LEVEL};
-use crate::source::lang::leading_word;
 
 #[derive(Clone, Copy)]
 pub(in crate::source) enum Write<'p> {
@@ -80,24 +79,17 @@ impl<'p> Resolver<'p> {
 
     fn outside_writes(&self, class: ClassRef<'p>, field: &'p str) -> Vec<Write<'p>> {
         let (home, family) = (class.unit.module, self.family(class));
-        let is_changed = |before: &str, after: &str| {
-            let after = after.trim_start();
-            let mutates = |call: &str| {
-                home.library
-                    .method(leading_word(call))
-                    .is_some_and(|it| it.changes_subject())
-            };
-            let is_own = before.ends_with("self.") || before.ends_with("this.");
-            before.ends_with('.')
-                && !is_own
-                && (after.starts_with("+=")
-                    || after.starts_with('[')
-                    || after.strip_prefix('.').is_some_and(mutates)
-                    || after
-                        .strip_prefix('=')
-                        .is_some_and(|rest| !rest.starts_with(['=', '>'])))
-        };
-        let units = Program::units_with(&self.program.mentioning(home, field), field, is_changed);
+        let sections = self
+            .program
+            .mentioning(home, field)
+            .into_iter()
+            .flat_map(|module| {
+                module
+                    .sections_changing(field)
+                    .into_iter()
+                    .map(move |section| (module, section))
+            });
+        let units = Program::parse(sections.collect());
         let write = |site: Site<'p>| {
             let depth =
                 depth_of(site, field).filter(|&depth| depth > 0 || !is_of_receiver(site))?;

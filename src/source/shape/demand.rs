@@ -113,6 +113,8 @@ impl<'p> Step<'p> {
 pub(in crate::source) enum Depth {
     /// What is printed, what chooses it, and what is looked up for it: for system text.
     Full,
+    /// What it depends on, short of the fields of a function's result: for a condition.
+    Tested,
     /// What is printed in a tool's definition.
     Definition,
     /// What is printed: for a turn that is made for this request.
@@ -143,6 +145,7 @@ impl<'p> Demand<'p> {
     /// The whole of a value, in another mode.
     pub fn as_mode(self, mode: Mode<'p>) -> Self {
         match mode {
+            Mode::Causes if self.depth == Depth::Tested => Self::tested(),
             Mode::Causes | Mode::Order | Mode::Marker(..) => Self::of(mode),
             Mode::Turns if self.depth != Depth::Local => Self {
                 is_stored: self.is_stored,
@@ -168,6 +171,14 @@ impl<'p> Demand<'p> {
         }
     }
 
+    /// What a condition depends on.
+    pub fn tested() -> Self {
+        Self {
+            depth: Depth::Tested,
+            ..Self::of(Mode::Causes)
+        }
+    }
+
     /// The text that is printed, in its order.
     pub fn defined() -> Self {
         Self {
@@ -177,7 +188,7 @@ impl<'p> Demand<'p> {
     }
 
     pub fn is_shallow(self) -> bool {
-        self.depth != Depth::Full
+        !matches!(self.depth, Depth::Full | Depth::Tested)
     }
 
     pub fn text(self) -> Self {

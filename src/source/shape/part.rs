@@ -61,6 +61,8 @@ bitflags::bitflags! {
         const DEFERRED = 1 << 24;
         /// It is in a field of one of the many objects of a class, and which one is not known.
         const ANY_OBJECT = 1 << 26;
+        /// A time in it is counted from another.
+        const ELAPSED = 1 << 27;
     }
 }
 
@@ -199,7 +201,7 @@ impl<'p> Part<'p> {
     /// With those of `flags` that say anything of such a part. The others would only tell it
     /// apart from itself.
     pub fn flagged(mut self, mut flags: Flags) -> Self {
-        let of_time = Flags::HOUR | Flags::DAY | Flags::TIMELESS;
+        let of_time = Flags::HOUR | Flags::DAY | Flags::TIMELESS | Flags::ELAPSED;
         let of_order = Flags::KEYS_SORTED | Flags::KEYED | Flags::SORTED | Flags::SERIALIZED;
         let of_size = Flags::LENGTH | Flags::COMPARED | Flags::NEWEST;
         // What is done to a list of messages leaves its system text as it is.

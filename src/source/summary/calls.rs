@@ -42,6 +42,14 @@ impl<'p> Frame<'_, 'p> {
             Callee::Project { targets, .. } if self.is_reply(site, &targets, demand) => {
                 library.unknown(site, demand, Kind::Live)
             }
+            // Options pass through many functions, and a test of each would read them all again.
+            Callee::Project { targets, .. }
+                if demand.depth == Depth::Tested
+                    && demand.names() > 0
+                    && matches!(targets[..], [Target::Function(_), ..]) =>
+            {
+                self.engine.member(demand, false).unwrap_or_default()
+            }
             // A walk of a tool's schema tidies it, and keeps what it says.
             Callee::Project { targets, .. }
                 if (demand.depth == Depth::Definition || demand.mode == Mode::Tool)
@@ -145,6 +153,18 @@ impl<'p> Frame<'_, 'p> {
             }
             Mode::Text | Mode::Order => sends(),
             Mode::Message => (demand.is_stored || !demand.path.is_empty()) && sends(),
+            // What a run of an agent leaves in an object is that run's own.
+            Mode::Turns
+                if demand.last_member(false).is_some()
+                    || self
+                        .resolver()
+                        .types(call)
+                        .iter()
+                        .any(|it| it.class().is_some())
+                        && demand.path.is_empty() =>
+            {
+                sends()
+            }
             Mode::Turns
                 if !demand
                     .path

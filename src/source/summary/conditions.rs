@@ -110,7 +110,7 @@ impl<'p> Frame<'_, 'p> {
         };
         let is_unlowered =
             |part: &Part| part.atom.site == condition && matches!(condition.op(), Op::Unknown);
-        self.value(condition, Demand::of(Mode::Causes))
+        self.value(condition, Demand::tested())
             .causes()
             .only(|part| !is_unlowered(part))
             .with(flags)

@@ -5,10 +5,11 @@
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Engine;
 use crate::source::library::is_first_turn;
+use crate::source::resolve::Merging;
 use crate::source::shape::{
     Demand, Depth, Drawn, Flags, Kind, Mode, Part, Role, Trail, Unseen, Value, Values,
 };
@@ -27,16 +28,26 @@ pub(super) struct Way {
 }
 
 impl<'p> Engine<'p> {
-    /// Each leaf once, in order. A reference that is met again adds nothing, which ends any circle.
     pub fn expand(&self, value: &[Part<'p>]) -> Value<'p> {
-        self.walk(value, None, Way::default())
+        self.expand_from(value, Merging::default())
     }
 
-    fn walk(&self, value: &[Part<'p>], outer: Option<Part<'p>>, way: Way) -> Value<'p> {
+    /// Each leaf once, in order. A reference that is met again adds nothing, which ends any circle.
+    pub fn expand_from(&self, value: &[Part<'p>], merging: Merging) -> Value<'p> {
+        self.walk(value, None, Way::default(), merging)
+    }
+
+    fn walk(
+        &self,
+        value: &[Part<'p>],
+        outer: Option<Part<'p>>,
+        way: Way,
+        merging: Merging,
+    ) -> Value<'p> {
         let (mut seen, mut leaves) = (Seen::default(), Value::new());
-        let mut levels = vec![(value.iter(), outer)];
-        while let Some((parts, outer)) = levels.last_mut() {
-            let outer = *outer;
+        let mut levels = vec![(value.iter(), outer, merging)];
+        while let Some((parts, outer, merging)) = levels.last_mut() {
+            let (outer, merging) = (*outer, *merging);
             let Some(&inner) = parts.next() else {
                 levels.pop();
                 continue;
@@ -44,7 +55,7 @@ impl<'p> Engine<'p> {
             let part = outer.map_or(inner, |outer| inner.under(outer));
             if outer.is_some_and(|outer| is_unsent(inner, outer))
                 || is_remote(part)
-                || !seen.is_new(part)
+                || !seen.is_new(part, merging)
             {
                 continue;
             }
@@ -52,45 +63,73 @@ impl<'p> Engine<'p> {
             match part.kind() {
                 _ if is_settled(part) => {}
                 _ if is_too_far(part, way) => leaves.extend(self.left_out(part)),
-                Kind::Field(.., demand) => {
-                    let is_text = matches!(demand.mode, Mode::Text | Mode::Causes);
-                    // Two pooled fields of text may well be of objects that never meet.
-                    let doubt = Flags::GUESS.when(is_text && way.has_text);
-                    let further = Way {
-                        fields: way.fields + 1,
-                        has_text: way.has_text || is_text,
-                    };
-                    let field = part.flagged(doubt);
-                    let presence = Part {
-                        flags: field.flags & Flags::PRESENCE,
-                        role: Role::None,
-                        ..field
-                    };
-                    let found = self.leaves_of(field, further);
-                    let new = found.iter().filter(|it| seen.is_new(it.under(presence)));
+                Kind::Field(..) => {
+                    let (presence, found) = self.leaves_of(part, way);
+                    let new = found
+                        .iter()
+                        .filter(|it| seen.is_new(it.under(presence), merging));
                     leaves.extend(new.map(|leaf| leaf.within(presence, &self.shapes)));
                 }
-                _ => match self.referent(self.no_deeper_than_stored(part, way)) {
-                    Some(parts) => levels.push((parts.iter(), Some(as_outer(part)))),
-                    None => leaves.push(part),
+                kind => match merging.and(self.merging_at(kind)) {
+                    Some(merging) => match self.referent(self.no_deeper_than_stored(part, way)) {
+                        Some(parts) => levels.push((parts.iter(), Some(as_outer(part)), merging)),
+                        None => leaves.push(part),
+                    },
+                    None => leaves.extend(self.left_out(part)),
                 },
             }
         }
         leaves
     }
 
-    /// All that a field leads to. Most requests of a large program reach the same few fields.
-    fn leaves_of(&self, field: Part<'p>, way: Way) -> Rc<[Part<'p>]> {
+    fn merging_at(&self, reference: Kind<'p>) -> Merging {
+        match reference {
+            Kind::Parameter(function, index, demand)
+                if demand.last_member(index.is_some()).is_none() =>
+            {
+                self.resolver.merging_of(function)
+            }
+            _ => Merging::default(),
+        }
+    }
+
+    /// All that a field leads to, and what of `field` those leaves lack. Most requests of a large
+    /// program reach the same few fields.
+    fn leaves_of(&self, field: Part<'p>, way: Way) -> (Part<'p>, Rc<[Part<'p>]>) {
+        let is_text = field
+            .kind()
+            .demand()
+            .is_some_and(|it| matches!(it.mode, Mode::Text | Mode::Causes));
+        // Two pooled fields of text may well be of objects that never meet.
+        let field = field.flagged(Flags::GUESS.when(is_text && way.has_text));
+        let way = Way {
+            fields: way.fields + 1,
+            has_text: way.has_text || is_text,
+        };
         let bare = Part {
-            flags: field.flags - (Flags::PRESENCE - Flags::RERENDERED),
+            flags: field.flags
+                - (Flags::PRESENCE - Flags::RERENDERED - Flags::GUESS - Flags::ANY_OBJECT),
             trail: Trail::default(),
             ..field
         };
-        self.fields
+        let leaves = self
+            .fields
             .get((bare.atom, bare.flags, bare.role, bare.drawn, way), || {
                 let written = self.referent(bare).unwrap_or_default();
-                widened(self.walk(written, Some(as_outer(bare)), way)).into()
-            })
+                widened(self.walk(
+                    written,
+                    Some(as_outer(bare)),
+                    way,
+                    Merging::after(way.fields),
+                ))
+                .into()
+            });
+        let presence = Part {
+            flags: field.flags & Flags::PRESENCE,
+            role: Role::None,
+            ..field
+        };
+        (presence, leaves)
     }
 
     /// A turn that has been kept in a field is an old one, whatever it was made from.
@@ -131,14 +170,30 @@ impl<'p> Engine<'p> {
     }
 }
 
-/// The parts that a walk has met. One that was met by a sure way is not wanted again as a guess.
+/// The parts that a walk has met. One that was met by a sure way is not wanted again as a guess,
+/// but a reference is by a way that can follow it further.
 #[derive(Default)]
-struct Seen<'p>(FxHashSet<(Part<'p>, bool)>);
+struct Seen<'p>(FxHashMap<(Part<'p>, bool), Merging>);
 
 impl<'p> Seen<'p> {
-    fn is_new(&mut self, part: Part<'p>) -> bool {
+    fn is_new(&mut self, part: Part<'p>, merging: Merging) -> bool {
+        let leads_on = matches!(part.kind(), Kind::Parameter(..) | Kind::Group(_));
+        let merging = if leads_on {
+            merging
+        } else {
+            Merging::default()
+        };
         let (key, is_guess) = (key_of(part), part.has(Flags::GUESS));
-        !(is_guess && self.0.contains(&(key, false))) && self.0.insert((key, is_guess))
+        let is_known = |is_guess| {
+            self.0
+                .get(&(key, is_guess))
+                .is_some_and(|it| *it <= merging)
+        };
+        let is_new = !(is_known(false) || is_guess && is_known(true));
+        if is_new {
+            self.0.insert((key, is_guess), merging);
+        }
+        is_new
     }
 }
 
@@ -183,6 +238,14 @@ fn is_too_far(part: Part, way: Way) -> bool {
         Kind::Field(..) | Kind::Parameter(..) if !is_list && part.has(Flags::QUOTED) => true,
         // Of turns that are quoted or stored, only the list that they are in matters.
         Kind::Field(..) if is_list && part.has(Flags::QUOTED | Flags::STORED) => true,
+        // Data that one record holds of another could only make a note.
+        Kind::Field(..) | Kind::Parameter(..)
+            if way.has_text
+                && part.has(Flags::GUESS | Flags::ANY_OBJECT)
+                && !demand.path.is_empty() =>
+        {
+            true
+        }
         Kind::Field(..) => way.fields >= MOST_FIELDS_ON_A_WAY || demand.depth == Depth::Printed,
         Kind::Parameter(..) | Kind::Global(_) if is_list => {
             part.has(Flags::QUOTED) || part.has(Flags::STORED) && !demand.path.is_empty()

@@ -6,7 +6,7 @@ use crate::rules::source::{Behaviour, Container, MapIteration};
 use crate::source::ir::{self, Op, Operator};
 use crate::source::library::{Call, Evaluator, Record};
 use crate::source::resolve::Callee;
-use crate::source::resolve::{Site, Symbol};
+use crate::source::resolve::{Argument, Site, Symbol, arguments_for};
 use crate::source::shape::{
     Demand, Disorder, Drawn, Flags, Flaw, Hop, Kind, Marker, Mode, Step, Unseen, Value, Values,
 };
@@ -217,6 +217,9 @@ impl<'p> Frame<'_, 'p> {
         if let Some(constant) = self.bound(site, index) {
             return self.value(constant, demand);
         }
+        if let Some(captured) = self.captured_by_default(site, index) {
+            return self.value(captured, demand);
+        }
         let declared = function
             .ir()
             .parameters
@@ -243,6 +246,19 @@ impl<'p> Frame<'_, 'p> {
             (_, 1) => self.round(site, over, Step::Keys, is_running, demand),
             _ => self.value(over, demand),
         }
+    }
+
+    /// The outer variable that a closure holds through a default, as in `lambda tools=tools: …`.
+    fn captured_by_default(&self, parameter: Site<'p>, index: usize) -> Option<Site<'p>> {
+        let function = parameter.function();
+        let default = parameter.to(function.ir().parameters.get(index)?.default?);
+        let is_passed = || {
+            let callers = self.resolver().callers(function).into_iter();
+            let mut passed = callers.flat_map(|it| arguments_for(it.call, function, index));
+            passed.any(|it| matches!(it, Argument::Whole(_)))
+        };
+        (function.is_closure() && default.origin().function() != function && !is_passed())
+            .then_some(default)
     }
 
     /// One of a call's results. Most calls that have a second have only an error there.
@@ -323,10 +339,10 @@ impl<'p> Frame<'_, 'p> {
                 } else {
                     Value::new()
                 };
-                let number = first
-                    .then(slash)
-                    .then(second)
-                    .with(library.grain_of_arithmetic(operator, left, right));
+                let number = first.then(slash).then(second).with(
+                    library.grain_of_arithmetic(operator, left, right)
+                        | Flags::ELAPSED.when(is_duration),
+                );
                 library.read_members(number, site, demand)
             }
             (Operator::Negate, _) => test(Flags::empty()),

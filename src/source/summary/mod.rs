@@ -110,7 +110,7 @@ impl<'p> Engine<'p> {
     /// `sinks` are the places that send a request.
     pub fn new(resolver: Resolver<'p>, sinks: impl IntoIterator<Item = Site<'p>>) -> Self {
         Self {
-            senders: resolver.leading_to(sinks),
+            senders: resolver.leading_to(sinks, |function| resolver.sure_calls(function)),
             shapes: Shapes::new(resolver.program.arena),
             resolver,
             summaries: RefCell::default(),

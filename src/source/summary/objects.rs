@@ -33,6 +33,15 @@ impl<'p> Frame<'_, 'p> {
             .filter(|method| method.role() == Purpose::Getter)
             .collect_vec();
         if !getters.is_empty() {
+            // Of a getter a condition needs only which of the object's fields it reads.
+            let is_condition = demand.mode == Mode::Causes
+                && demand.last_member(false).is_none()
+                && base.is_receiver();
+            let demand = if is_condition {
+                demand.as_mode(Mode::Causes)
+            } else {
+                demand
+            };
             let object = |demand| self.value(base, demand);
             let result = |&getter| self.call_on(site, getter, &object, demand);
             return shapes.any(getters.into_iter().map(result), site, false);

@@ -7,16 +7,15 @@ mod imports;
 use tree_sitter::Node;
 
 use super::syntax::{children, children_of, fields, first_child};
-use super::{Language, braces};
+use super::{Front, Language, braces};
 use crate::source::ir::{Builder, Entry, Kind, Name, NodeId, Op, Operator};
 use expressions::expression;
 
 pub(super) static GO: Language = Language {
     table: "go",
     grammar: |_| tree_sitter_go::LANGUAGE.into(),
-    lower,
+    front: Front::TreeSitter(lower),
     outline: Some(braces::go_outline),
-    prose: None,
     locate: imports::locate,
 };
 

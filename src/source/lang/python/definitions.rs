@@ -1,192 +1,174 @@
 //! Lowers Python's functions, classes and types.
 
-use tree_sitter::Node;
+use ruff_python_ast::{self as ast, AnyParameterRef, Expr, Stmt};
+use ruff_text_size::Ranged;
 
 use super::expressions::expression;
-use super::statement;
+use super::{block, members};
 use crate::source::ir::{Builder, Class, Header, Name, NodeId, Role, Takes, Type};
 use crate::source::lang::leading_word;
 use crate::source::lang::parts::DEEPEST_TYPE;
-use crate::source::lang::syntax::{children, children_of, first_child, has_token};
 
-pub(super) fn definition(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
-    let inner = node.child_by_field_name("definition").unwrap_or(node);
-    let decorators = children(node)
-        .into_iter()
-        .filter(|child| child.kind() == "decorator");
-    let decorators = decorators
-        .filter_map(first_child)
-        .map(|decorator| expression(builder, decorator))
-        .collect();
-    let name = inner.child_by_field_name("name").unwrap_or(inner);
-    builder.at(name, |builder| match inner.kind() {
-        "class_definition" => class(builder, inner),
-        _ => function(builder, inner, owner, decorators),
-    })
-}
-
-fn function(
+pub(super) fn function(
     builder: &mut Builder,
-    node: Node,
+    node: &ast::StmtFunctionDef,
     owner: Option<&Name>,
-    decorators: Vec<NodeId>,
 ) -> NodeId {
-    let name = builder.source_of(node, "name");
+    let decorators = node.decorator_list.iter();
+    let decorators: Vec<NodeId> = decorators
+        .map(|it| expression(builder, &it.expression))
+        .collect();
     let decorated = |word: &str| {
-        decorators.iter().any(|&decorator| {
-            builder
-                .graph()
-                .last_name(decorator)
-                .is_some_and(|name| name.ends_with(word))
-        })
+        let mut names = decorators
+            .iter()
+            .filter_map(|&it| builder.graph().last_name(it));
+        names.any(|name| name.ends_with(word))
     };
-    let role = match name {
+    let role = match node.name.as_str() {
         "__init__" if owner.is_some() => Role::Constructor,
         _ if decorated("property") => Role::Getter,
         _ => Role::Plain,
     };
     let has_receiver = owner.is_some() && !decorated("staticmethod");
-    let is_class_method = decorated("classmethod");
+    let own_class = owner.filter(|_| decorated("classmethod"));
     let header = Header {
-        name: builder.name(name),
+        name: builder.name(&node.name),
         owner: owner.cloned(),
         role,
-        concurrent: has_token(node, "async"),
-        returns: annotation(builder, node, "return_type"),
+        concurrent: node.is_async,
+        returns: node
+            .returns
+            .as_ref()
+            .and_then(|it| declared(builder, it, 0)),
         decorators,
     };
-    let function = builder.function(header, |builder| {
-        let mut parameters = children_of(node, "parameters").into_iter();
-        if has_receiver && let Some(first) = parameters.next() {
-            let name = builder.source(first_child(first).unwrap_or(first));
-            match owner.filter(|_| is_class_method) {
-                Some(owner) => {
-                    let class = builder.read(owner);
-                    builder.declare(name, class);
-                }
-                None => builder.receiver(name),
+    let body = |builder: &mut Builder| {
+        let receiver = node
+            .parameters
+            .iter()
+            .next()
+            .filter(|it| has_receiver && !it.is_variadic());
+        match (receiver, own_class) {
+            (Some(receiver), Some(owner)) => {
+                let class = builder.read(owner);
+                builder.declare(receiver.name(), class);
             }
+            (Some(receiver), None) => builder.receiver(receiver.name()),
+            (None, _) => {}
         }
-        parameters.for_each(|node| parameter(builder, node));
-        if builder.source_of(node, "body").contains(" yield ") {
+        parameters(builder, &node.parameters, usize::from(receiver.is_some()));
+        let written = builder.text.get(builder.shifted(node.range().into()));
+        if written.is_some_and(|it| it.contains(" yield ") || it.contains("\tyield ")) {
             builder.begin_producing();
         }
-        builder.lower_body(node, "body", statement)
-    });
+        block(builder, &node.body)
+    };
+    let function = builder.over(&node.name, |builder| builder.function(header, body));
     if owner.is_none() {
-        builder.assign_local(name, function);
+        builder.assign_local(&node.name, function);
     }
     function
 }
 
-pub(super) fn parameter(builder: &mut Builder, node: Node) {
-    let pattern = match node.kind() {
-        "keyword_separator" | "positional_separator" => return,
-        "typed_parameter" => first_child(node),
-        _ => node.child_by_field_name("name"),
-    };
-    let written = builder.source(pattern.unwrap_or(node));
-    let name = written.trim_start_matches('*');
-    let takes =
-        [Takes::One, Takes::OtherPositions, Takes::OtherNames][(written.len() - name.len()).min(2)];
-    let default = builder.lower_optional(node, "value", expression);
-    let declared = annotation(builder, node, "type").filter(|_| takes == Takes::One);
-    builder.at(node, |builder| {
-        builder.parameter(name, takes, default, declared)
-    });
+/// Declares those that follow the first `skipped`.
+pub(super) fn parameters(builder: &mut Builder, all: &ast::Parameters, skipped: usize) {
+    for parameter in all.iter().skip(skipped) {
+        let takes = match parameter {
+            AnyParameterRef::NonVariadic(_) => Takes::One,
+            AnyParameterRef::Variadic(rest) if all.vararg.as_deref() == Some(rest) => {
+                Takes::OtherPositions
+            }
+            AnyParameterRef::Variadic(_) => Takes::OtherNames,
+        };
+        let default = parameter.default().map(|it| expression(builder, it));
+        let annotation = parameter.annotation().filter(|_| takes == Takes::One);
+        let declared = annotation.and_then(|it| declared(builder, it, 0));
+        builder.over(&parameter, |builder| {
+            builder.parameter(parameter.name(), takes, default, declared)
+        });
+    }
 }
 
-fn class(builder: &mut Builder, node: Node) -> NodeId {
-    let name = builder.name(builder.source_of(node, "name"));
-    let bases = children_of(node, "superclasses")
-        .into_iter()
-        .filter(|base| base.kind() != "keyword_argument");
-    let bases = bases
-        .filter_map(|base| declared(builder, base, 0))
-        .map(|base| base.path)
-        .collect();
-    let mut fields = Vec::new();
-    for member in children_of(node, "body") {
-        if member.kind().ends_with("_definition") {
-            definition(builder, member, Some(&name));
-        } else if let Some(assignment) =
-            first_child(member).filter(|inner| inner.kind() == "assignment")
-        {
-            let field_name = builder.source_of(assignment, "left");
-            fields.push((
-                builder.name(field_name),
-                annotation(builder, assignment, "type"),
-            ));
-            if assignment.child_by_field_name("right").is_some() {
-                builder.at(assignment, |builder| {
-                    builder.initializer(&name, field_name, |builder| {
-                        builder.lower_field(assignment, "right", expression)
-                    });
-                    NodeId::UNSET
-                });
-            }
-        }
-    }
-    builder.class(Class {
+pub(super) fn class(builder: &mut Builder, node: &ast::StmtClassDef) -> NodeId {
+    let name = builder.name(&node.name);
+    let bases = node
+        .bases()
+        .iter()
+        .filter_map(|base| declared(builder, base, 0));
+    let bases = bases.map(|base| base.path).collect();
+    members(builder, &node.body, &name);
+    let fields = node
+        .body
+        .iter()
+        .filter_map(|member| field(builder, member, &name));
+    let class = Class {
+        fields: fields.collect(),
         name,
         bases,
-        fields,
         ..Class::default()
-    })
+    };
+    builder.over(&node.name, |builder| builder.class(class))
 }
 
-pub(super) fn annotation(builder: &mut Builder, node: Node, name: &str) -> Option<Type> {
-    declared(builder, node.child_by_field_name(name)?, 0)
+fn field(builder: &mut Builder, member: &Stmt, owner: &Name) -> Option<(Name, Option<Type>)> {
+    let (target, annotation, value) = match member {
+        Stmt::Assign(it) => (it.targets.first()?, None, Some(&it.value)),
+        Stmt::AnnAssign(it) => (&*it.target, Some(&it.annotation), it.value.as_ref()),
+        _ => return None,
+    };
+    let name = &target.as_name_expr()?.id;
+    if let Some(value) = value {
+        builder.over(member, |builder| {
+            builder.initializer(owner, name, |builder| expression(builder, value));
+            NodeId::UNSET
+        });
+    }
+    Some((
+        builder.name(name),
+        annotation.and_then(|it| declared(builder, it, 0)),
+    ))
 }
 
-fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
-    let parts = children(node);
-    let mut inner = |node: &Node| declared(builder, *node, depth + 1);
-    match node.kind() {
+pub(super) fn declared(builder: &mut Builder, node: &Expr, depth: usize) -> Option<Type> {
+    let mut all = |nodes: &mut dyn Iterator<Item = &Expr>| {
+        let given = nodes.filter(|it| !it.is_none_literal_expr());
+        given
+            .map(|it| declared(builder, it, depth + 1))
+            .collect::<Vec<_>>()
+    };
+    match node {
         _ if depth > DEEPEST_TYPE => None,
-        "type" => parts.iter().find_map(inner),
-        "union_type" | "binary_operator" => {
-            let given = parts.iter().filter(|part| !is_none(**part));
-            let alternatives = given.map(inner).collect();
+        Expr::BinOp(union) => {
+            let alternatives = all(&mut [&*union.left, &*union.right].into_iter());
             builder.union_type(alternatives)
         }
-        "generic_type" | "subscript" => {
-            let (name, rest) = parts.split_first()?;
-            let arguments = if node.kind() == "subscript" {
-                rest.to_vec()
-            } else {
-                children(*rest.first()?)
+        Expr::Subscript(generic) => {
+            let arguments = match &*generic.slice {
+                Expr::Tuple(several) => all(&mut several.iter()),
+                only => all(&mut std::iter::once(only)),
             };
-            let generic = inner(name)?;
-            let given = arguments.iter().filter(|argument| !is_none(**argument));
-            let arguments: Vec<_> = given.map(inner).collect();
-            if &*generic.word == "Union" {
-                return builder.union_type(arguments);
+            let generic = declared(builder, &generic.value, depth + 1)?;
+            match &*generic.word {
+                "Union" => builder.union_type(arguments),
+                _ => Some(Type {
+                    arguments: arguments.into_iter().flatten().collect(),
+                    ..generic
+                }),
             }
-            Some(Type {
-                arguments: arguments.into_iter().flatten().collect(),
-                ..generic
-            })
         }
-        "identifier" | "attribute" => {
+        Expr::Name(_) | Expr::Attribute(_) => {
             let path = expression(builder, node);
             builder.named_type(path, Vec::new())
         }
-        "string" => {
-            let written = builder.source(node).trim_matches(['"', '\'']).split('|');
-            let names = written.map(leading_word).filter(|name| *name != "None");
+        Expr::StringLiteral(quoted) => {
+            let names = quoted.value.to_str().split('|').map(leading_word);
             let named = |name| {
-                let path = builder.read(name);
+                let path = builder.over(node, |builder| builder.read(name));
                 builder.named_type(path, Vec::new())
             };
-            let alternatives = names.map(named).collect();
+            let alternatives = names.filter(|name| *name != "None").map(named).collect();
             builder.union_type(alternatives)
         }
         _ => None,
     }
-}
-
-fn is_none(declared: Node) -> bool {
-    let inner = first_child(declared).filter(|_| declared.kind() == "type");
-    inner.unwrap_or(declared).kind() == "none"
 }

@@ -1,265 +1,300 @@
 //! Lowers Python's expressions.
 
-use tree_sitter::Node;
+use ruff_python_ast::{
+    self as ast, ArgOrKeyword, CmpOp, Expr, FStringPart, InterpolatedStringElement,
+};
+use ruff_text_size::{Ranged, TextRange};
 
 use super::assign;
-use super::definitions::{annotation, parameter};
+use super::definitions::parameters;
 use crate::source::ir::{Builder, Entry, Header, Kind, Label, NodeId, Op, Operator};
-use crate::source::lang::syntax::{children, children_of, fields};
 
-pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
-    builder.at(node, |builder| match node.kind() {
-        "identifier" => builder.read(builder.source(node)),
-        "attribute" => {
-            let base = builder.lower_field(node, "object", expression);
-            builder.field(base, builder.source_of(node, "attribute"))
+pub(super) fn expression(builder: &mut Builder, node: &Expr) -> NodeId {
+    builder.over(node, |builder| match node {
+        Expr::Name(name) => builder.read(&name.id),
+        Expr::Attribute(member) => {
+            let base = expression(builder, &member.value);
+            builder.field(base, &member.attr)
         }
-        "call" => call(builder, node),
-        "string" => string(builder, node),
-        "concatenated_string" => {
-            let parts = builder.lower_values(children(node), expression);
+        Expr::Call(it) => call(builder, it),
+        Expr::StringLiteral(string) => {
+            let parts = string
+                .value
+                .iter()
+                .map(|it| text(builder, it.content_range(), it));
+            let parts = parts.collect();
             builder.concat(parts)
         }
-        "integer" | "float" => builder.number(node),
-        "true" | "false" => builder.add(Op::Flag(node.kind() == "true")),
-        "none" => builder.add(Op::Nothing),
-        "list" => literal(builder, node, Kind::List),
-        "tuple" | "expression_list" => literal(builder, node, Kind::Tuple),
-        "set" => literal(builder, node, Kind::Set),
-        "dictionary" => literal(builder, node, Kind::Map),
-        "list_comprehension" | "generator_expression" => comprehension(builder, node, Kind::List),
-        "set_comprehension" => comprehension(builder, node, Kind::Set),
-        "dictionary_comprehension" => comprehension(builder, node, Kind::Map),
-        "subscript" => subscript(builder, node),
-        "await" => {
-            let call = builder.lower_inner(node, expression);
+        Expr::FString(string) => formatted(builder, string),
+        Expr::BytesLiteral(bytes) => {
+            let bytes: Vec<u8> = bytes.value.bytes().collect();
+            builder.literal(&String::from_utf8_lossy(&bytes))
+        }
+        Expr::NumberLiteral(number) => builder.add(match &number.value {
+            ast::Number::Int(whole) => whole
+                .as_u64()
+                .map_or(Op::Unknown, |it| Op::Number(it as f64)),
+            ast::Number::Float(fraction) => Op::Number(*fraction),
+            ast::Number::Complex { .. } => Op::Unknown,
+        }),
+        Expr::BooleanLiteral(flag) => builder.add(Op::Flag(flag.value)),
+        Expr::NoneLiteral(_) => builder.add(Op::Nothing),
+        Expr::List(list) => items(builder, &list.elts, Kind::List),
+        Expr::Tuple(tuple) => items(builder, &tuple.elts, Kind::Tuple),
+        Expr::Set(set) => items(builder, &set.elts, Kind::Set),
+        Expr::Dict(map) => {
+            let entries = map.items.iter().map(|item| pair(builder, item)).collect();
+            builder.collection(Kind::Map, entries)
+        }
+        Expr::ListComp(ast::ExprListComp {
+            elt, generators, ..
+        })
+        | Expr::Generator(ast::ExprGenerator {
+            elt, generators, ..
+        }) => comprehension(builder, Kind::List, generators, (None, elt)),
+        Expr::SetComp(set) => comprehension(builder, Kind::Set, &set.generators, (None, &set.elt)),
+        Expr::DictComp(map) => comprehension(
+            builder,
+            Kind::Map,
+            &map.generators,
+            (map.key.as_deref(), &map.value),
+        ),
+        Expr::Subscript(it) => subscript(builder, it),
+        Expr::Await(awaited) => {
+            let call = expression(builder, &awaited.value);
             builder.awaited(call)
         }
-        "parenthesized_expression" => builder.lower_inner(node, expression),
-        "binary_operator" | "boolean_operator" => builder.lower_binary(node, expression),
-        "comparison_operator" => {
-            let operands = builder.lower_values(children(node), expression);
-            match operands[..] {
-                [left, right] => builder.binary(builder.source_of(node, "operators"), left, right),
-                _ if builder.source_of(node, "operators").contains(['<', '>']) => {
-                    builder.operation(Operator::Order, operands)
-                }
-                _ => builder.operation(Operator::Test, operands),
-            }
+        Expr::BinOp(it) => {
+            let (left, right) = (
+                expression(builder, &it.left),
+                expression(builder, &it.right),
+            );
+            builder.binary(it.op.as_str(), left, right)
         }
-        "not_operator" | "unary_operator" => {
-            let operand = builder.lower_field(node, "argument", expression);
-            builder.unary(node.child(0).map_or("", |symbol| symbol.kind()), operand)
+        Expr::BoolOp(it) => {
+            let joined = it.values.iter().fold(None, |left, right| {
+                let right = expression(builder, right);
+                Some(left.map_or(right, |left| builder.binary(it.op.as_str(), left, right)))
+            });
+            joined.unwrap_or_else(|| builder.add(Op::Unknown))
         }
-        "conditional_expression" => match children(node)[..] {
-            [then, condition, otherwise] => builder.cases(
-                [(Some(condition), then), (None, otherwise)],
-                |builder, (condition, _)| condition.map(|condition| expression(builder, condition)),
-                |builder, (_, value)| expression(builder, value),
-            ),
-            _ => builder.add(Op::Unknown),
-        },
-        "lambda" => builder.function(Header::default(), |builder| {
-            children_of(node, "parameters")
-                .into_iter()
-                .for_each(|node| parameter(builder, node));
-            builder.lower_field(node, "body", expression)
+        Expr::Compare(it) => comparison(builder, it),
+        Expr::UnaryOp(it) => {
+            let operand = expression(builder, &it.operand);
+            builder.unary(it.op.as_str(), operand)
+        }
+        Expr::If(choice) => builder.cases(
+            [(Some(&choice.test), &choice.body), (None, &choice.orelse)],
+            |builder, (test, _)| test.map(|test| expression(builder, test)),
+            |builder, (_, value)| expression(builder, value),
+        ),
+        Expr::Lambda(lambda) => builder.function(Header::default(), |builder| {
+            lambda
+                .parameters
+                .iter()
+                .for_each(|it| parameters(builder, it, 0));
+            expression(builder, &lambda.body)
         }),
-        "assignment" => {
-            let value = builder.lower_field(node, "right", expression);
-            let declared = annotation(builder, node, "type");
-            let value = builder.typed(value, declared);
-            bind(builder, node.child_by_field_name("left"), value)
+        Expr::Named(named) => {
+            let value = expression(builder, &named.value);
+            assign(builder, &named.target, value);
+            value
         }
-        "augmented_assignment" => builder.lower_update(node, expression),
-        "named_expression" => {
-            let value = builder.lower_field(node, "value", expression);
-            bind(builder, node.child_by_field_name("name"), value)
-        }
-        "as_pattern" => {
-            let value = builder.lower_inner(node, expression);
-            bind(builder, node.child_by_field_name("alias"), value)
-        }
-        "yield" => {
-            let value = builder.lower_inner(node, expression);
+        Expr::Yield(given) => {
+            let value = match &given.value {
+                Some(value) => expression(builder, value),
+                None => builder.add(Op::Nothing),
+            };
             builder.produce(value);
             builder.add(Op::Unknown)
         }
-        _ => {
-            builder.lower_values(children(node), expression);
+        Expr::YieldFrom(given) => {
+            let over = expression(builder, &given.value);
+            builder.repeat(Some(over), |builder| {
+                let element = builder.add(Op::Element(over));
+                builder.produce(element);
+            });
             builder.add(Op::Unknown)
         }
+        Expr::Starred(_)
+        | Expr::Slice(_)
+        | Expr::TString(_)
+        | Expr::EllipsisLiteral(_)
+        | Expr::IpyEscapeCommand(_) => builder.add(Op::Unknown),
     })
 }
 
-fn bind(builder: &mut Builder, target: Option<Node>, value: NodeId) -> NodeId {
-    if let Some(target) = target {
-        assign(builder, target, value);
+fn comparison(builder: &mut Builder, node: &ast::ExprCompare) -> NodeId {
+    let sides = std::iter::once(&*node.left).chain(&node.comparators);
+    let sides: Vec<NodeId> = sides.map(|side| expression(builder, side)).collect();
+    let orders = |op: &CmpOp| matches!(op, CmpOp::Lt | CmpOp::LtE | CmpOp::Gt | CmpOp::GtE);
+    match (&node.ops[..], &sides[..]) {
+        ([op], &[left, right]) => builder.binary(op.as_str(), left, right),
+        (ops, _) if ops.iter().any(orders) => builder.operation(Operator::Order, sides),
+        _ => builder.operation(Operator::Test, sides),
     }
-    value
 }
 
-fn entry(builder: &mut Builder, node: Node) -> Entry {
-    match node.kind() {
-        "list_splat" => Entry {
+fn item(builder: &mut Builder, node: &Expr) -> Entry {
+    match node {
+        Expr::Starred(spread) => Entry {
             label: Label::Spread,
-            value: builder.lower_inner(node, expression),
+            value: expression(builder, &spread.value),
         },
-        "dictionary_splat" => Entry {
-            label: Label::SpreadNamed,
-            value: builder.lower_inner(node, expression),
-        },
-        "keyword_argument" => {
-            let value = builder.lower_field(node, "value", expression);
-            builder.named(builder.source_of(node, "name"), value)
-        }
-        "pair" => {
-            let key = builder.lower_field(node, "key", expression);
-            let value = builder.lower_field(node, "value", expression);
-            builder.keyed(key, value)
-        }
         _ => Entry::plain(expression(builder, node)),
     }
 }
 
-fn literal(builder: &mut Builder, node: Node, kind: Kind) -> NodeId {
-    let entries = children(node)
-        .into_iter()
-        .map(|child| entry(builder, child))
-        .collect();
+fn items(builder: &mut Builder, nodes: &[Expr], kind: Kind) -> NodeId {
+    let entries = nodes.iter().map(|node| item(builder, node)).collect();
     builder.collection(kind, entries)
 }
 
-fn call(builder: &mut Builder, node: Node) -> NodeId {
-    let arguments = |builder: &mut Builder| match node.child_by_field_name("arguments") {
-        Some(list) if list.kind() == "argument_list" => children(list)
-            .into_iter()
-            .map(|child| entry(builder, child))
-            .collect(),
-        generator => generator
-            .map(|only| entry(builder, only))
-            .into_iter()
-            .collect(),
-    };
-    match node.child_by_field_name("function") {
-        Some(callee) if callee.kind() == "attribute" => {
-            let receiver = builder.lower_field(callee, "object", expression);
-            let arguments = arguments(builder);
-            builder.call_method(receiver, builder.source_of(callee, "attribute"), arguments)
+fn pair(builder: &mut Builder, item: &ast::DictItem) -> Entry {
+    let key = item.key.as_ref().map(|key| expression(builder, key));
+    let value = expression(builder, &item.value);
+    match key {
+        Some(key) => builder.keyed(key, value),
+        None => Entry {
+            label: Label::SpreadNamed,
+            value,
+        },
+    }
+}
+
+fn call(builder: &mut Builder, node: &ast::ExprCall) -> NodeId {
+    let argument = |builder: &mut Builder, argument| match argument {
+        ArgOrKeyword::Arg(value) => item(builder, value),
+        ArgOrKeyword::Keyword(keyword) => {
+            let value = expression(builder, &keyword.value);
+            match &keyword.arg {
+                Some(name) => builder.named(name, value),
+                None => Entry {
+                    label: Label::SpreadNamed,
+                    value,
+                },
+            }
         }
-        Some(callee) if builder.source(callee) == "super" => builder.base(),
-        _ => {
-            let callee = builder.lower_field(node, "function", expression);
+    };
+    let arguments = |builder: &mut Builder| {
+        node.arguments
+            .iter_source_order()
+            .map(|it| argument(builder, it))
+            .collect()
+    };
+    match &*node.func {
+        Expr::Attribute(method) => {
+            let receiver = expression(builder, &method.value);
+            let arguments = arguments(builder);
+            builder.call_method(receiver, &method.attr, arguments)
+        }
+        Expr::Name(name) if name.id == "super" => builder.base(),
+        callee => {
+            let callee = expression(builder, callee);
             let arguments = arguments(builder);
             builder.call(callee, arguments)
         }
     }
 }
 
-fn subscript(builder: &mut Builder, node: Node) -> NodeId {
-    let base = builder.lower_field(node, "value", expression);
-    let Some(slice) = fields(node, "subscript")
-        .into_iter()
-        .find(|key| key.kind() == "slice")
-    else {
-        let key = builder.lower_field(node, "subscript", expression);
+fn subscript(builder: &mut Builder, node: &ast::ExprSubscript) -> NodeId {
+    let base = expression(builder, &node.value);
+    let Expr::Slice(slice) = &*node.slice else {
+        let key = expression(builder, &node.slice);
         return builder.index(base, key);
     };
-    if builder.source(slice).replace(' ', "") == "::-1" {
-        return builder.call_built_in("reversed", vec![Entry::plain(base)]);
+    let [start, end, step] = [&slice.lower, &slice.upper, &slice.step]
+        .map(|bound| bound.as_ref().map(|bound| expression(builder, bound)));
+    match (start, end, step.map(|step| &builder.graph()[step].op)) {
+        (None, None, Some(Op::Number(-1.0))) => {
+            builder.call_built_in("reversed", vec![Entry::plain(base)])
+        }
+        _ => builder.add(Op::Slice { base, start, end }),
     }
-    let mut bounds = [None, None];
-    let mut colons = 0;
-    for part in slice.children(&mut slice.walk()) {
-        match bounds.get_mut(colons) {
-            _ if part.kind() == ":" => colons += 1,
-            Some(bound) if !part.is_extra() => *bound = Some(expression(builder, part)),
-            _ => {}
+}
+
+/// A comprehension's key, if it has one, and its value.
+type Made<'a> = (Option<&'a Expr>, &'a Expr);
+
+fn comprehension(
+    builder: &mut Builder,
+    kind: Kind,
+    loops: &[ast::Comprehension],
+    made: Made,
+) -> NodeId {
+    builder.comprehension(kind, |builder| _ = clauses(builder, &[], loops, made))
+}
+
+/// The `tests` that are left of one clause, and then the further `loops`.
+fn clauses(
+    builder: &mut Builder,
+    tests: &[Expr],
+    loops: &[ast::Comprehension],
+    made: Made,
+) -> NodeId {
+    match (tests, loops) {
+        ([test, tests @ ..], _) => builder.over(test, |builder| {
+            let condition = expression(builder, test);
+            builder.when(condition, |builder| clauses(builder, tests, loops, made))
+        }),
+        ([], [clause, loops @ ..]) => builder.over(
+            &TextRange::empty(clause.start()).cover(clause.iter.range()),
+            |builder| {
+                let over = expression(builder, &clause.iter);
+                builder.repeat(Some(over), |builder| {
+                    let element = builder.add(Op::Element(over));
+                    // The clause's variable is its own, whatever the function has of that name.
+                    match &clause.target {
+                        Expr::Name(name) => builder.declare(&name.id, element),
+                        target => assign(builder, target, element),
+                    }
+                    clauses(builder, &clause.ifs, loops, made);
+                })
+            },
+        ),
+        ([], []) => {
+            let key = made.0.map(|key| expression(builder, key));
+            let value = expression(builder, made.1);
+            builder.collect(key, value);
+            NodeId::UNSET
         }
     }
-    builder.add(Op::Slice {
-        base,
-        start: bounds[0],
-        end: bounds[1],
+}
+
+/// Its line ends are the same however the file was saved.
+fn text(builder: &mut Builder, written: TextRange, value: &str) -> NodeId {
+    builder.over(&written, |builder| {
+        builder.literal(&value.replace("\r\n", "\n"))
     })
 }
 
-fn comprehension(builder: &mut Builder, node: Node, kind: Kind) -> NodeId {
-    builder.comprehension(kind, |builder| {
-        if let Some((item, rest)) = children(node).split_first() {
-            clauses(builder, rest, *item);
-        }
-    })
-}
-
-fn clauses(builder: &mut Builder, rest: &[Node], item: Node) -> NodeId {
-    let Some((&clause, rest)) = rest.split_first() else {
-        let key = builder.lower_optional(item, "key", expression);
-        let value = if key.is_some() {
-            builder.lower_field(item, "value", expression)
-        } else {
-            expression(builder, item)
-        };
-        builder.collect(key, value);
-        return NodeId::UNSET;
-    };
-    builder.at(clause, |builder| {
-        if clause.kind() == "if_clause" {
-            let condition = builder.lower_inner(clause, expression);
-            return builder.when(condition, |builder| clauses(builder, rest, item));
-        }
-        let over = builder.lower_field(clause, "right", expression);
-        builder.repeat(Some(over), |builder| {
-            let element = builder.add(Op::Element(over));
-            // The clause's variable is its own, whatever the function has of that name.
-            if let Some(target) = clause
-                .child_by_field_name("left")
-                .filter(|target| target.kind() == "identifier")
-            {
-                builder.declare(builder.source(target), element);
-            } else {
-                bind(builder, clause.child_by_field_name("left"), element);
-            }
-            clauses(builder, rest, item);
-        })
-    })
-}
-
-fn string(builder: &mut Builder, node: Node) -> NodeId {
-    let prefix = node.child(0).map_or("", |start| builder.source(start));
-    let is_raw = prefix.contains(['r', 'R']);
-    let is_formatted = prefix.contains(['f', 'F']);
+fn formatted(builder: &mut Builder, string: &ast::ExprFString) -> NodeId {
     let mut parts = Vec::new();
-    for part in children(node) {
-        match part.kind() {
-            "string_content" => {
-                let span = builder.span_of(part);
-                let text = if is_raw {
-                    builder.raw(span)
-                } else {
-                    builder.escaped(span)
-                };
-                parts.push(if is_formatted {
-                    builder.with_single_braces(text)
-                } else {
-                    text
-                });
+    for part in &string.value {
+        match part {
+            FStringPart::Literal(plain) => parts.push(text(builder, plain.content_range(), plain)),
+            FStringPart::FString(it) => {
+                parts.extend(it.elements.iter().map(|it| element(builder, it)))
             }
-            "interpolation" => {
-                let value = builder.lower_field(part, "expression", expression);
-                parts.push(match part.child_by_field_name("format_specifier") {
-                    Some(layout) => builder.at(part, |builder| {
-                        let layout = builder.literal(builder.source(layout));
-                        builder.call_built_in(
-                            "format",
-                            vec![Entry::plain(value), Entry::plain(layout)],
-                        )
-                    }),
-                    None => value,
-                });
-            }
-            _ => {}
         }
     }
     builder.concat(parts)
+}
+
+fn element(builder: &mut Builder, element: &InterpolatedStringElement) -> NodeId {
+    let hole = match element {
+        InterpolatedStringElement::Literal(plain) => {
+            return text(builder, plain.range(), &plain.value);
+        }
+        InterpolatedStringElement::Interpolation(hole) => hole,
+    };
+    let value = expression(builder, &hole.expression);
+    let Some(layout) = &hole.format_spec else {
+        return value;
+    };
+    builder.over(hole, |builder| {
+        let layout = builder.text.get(builder.shifted(layout.range().into()));
+        let layout = builder.literal(layout.unwrap_or_default());
+        builder.call_built_in("format", vec![Entry::plain(value), Entry::plain(layout)])
+    })
 }

@@ -2,28 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use tree_sitter::Node;
+use ruff_python_ast::Alias;
 
 use crate::source::ir::Builder;
 use crate::source::lang::Files;
-use crate::source::lang::syntax::{fields, has_token};
 
-pub(super) fn lower(builder: &mut Builder, node: Node) {
-    let from = node
-        .child_by_field_name("module_name")
-        .map(|module| builder.source(module));
-    if let Some(module) = from.filter(|_| has_token(node, "wildcard_import")) {
-        builder.import_all(module);
-    }
-    for imported in fields(node, "name") {
-        let alias = imported
-            .child_by_field_name("alias")
-            .map(|alias| builder.source(alias));
-        let name = builder.source(imported.child_by_field_name("name").unwrap_or(imported));
-        let bound = alias.unwrap_or_else(|| name.split('.').next().unwrap_or(name));
+pub(super) fn lower(builder: &mut Builder, from: Option<&str>, names: &[Alias]) {
+    for Alias { name, asname, .. } in names {
+        let bound = asname
+            .as_deref()
+            .or(name.split('.').next())
+            .unwrap_or_default();
         let import = match from {
+            Some(module) if name == "*" => return builder.import_all(module),
             Some(module) => builder.import(module, Some(name)),
-            None => builder.import(if alias.is_some() { name } else { bound }, None),
+            None => builder.import(if asname.is_some() { name } else { bound }, None),
         };
         builder.assign_local(bound, import);
     }

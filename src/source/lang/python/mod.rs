@@ -1,154 +1,236 @@
-//! Lowers Python's statements.
+//! Lowers Python's statements, as Ruff's parser reads them.
 
 mod definitions;
 mod expressions;
 mod imports;
 mod outline;
 
-use tree_sitter::Node;
+use std::borrow::Cow;
 
-use super::Language;
-use super::syntax::{children, children_of, fields, first_child};
+use ruff_python_ast::{self as ast, Expr, PySourceType, Stmt};
+use ruff_text_size::Ranged;
+
+use super::{Front, Language, Piece};
 use crate::source::ir::{Builder, Name, NodeId, Op, Operator};
-use definitions::definition;
 use expressions::expression;
 
 pub(super) static PYTHON: Language = Language {
     table: "python",
     grammar: |_| tree_sitter_python::LANGUAGE.into(),
-    lower,
+    front: Front::Own {
+        lower_piece,
+        lower_around,
+        parses: |text| with_statements(text, |_| ()),
+    },
     outline: Some(outline::outline),
-    prose: Some(outline::prose),
     locate: imports::locate,
 };
 
-fn lower(builder: &mut Builder, root: Node, owner: Option<&Name>) {
-    for node in children(root) {
-        match (owner, node.kind()) {
-            (Some(owner), "function_definition" | "decorated_definition") => {
-                definition(builder, node, Some(owner))
-            }
-            _ => statement(builder, node),
-        };
+/// Makes an indented method a statement that can stand alone.
+const OPENING: &str = "if 1:\n";
+
+/// Says whether `code` is free of syntax errors.
+fn with_statements(code: &str, read: impl FnOnce(&[Stmt])) -> bool {
+    // A tree is dropped by recursion, and a chain of operators makes it half as deep as its text is long.
+    let stack = (128 << 10) + 256 * code.len();
+    stacker::maybe_grow(stack, stack, || {
+        let parsed = ruff_python_parser::parse_unchecked_source(code, PySourceType::Python);
+        read(parsed.suite());
+        parsed.has_valid_syntax()
+    })
+}
+
+fn lower_piece(builder: &mut Builder, piece: &Piece) -> bool {
+    let mut code = Cow::from(builder.text.get(piece.span.clone()).unwrap_or_default());
+    builder.shift = piece.span.start as isize;
+    if piece.owner.is_some() {
+        builder.shift -= OPENING.len() as isize;
+        code = format!("{OPENING}{code}").into();
+    }
+    with_statements(&code, |statements| match (&piece.owner, statements) {
+        (Some(owner), [Stmt::If(opening), ..]) => members(builder, &opening.body, owner),
+        _ => _ = block(builder, statements),
+    })
+}
+
+/// Each piece is blanked to an empty statement, which keeps every offset as it is.
+fn lower_around(builder: &mut Builder, pieces: &[Piece]) -> bool {
+    let (text, mut code) = (builder.text, String::with_capacity(builder.text.len()));
+    for piece in pieces {
+        let body = text[piece.span.start..].trim_start_matches([' ', '\t']);
+        code += &text[code.len()..text.len() - body.len()];
+        code += "0#";
+        code.extend(std::iter::repeat_n(
+            ' ',
+            piece.span.end.saturating_sub(code.len() + 1),
+        ));
+        code.push('\n');
+    }
+    code += text.get(code.len()..).unwrap_or_default();
+    with_statements(&code, |statements| _ = block(builder, statements))
+}
+
+impl Builder<'_> {
+    fn over(&mut self, node: &impl Ranged, lower: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+        self.spanning(self.shifted(node.range().into()), lower)
     }
 }
 
-fn statement(builder: &mut Builder, node: Node) -> NodeId {
-    builder.at(node, |builder| {
-        match node.kind() {
-            "block" | "ERROR" | "expression_statement" | "else_clause" | "finally_clause" => {
-                builder.lower_statements(children(node), statement);
-            }
-            "function_definition" | "class_definition" | "decorated_definition" => {
-                definition(builder, node, None);
-            }
-            "import_statement" | "import_from_statement" => imports::lower(builder, node),
-            "if_statement" => conditional(builder, node),
-            "match_statement" => matching(builder, node),
-            "for_statement" | "while_statement" => repeat(builder, node),
-            "try_statement" => attempt(builder, node),
-            "with_statement" => {
-                for item in first_child(node).map(children).unwrap_or_default() {
-                    builder.lower_field(item, "value", expression);
-                }
-                builder.lower_body(node, "body", statement);
-            }
-            "return_statement" => {
-                let value = builder.lower_first(node, expression);
-                builder.give_back(value);
-            }
-            "raise_statement" => return builder.abandon(),
-            "break_statement" => return builder.end_round(true),
-            "continue_statement" => return builder.end_round(false),
-            "global_statement" | "nonlocal_statement" => {
-                children(node)
-                    .into_iter()
-                    .for_each(|name| builder.share(builder.source(name)));
-            }
-            "delete_statement" => {
-                for target in children(node)
-                    .into_iter()
-                    .filter(|target| target.kind() == "subscript")
-                {
-                    let target = expression(builder, target);
-                    builder.store(target, None, None);
-                }
-            }
-            // A string on its own is documentation.
-            "string" | "pass_statement" | "assert_statement" => {}
-            _ => return expression(builder, node),
+fn members(builder: &mut Builder, body: &[Stmt], owner: &Name) {
+    for member in body {
+        match member {
+            Stmt::FunctionDef(method) => _ = definitions::function(builder, method, Some(owner)),
+            Stmt::ClassDef(inner) => _ = definitions::class(builder, inner),
+            _ => {}
         }
-        NodeId::UNSET
-    });
+    }
+}
+
+fn block(builder: &mut Builder, statements: &[Stmt]) -> NodeId {
+    for node in statements {
+        builder.over(node, |builder| {
+            statement(builder, node);
+            NodeId::UNSET
+        });
+    }
     NodeId::UNSET
 }
 
-fn conditional(builder: &mut Builder, node: Node) {
-    builder.cases(
-        std::iter::once(node).chain(fields(node, "alternative")),
-        |builder, case| builder.lower_optional(*case, "condition", expression),
-        |builder, case| {
-            let is_else = case.kind() == "else_clause";
-            let part = if is_else { "body" } else { "consequence" };
-            builder.lower_body(case, part, statement)
-        },
-    );
-}
-
-fn matching(builder: &mut Builder, node: Node) {
-    let subject = builder.lower_field(node, "subject", expression);
-    builder.cases(
-        children_of(node, "body"),
-        |builder, case| {
-            let is_default =
-                first_child(*case).is_some_and(|pattern| builder.source(pattern) == "_");
-            (!is_default).then(|| builder.operation(Operator::Test, [subject]))
-        },
-        |builder, case| builder.lower_body(case, "consequence", statement),
-    );
-}
-
-fn repeat(builder: &mut Builder, node: Node) {
-    let over = builder.lower_optional(node, "right", expression);
-    builder.repeat(over, |builder| {
-        match over.zip(node.child_by_field_name("left")) {
-            Some((over, target)) => {
+fn statement(builder: &mut Builder, node: &Stmt) {
+    match node {
+        Stmt::FunctionDef(function) => _ = definitions::function(builder, function, None),
+        Stmt::ClassDef(class) => _ = definitions::class(builder, class),
+        Stmt::Import(import) => imports::lower(builder, None, &import.names),
+        Stmt::ImportFrom(import) => {
+            let module = import.module.as_deref().unwrap_or_default();
+            let module = ".".repeat(import.level as usize) + module;
+            imports::lower(builder, Some(&module), &import.names);
+        }
+        Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
+            let value = expression(builder, value);
+            targets
+                .iter()
+                .for_each(|target| assign(builder, target, value));
+        }
+        Stmt::AnnAssign(typed) => {
+            let value = match &typed.value {
+                Some(value) => expression(builder, value),
+                None => builder.add(Op::Unknown),
+            };
+            let declared = definitions::declared(builder, &typed.annotation, 0);
+            let value = builder.typed(value, declared);
+            assign(builder, &typed.target, value);
+        }
+        Stmt::AugAssign(update) => {
+            let target = expression(builder, &update.target);
+            let value = expression(builder, &update.value);
+            builder.update(update.op.as_str(), target, value);
+        }
+        Stmt::TypeAlias(alias) => {
+            let value = expression(builder, &alias.value);
+            assign(builder, &alias.name, value);
+        }
+        Stmt::If(first) => conditional(builder, first),
+        Stmt::Match(subject) => matching(builder, subject),
+        Stmt::For(each) => {
+            let over = expression(builder, &each.iter);
+            builder.repeat(Some(over), |builder| {
                 let element = builder.add(Op::Element(over));
-                assign(builder, target, element);
-            }
-            None => {
-                let condition = builder.lower_field(node, "condition", expression);
+                assign(builder, &each.target, element);
+                block(builder, &each.body);
+            });
+            block(builder, &each.orelse);
+        }
+        Stmt::While(until) => {
+            builder.repeat(None, |builder| {
+                let condition = expression(builder, &until.test);
                 builder.assume(condition);
+                block(builder, &until.body);
+            });
+            block(builder, &until.orelse);
+        }
+        Stmt::Try(attempt) => {
+            let handlers = attempt.handlers.iter();
+            let handlers = handlers
+                .map(|ast::ExceptHandler::ExceptHandler(it)| (it.name.as_ref(), &it.body[..]));
+            builder.attempt(
+                (None, &attempt.body[..]),
+                handlers.collect(),
+                |builder, (error, body)| {
+                    if let Some(name) = error {
+                        let error = builder.over(name, |builder| builder.add(Op::Unknown));
+                        builder.assign_local(name, error);
+                    }
+                    block(builder, body)
+                },
+            );
+            block(builder, &attempt.orelse);
+            block(builder, &attempt.finalbody);
+        }
+        Stmt::With(scope) => {
+            for item in &scope.items {
+                let value = expression(builder, &item.context_expr);
+                item.optional_vars
+                    .iter()
+                    .for_each(|target| assign(builder, target, value));
+            }
+            block(builder, &scope.body);
+        }
+        Stmt::Return(result) => {
+            let value = result
+                .value
+                .as_ref()
+                .map(|value| expression(builder, value));
+            builder.give_back(value);
+        }
+        Stmt::Raise(_) => _ = builder.abandon(),
+        Stmt::Break(_) => _ = builder.end_round(true),
+        Stmt::Continue(_) => _ = builder.end_round(false),
+        Stmt::Global(ast::StmtGlobal { names, .. })
+        | Stmt::Nonlocal(ast::StmtNonlocal { names, .. }) => {
+            names.iter().for_each(|name| builder.share(name));
+        }
+        Stmt::Delete(deletion) => {
+            for target in deletion.targets.iter().filter(|it| it.is_subscript_expr()) {
+                let target = expression(builder, target);
+                builder.store(target, None, None);
             }
         }
-        builder.lower_body(node, "body", statement);
-    });
-    builder.lower_body(node, "alternative", statement);
-}
-
-fn attempt(builder: &mut Builder, node: Node) {
-    let (handlers, rest): (Vec<_>, Vec<_>) = children(node)
-        .into_iter()
-        .partition(|part| part.kind().starts_with("except"));
-    let handlers = handlers
-        .into_iter()
-        .filter_map(|handler| children(handler).pop())
-        .collect();
-    if let Some((block, afterwards)) = rest.split_first() {
-        builder.attempt(*block, handlers, statement);
-        for clause in afterwards {
-            statement(builder, *clause);
-        }
+        // A literal on its own is documentation.
+        Stmt::Expr(it) if !it.value.is_literal_expr() => _ = expression(builder, &it.value),
+        Stmt::Expr(_) | Stmt::Assert(_) | Stmt::Pass(_) | Stmt::IpyEscapeCommand(_) => {}
     }
 }
 
-fn assign(builder: &mut Builder, target: Node, value: NodeId) {
-    builder.at(target, |builder| {
-        match target.kind() {
-            "identifier" => builder.assign_local(builder.source(target), value),
-            "pattern_list" | "tuple_pattern" | "list_pattern" | "tuple" | "list" => {
-                for (position, part) in children(target).into_iter().enumerate() {
-                    let item = if part.kind().contains("splat") {
+fn conditional(builder: &mut Builder, first: &ast::StmtIf) {
+    let others = first.elif_else_clauses.iter();
+    let others = others.map(|clause| (clause.test.as_ref(), &clause.body[..]));
+    builder.cases(
+        std::iter::once((Some(&*first.test), &first.body[..])).chain(others),
+        |builder, (test, _)| test.map(|test| expression(builder, test)),
+        |builder, (_, body)| block(builder, body),
+    );
+}
+
+fn matching(builder: &mut Builder, node: &ast::StmtMatch) {
+    let subject = expression(builder, &node.subject);
+    builder.cases(
+        &node.cases,
+        |builder, case| {
+            let is_default = case.pattern.is_wildcard() && case.guard.is_none();
+            (!is_default).then(|| builder.operation(Operator::Test, [subject]))
+        },
+        |builder, case| block(builder, &case.body),
+    );
+}
+
+fn assign(builder: &mut Builder, target: &Expr, value: NodeId) {
+    builder.over(target, |builder| {
+        match target {
+            Expr::Name(name) => builder.assign_local(&name.id, value),
+            Expr::Tuple(ast::ExprTuple { elts, .. }) | Expr::List(ast::ExprList { elts, .. }) => {
+                for (position, part) in elts.iter().enumerate() {
+                    let item = if part.is_starred_expr() {
                         value
                     } else {
                         builder.item(value, position)
@@ -156,11 +238,7 @@ fn assign(builder: &mut Builder, target: Node, value: NodeId) {
                     assign(builder, part, item);
                 }
             }
-            "list_splat_pattern" | "as_pattern_target" => {
-                first_child(target)
-                    .into_iter()
-                    .for_each(|inner| assign(builder, inner, value));
-            }
+            Expr::Starred(rest) => assign(builder, &rest.value, value),
             _ => {
                 let target = expression(builder, target);
                 builder.assign(target, value);

@@ -1,9 +1,5 @@
 //! Finds a Python file's functions and methods by indentation, without parsing it.
 
-use std::ops::Range;
-
-use itertools::Itertools;
-
 use crate::source::lang::{Piece, leading_word};
 
 pub(super) fn outline(text: &str) -> Vec<Piece> {
@@ -13,7 +9,7 @@ pub(super) fn outline(text: &str) -> Vec<Piece> {
     let mut open_indent = None;
     let mut decorated_from = None;
     let code_from = |line: usize| text[line..].trim_start_matches([' ', '\t']);
-    for start in Lines::of(text).statements {
+    for start in statements(text) {
         let code = code_from(start);
         let indent = text.len() - start - code.len();
         if open_indent.is_some_and(|open| indent > open) {
@@ -54,71 +50,33 @@ pub(super) fn outline(text: &str) -> Vec<Piece> {
     pieces
 }
 
-/// Lines of comments, and the inner lines of docstrings. A well-documented file is half prose, and
-/// its tree is the same without.
-pub(super) fn prose(text: &str) -> Vec<Range<usize>> {
-    let Lines {
-        statements,
-        comments,
-    } = Lines::of(text);
-    let docstrings = statements.into_iter().filter_map(|line| {
-        let start = text.len() - text[line..].trim_start().strip_prefix("\"\"\"")?.len() - 3;
-        let string = text.get(start..string_end(text.as_bytes(), start))?;
-        Some(start + string.find('\n')? + 1..start + string.rfind('\n')?)
-    });
-    let inner_lines = docstrings.filter(|lines| !lines.is_empty());
-    inner_lines
-        .merge_by(comments, |one, other| one.start < other.start)
-        .collect()
-}
-
-#[derive(Default)]
-struct Lines {
-    /// The start of each line that begins a statement: one outside strings and brackets, with code on it.
-    statements: Vec<usize>,
-    /// The lines that hold only a comment.
-    comments: Vec<Range<usize>>,
-}
-
-impl Lines {
-    fn of(text: &str) -> Self {
-        let bytes = text.as_bytes();
-        let mut lines = Self::default();
-        let line_end = |at: usize| {
-            memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length)
-        };
-        let (mut at, mut depth, mut line_start) = (0, 0usize, Some(0));
-        while let Some(&byte) = bytes.get(at) {
-            match line_start.take_if(|_| !byte.is_ascii_whitespace()) {
-                Some(start) if byte == b'#' => lines.comments.push(start..line_end(at)),
-                Some(start) => {
-                    // A bracket left open by a syntax error must not hide the rest of the file.
-                    if bytes[at..].starts_with(b"def ") || bytes[at..].starts_with(b"async def ") {
-                        depth = 0;
-                    }
-                    lines.statements.extend((depth == 0).then_some(start));
-                }
-                None => {}
+/// The start of each line that begins a statement: one outside strings and brackets, with code on it.
+fn statements(text: &str) -> Vec<usize> {
+    let (bytes, mut starts) = (text.as_bytes(), Vec::new());
+    let (mut at, mut depth, mut line_start) = (0, 0usize, Some(0));
+    while let Some(&byte) = bytes.get(at) {
+        if let Some(start) = line_start
+            .take_if(|_| !byte.is_ascii_whitespace())
+            .filter(|_| byte != b'#')
+        {
+            // A bracket left open by a syntax error must not hide the rest of the file.
+            if bytes[at..].starts_with(b"def ") || bytes[at..].starts_with(b"async def ") {
+                depth = 0;
             }
-            match byte {
-                b'\n' => line_start = Some(at + 1),
-                b'#' => at = line_end(at) - 1,
-                b'\\' => {
-                    at += if bytes[at + 1..].starts_with(b"\r") {
-                        2
-                    } else {
-                        1
-                    }
-                }
-                b'(' | b'[' | b'{' => depth += 1,
-                b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-                b'"' | b'\'' => at = string_end(bytes, at) - 1,
-                _ => {}
-            }
-            at += 1;
+            starts.extend((depth == 0).then_some(start));
         }
-        lines
+        match byte {
+            b'\n' => line_start = Some(at + 1),
+            b'#' => at += memchr::memchr(b'\n', &bytes[at..]).unwrap_or(bytes.len() - at) - 1,
+            b'\\' => at += 1 + usize::from(bytes[at + 1..].starts_with(b"\r")),
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            b'"' | b'\'' => at = string_end(bytes, at) - 1,
+            _ => {}
+        }
+        at += 1;
     }
+    starts
 }
 
 fn string_end(bytes: &[u8], start: usize) -> usize {

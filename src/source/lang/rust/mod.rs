@@ -8,7 +8,7 @@ mod macros;
 use tree_sitter::Node;
 
 use super::syntax::{children, has_token};
-use super::{Language, braces};
+use super::{Front, Language, braces};
 use crate::source::ir::{Builder, Name, NodeId, Op};
 use definitions::{annotation, function, implementation, named_type};
 use expressions::expression;
@@ -16,9 +16,8 @@ use expressions::expression;
 pub(super) static RUST: Language = Language {
     table: "rust",
     grammar: |_| tree_sitter_rust::LANGUAGE.into(),
-    lower,
+    front: Front::TreeSitter(lower),
     outline: Some(braces::rust_outline),
-    prose: None,
     locate: imports::locate,
 };
 

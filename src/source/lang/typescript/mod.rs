@@ -8,17 +8,16 @@ use std::path::Path;
 
 use tree_sitter::Node;
 
-use super::Language;
 use super::syntax::{children, children_of, fields, first_child, has_token};
+use super::{Front, Language};
 use crate::source::ir::{Builder, Name, NodeId, Op, Operator};
 use expressions::expression;
 
 pub(super) static TYPESCRIPT: Language = Language {
     table: "typescript",
     grammar,
-    lower,
+    front: Front::TreeSitter(lower),
     outline: None,
-    prose: None,
     locate: imports::locate,
 };
 
