@@ -172,12 +172,13 @@ fn explain(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::Guess => "Part of this path is a guess.",
         Doubt::Fallback => "It is drawn only where a value is missing.",
-        Doubt::Unused => "Nothing in the project calls the method that keeps it.",
+        Doubt::Unused => "Nothing in the project calls the function that does this.",
         Doubt::Data => "It is kept in a record, which may not be the one that is printed.",
         Doubt::Age => "It is printed as a rough age, which changes now and then.",
         Doubt::SomeCallers => {
             "Only some callers pass it, and it stays the same for a conversation."
         }
+        Doubt::Converted => "It may be in the newest turn only, where it does no harm.",
         Doubt::Sample => "It is in sample code.",
         Doubt::Rare => "It may happen only now and then.",
         Doubt::SideCall => "Another call sends this history whole, so this one may only quote it.",

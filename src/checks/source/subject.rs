@@ -391,6 +391,7 @@ impl<'a> Subject<'a> {
             Layer::Messages => match behind.any(|part| {
                 matches!(part.content, Content::History)
                     && !(parts[at].is_optional && part.is_optional)
+                    && (parts[at].is_shared || !part.is_steps)
                     && (part.is_lasting || !parts[at].is_shared && !call.is_agent)
             }) {
                 true => Exposure::Loses(Layer::Messages),

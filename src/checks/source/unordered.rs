@@ -1,6 +1,7 @@
 //! `unordered-in-prefix`, `tool-order-changed` and `unsorted-json`: the same content in another order.
 
 use super::{Subject, Verdict, content_of};
+use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Disorder, Part};
 
@@ -26,8 +27,13 @@ pub(super) fn judge(subject: &Subject, part: &Part) -> Verdict {
         };
     };
     let (severity, order, label) = match source {
+        // One process mostly serves a whole conversation, and others do not share its turns.
         Disorder::Hash => (
-            Severity::Warning,
+            if part.layer == Layer::Messages {
+                Severity::Note
+            } else {
+                Severity::Warning
+            },
             "a hash table's order",
             "this order differs from run to run",
         ),

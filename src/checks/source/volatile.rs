@@ -23,6 +23,12 @@ pub(super) fn judge(subject: &Subject, part: &Part) -> Verdict {
         Rate::Hourly => (Severity::Note, "with each hour or window"),
         Rate::Process => (Severity::Warning, "with each process"),
         Rate::Request if part.is_shared => (Severity::Warning, "with each turn"),
+        // What is only part of a prompt may be built once for a whole run of an agent.
+        Rate::Request
+            if subject.call.is_fragment && subject.call.by_shape && !subject.call.is_in_loop =>
+        {
+            (Severity::Warning, "each time that it is built")
+        }
         Rate::Request if asks_for_nothing => (Severity::Warning, "on every request"),
         Rate::Request => (Severity::Error, "on every request"),
         Rate::Maybe => (Severity::Warning, "whenever it is set again"),

@@ -16,7 +16,7 @@ mod time;
 mod windows;
 
 pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
-pub(super) use guards::{is_first_turn, is_once_guarded};
+pub(super) use guards::{is_first_turn, is_once_guarded, lazy_write};
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
 pub(super) use roles::asks_for_system;

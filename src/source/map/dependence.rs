@@ -141,6 +141,7 @@ impl<'p> Grading<'_, '_, 'p> {
     fn rate_of_counter(&self, part: &Part<'p>) -> Option<Rate> {
         let site = part.atom.site;
         let is_item = matches!(site.op(), Op::Element(_) | Op::Key(_) | Op::Parameter(_));
+        let is_in_text = !part.has(Flags::CONTROL) && part.trail.first(Hop::Printed).is_some();
         let is_in_loop = || {
             self.layout
                 .request
@@ -185,8 +186,27 @@ impl<'p> Grading<'_, '_, 'p> {
             {
                 Some(Rate::Maybe)
             }
+            // Each item may have a conversation of its own, or a provider of its own.
+            _ if is_item && !is_in_text && !self.grows_in_loop_at(site) => Some(Rate::Maybe),
             _ => Some(Rate::Request),
         }
+    }
+
+    /// Whether the loop around `site` adds to the history.
+    fn grows_in_loop_at(&self, site: Site<'p>) -> bool {
+        let engine = self.grader.engine;
+        let (loops, sink) = (engine.repeats_around(site), self.layout.request.sink);
+        let is_in_it = |added: Site<'p>| {
+            engine
+                .repeats_around(added)
+                .iter()
+                .any(|it| loops.contains(it))
+        };
+        let is_own = |added: Site<'p>| {
+            added.unit == sink.site.unit && sink.site.span().contains(&added.span().start)
+        };
+        let mut turns = self.layout.leaves.messages.iter();
+        turns.any(|it| it.kind() == Kind::Grows && is_in_it(it.atom.site) && !is_own(it.atom.site))
     }
 
     /// Whether data from outside the program is written as JSON in the order that its keys came.
@@ -234,7 +254,12 @@ impl<'p> Grading<'_, '_, 'p> {
             matches!(part.drawn, Drawn::OnTheWay | Drawn::BeforeLoop) && !part.has(Flags::FALLBACK);
         match part.kind() {
             Kind::Input(_) => is_entry && is_on_the_way,
-            Kind::Live(_) => !part.has(Flags::CONTROL) && part.has(Flags::SERIALIZED),
+            Kind::Live(_) => {
+                let written = part.trail.first(Hop::Serialized).map(Site::function);
+                let is_whole = written == Some(function)
+                    || written == Some(self.layout.request.site.function());
+                !part.has(Flags::CONTROL) && part.has(Flags::SERIALIZED) && is_whole
+            }
             _ => false,
         }
     }

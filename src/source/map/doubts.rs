@@ -3,6 +3,7 @@
 use super::facts::{Cause, Content, Doubt, Place, Rate};
 use super::layout::leaf;
 use super::rates::Grading;
+use super::sinks::Form;
 use crate::prompt::Layer;
 use crate::source::resolve::Site;
 use crate::source::shape::{Drawn, Flags, Hop, Kind, Part};
@@ -32,6 +33,10 @@ impl<'p> Grading<'_, '_, 'p> {
         match part.kind() {
             _ if self.grader.is_sample(place.path()) => Some(Doubt::Sample),
             _ if part.trail.first(Hop::Kept).is_some_and(is_unused) => Some(Doubt::Unused),
+            Kind::Cut(_) if self.is_unsent_fragment() => Some(Doubt::Unused),
+            Kind::Order(_) if layer != Layer::Tools && part.has(Flags::ANY_OBJECT) => {
+                Some(Doubt::Data)
+            }
             Kind::Cut(cut) => {
                 let is_seldom_run = part.drawn == Drawn::WhenKept && self.when(part) == Rate::Maybe;
                 match !cut.recurs || part.has(Flags::RARE) || is_seldom_run {
@@ -44,6 +49,17 @@ impl<'p> Grading<'_, '_, 'p> {
             }
             _ => None,
         }
+    }
+
+    /// Whether the request is only a list with a system message, in a function that nothing calls.
+    fn is_unsent_fragment(&self) -> bool {
+        let request = &self.layout.request;
+        matches!(request.sink.form, Form::SystemMessage)
+            && self
+                .grader
+                .engine
+                .resolver
+                .is_unused(request.site.function())
     }
 
     /// Programs read the clock and draw ids all over, and keep most of them as data.
@@ -66,6 +82,7 @@ impl<'p> Grading<'_, '_, 'p> {
         let is_chosen = part.has(Flags::CHOSEN | Flags::FALLBACK);
         Some(match part.kind() {
             Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
+            _ if layer == Layer::Messages && part.has(Flags::ELEMENT) => Doubt::Converted,
             _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
             _ if rate == Rate::Conversation && part.has(Flags::ALTERNATIVE) => Doubt::SomeCallers,
             Kind::Clock

@@ -204,6 +204,8 @@ pub(crate) struct Part {
     pub is_lasting: bool,
     /// Of a history: its turns are made out of sight.
     pub is_given: bool,
+    /// The turns that the call itself adds, after its arguments have been made.
+    pub is_steps: bool,
     /// Where the field that keeps it is printed.
     pub reader: Option<Place>,
     pub(super) entry: Option<Place>,
@@ -316,6 +318,8 @@ pub(crate) enum Doubt {
     Age,
     /// It is fixed for a conversation, and only some ways to the call have it.
     SomeCallers,
+    /// It is in a turn that a converter has rebuilt, so its place among the turns is not known.
+    Converted,
     Rare,
     SideCall,
     /// It is one field of records that differ anyway.

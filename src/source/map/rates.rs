@@ -336,6 +336,8 @@ impl<'p> Grading<'_, '_, 'p> {
             decides_tools: part.has(Flags::MEMBERSHIP),
             is_required: is_varying && self.is_required(part),
             is_lasting: super::layout::is_lasting(part),
+            is_steps: part.kind() == Kind::Grows
+                && self.places.of(self.layout.request.sink.site).holds(&place),
             is_given: is_history(part) && part.kind() != Kind::Grows,
             reader: is_varying
                 .then(|| part.trail.after(Hop::Kept, Hop::Printed))

@@ -8,8 +8,7 @@ use crate::rules::source::same_key;
 use crate::rules::source::{API, Behaviour};
 use crate::source::ir::Op;
 use crate::source::library::{Call, Evaluator, Key, Record};
-use crate::source::resolve::FunctionRef;
-use crate::source::resolve::Site;
+use crate::source::resolve::{FunctionRef, Site, Type};
 use crate::source::shape::{
     Cut, Demand, Drawn, Flags, Hop, Kind, Mode, Part, Position, Role, Step, Value, Values,
 };
@@ -102,6 +101,9 @@ impl<'p> Reader<'_, '_, 'p> {
     pub(super) fn layer(&self, path: &'p str, layer: Layer) -> Value<'p> {
         let (sink, shapes) = (self.row.sink, self.frame.shapes());
         let demand = match layer {
+            Layer::Tools if sink.defines_tool && self.is_object_with_methods(path) => {
+                return Value::new();
+            }
             Layer::Tools if sink.defines_tool => Demand::defined(),
             _ => demand_for(layer),
         };
@@ -185,6 +187,14 @@ impl<'p> Reader<'_, '_, 'p> {
                 .names()
                 .any(|(name, _)| same_key(name, key))
         })
+    }
+
+    /// Such a tool says what it is through a method, and its fields are its own state.
+    fn is_object_with_methods(&self, path: &'p str) -> bool {
+        let resolver = self.frame.resolver();
+        let has_methods = |it: &Type<'p>| matches!(*it, Type::Instance(class) | Type::Exact(class) if resolver.has_behaviour(class));
+        self.written(path)
+            .is_some_and(|site| resolver.types(site).iter().any(has_methods))
     }
 
     fn is_text(&self, path: &'p str) -> bool {

@@ -168,6 +168,12 @@ impl<'p> Resolver<'p> {
 
     /// The calls and literals that may make an object of this class.
     pub fn constructions(&self, class: ClassRef<'p>) -> Vec<Site<'p>> {
+        self.constructions
+            .get(class, || self.find_constructions(class))
+            .to_vec()
+    }
+
+    fn find_constructions(&self, class: ClassRef<'p>) -> Rc<[Site<'p>]> {
         let home = class.unit.module;
         let methods = self.methods(class);
         let own_names = ["cls", "Self"];

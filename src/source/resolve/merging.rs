@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{FunctionRef, Resolver, Site};
+use super::{ClassRef, FunctionRef, Resolver, Site};
 
 /// The logarithm of the number of ways that have met.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -14,7 +14,7 @@ pub(in crate::source) struct Merging(u8);
 
 impl Merging {
     const MANY: Self = Self(3);
-    const MOST: Self = Self(9);
+    const MOST: Self = Self(7);
 
     pub fn of(sources: usize) -> Self {
         Self(sources.max(1).ilog2() as u8).min(Self::MANY)
@@ -34,6 +34,14 @@ impl Merging {
 impl<'p> Resolver<'p> {
     pub fn merging_of(&self, function: FunctionRef<'p>) -> Merging {
         Merging::of(self.callers(function).len())
+    }
+
+    /// Whether a class has objects all over the program, which hold different things.
+    pub fn is_container(&self, class: ClassRef<'p>) -> bool {
+        let is_factory = |site: &Site<'p>| site.unit.module.path == class.unit.module.path;
+        let factories = self.constructions(class).into_iter().filter(is_factory);
+        let objects = factories.map(|site| self.callers(site.function()).len());
+        Merging::of(objects.sum()) == Merging::MANY
     }
 
     /// The functions that hold one of these sites, or lead to one by the calls that `ways_into` gives.

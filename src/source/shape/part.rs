@@ -176,7 +176,10 @@ impl<'p> Part<'p> {
 
     /// This part, standing in for the reference `outer`.
     pub fn within(self, outer: Self, shapes: &Shapes<'p>) -> Self {
-        let is_plain = matches!(self.kind(), Kind::Text(_) | Kind::Constant);
+        let is_plain = matches!(
+            self.kind(),
+            Kind::Text(_) | Kind::Constant | Kind::Otherwise(_) | Kind::BlockEnd
+        );
         Self {
             trail: if is_plain {
                 self.trail

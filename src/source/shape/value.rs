@@ -3,11 +3,14 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{Drawn, Flags, Hop, Kind, Part, Parts, Role, Shapes};
+use std::cmp::Ordering;
+
+use super::{Drawn, Flags, Hop, Kind, Part, Parts, Role, Shapes, Unseen};
 use crate::source::resolve::Site;
 
 /// A value with more parts is widened: its closed parts are grouped, which loses none of them.
 const LONGEST_VALUE: usize = 256;
+const MOST_DEEP_REFERENCES: usize = 32;
 
 pub(in crate::source) type Value<'p> = Vec<Part<'p>>;
 
@@ -213,10 +216,35 @@ impl<'p> Shapes<'p> {
     pub fn tidy(&self, value: Value<'p>) -> Value<'p> {
         let value = distinct(value);
         if value.len() > LONGEST_VALUE {
-            self.grouped(value, Part::is_open)
+            self.grouped(self.widened(value), Part::is_open)
         } else {
             value
         }
+    }
+
+    /// Code that walks any data refers to ever more pieces deep in its input. The first few are
+    /// kept, and one part says that the rest were not followed.
+    pub fn widened(&self, value: Value<'p>) -> Value<'p> {
+        let is_deep = |part: &Part<'p>| match part.kind() {
+            Kind::Unseen(Unseen::Depth, _) => true,
+            kind => kind
+                .demand()
+                .is_some_and(|it| it.path.len() > 1 && it.last_member(true).is_none()),
+        };
+        let mut count = 0;
+        let keep = |part: Part<'p>| {
+            count += usize::from(is_deep(&part));
+            match count.cmp(&MOST_DEEP_REFERENCES) {
+                _ if !is_deep(&part) => Some(part),
+                Ordering::Less => Some(part),
+                Ordering::Equal => Some(
+                    self.part(Kind::Unseen(Unseen::Depth, ""), part.atom.site)
+                        .under(part),
+                ),
+                Ordering::Greater => None,
+            }
+        };
+        value.into_iter().filter_map(keep).collect()
     }
 
     /// The value with each run of closed parts as one.

@@ -3,9 +3,13 @@
 use super::Frame;
 use crate::rules::source::{API, Behaviour};
 use crate::source::ir::{self, Op, Operator};
-use crate::source::library::{Evaluator, asks_for_system, ingredients, measured, tests_in};
+use crate::source::library::{
+    Evaluator, asks_for_system, ingredients, lazy_write, measured, tests_in,
+};
 use crate::source::resolve::{Site, with_stack};
-use crate::source::shape::{Demand, Flags, Hop, Kind, Mode, Part, Role, Value, Values, align};
+use crate::source::shape::{
+    Demand, Drawn, Flags, Hop, Kind, Mode, Part, Role, Value, Values, align,
+};
 
 impl<'p> Frame<'_, 'p> {
     pub(super) fn choice(
@@ -34,6 +38,33 @@ impl<'p> Frame<'_, 'p> {
         if let Some(holds) = self.truth(condition) {
             return if holds { first } else { second };
         }
+        let other = otherwise.filter(|_| !demand.is_turns());
+        let kept = |value: Value<'p>, old: &[Part<'p>], write: Option<Site<'p>>| {
+            let Some(write) = write else { return value };
+            let kept = |part| {
+                vec![part]
+                    .via(write, Hop::Kept, self.shapes())
+                    .made(Drawn::WhenKept)
+            };
+            let kept_if_new = |part| {
+                if old.contains(&part) {
+                    vec![part]
+                } else {
+                    kept(part)
+                }
+            };
+            value.into_iter().flat_map(kept_if_new).collect()
+        };
+        let first = kept(
+            first,
+            &second,
+            other.and_then(|it| lazy_write(condition, then, it)),
+        );
+        let second = kept(
+            second,
+            &first,
+            other.and_then(|it| lazy_write(condition, it, then)),
+        );
         let unless_given = |value: Value<'p>, other: Option<Site<'p>>| match demand.mode
             != Mode::Turns
             && other.is_some_and(|it| tests(condition, it))

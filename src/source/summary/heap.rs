@@ -29,8 +29,14 @@ impl<'p> Engine<'p> {
             demand.path[demand.path.len() - inner.path.len() - 1],
             Step::Member { is_own: true, .. }
         );
-        let is_any =
-            !is_own && inner.mode == Mode::Text && self.resolver.constructions(class).len() > 1;
+        let is_any = match (inner.mode, is_own) {
+            (Mode::Text | Mode::Order, false) => {
+                self.resolver.constructions(class).len() > 1
+                    || self.resolver.is_filled_out_of_sight(class, name)
+            }
+            (Mode::Text, true) => self.resolver.is_container(class),
+            _ => false,
+        };
         Some(
             self.shapes
                 .field(class, name, inner)

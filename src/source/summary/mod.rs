@@ -227,7 +227,7 @@ impl<'p> Engine<'p> {
             .node(function)
             .map(|node| frame.value(function.unit.at(node), query.demand))
             .unwrap_or_default();
-        let value = distinct(frame.unrolled(value));
+        let value = self.shapes.widened(distinct(frame.unrolled(value)));
         let is_memoizer = |&node| {
             let decorator = function.unit.at(node);
             let name = decorator.used_name().or(decorator.last_name());
