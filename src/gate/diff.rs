@@ -306,7 +306,8 @@ fn moved(mut gone: Vec<&Finding>, findings: &mut Vec<Finding>) -> Vec<Finding> {
 fn is_only_surer(new: &Finding, older: &[Finding]) -> bool {
     let is_it = |old: &Finding| {
         (old.rule, &old.identity, &old.message) == (new.rule, &new.identity, &new.message)
-            && old.severity < new.severity
+            && old.severity == Severity::Note
+            && new.severity > Severity::Note
             && old.occurrences >= new.occurrences
     };
     new.steps > 0 && new.rule != Rule::MissingBreakpoint && older.iter().any(is_it)

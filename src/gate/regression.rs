@@ -115,13 +115,16 @@ impl Pair<'_> {
             .iter()
             .filter(|_| !was_hidden)
             .filter(is_faster)
+            // Reuse ends at the first.
+            .unique_by(|(_, hazard)| (hazard.rule, hazard.layer))
             .map(|(_, hazard)| hazard.clone());
         hazards.chain(self.lost_means(old, new)).collect()
     }
 
     /// A marker, a cache key or a model that caching relied on, and that is gone.
     fn lost_means(self, old: &Reuse, new: &Reuse) -> Option<Finding> {
-        let uses_markers = self.new.needs_markers || self.new.provider.is_none();
+        let uses_markers =
+            self.new.needs_markers || self.new.provider.is_none() && !old.has_only_guessed_markers;
         let is_new_model = self.old.model != self.new.model
             && self.old.reused_tokens > 0
             && self.new.reused_tokens == 0;

@@ -72,6 +72,8 @@ pub(crate) struct Reuse {
     pub is_long_enough: bool,
     pub has_history: bool,
     pub has_markers: bool,
+    /// It is part of a prompt, and its markers are only set nearby.
+    pub has_only_guessed_markers: bool,
     /// Some marker ends a prefix that another request shares.
     pub marks_prefix: bool,
     pub marks_system: bool,

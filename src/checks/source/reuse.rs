@@ -11,7 +11,7 @@ use crate::finding::Finding;
 use crate::outcome::model_call::{Anchor, Rate, Reuse};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
-use crate::source::facts::{Cause, Content, History, Part, Place, Unseen};
+use crate::source::facts::{Cause, Content, History, Part, Place, Position, Unseen};
 
 /// `changed` are the files that differ, in order.
 pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
@@ -36,8 +36,12 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
             .map(|(_, part)| part.rate)
             .max()
     };
-    let is_unfollowed =
-        |part: &&Part| matches!(part.content, Content::Unseen(Unseen::Call | Unseen::Syntax));
+    let is_unfollowed = |part: &&Part| match part.content {
+        Content::Unseen(Unseen::Call | Unseen::Syntax) => true,
+        // It may stand for any block, with its marker.
+        Content::Unseen(_) => part.layer == Layer::System && !part.is_in_text && !part.is_optional,
+        _ => false,
+    };
     let is_long = subject.fixed_tokens() >= subject.minimum();
     let last_marker = call
         .markers()
@@ -47,10 +51,14 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
         is_long_enough: is_long || subject.is_open_ended(),
         has_history: call.history != History::None,
         has_markers: call.markers().next().is_some(),
+        has_only_guessed_markers: call.is_fragment
+            && call.markers().all(|(_, part, _)| part.doubt.is_some()),
         marks_prefix: subject.marks_turns() || call.markers().any(|(at, ..)| at <= end),
-        marks_system: call
-            .markers()
-            .any(|(_, part, _)| part.layer == Layer::System),
+        marks_system: call.markers().any(|(_, part, marker)| {
+            part.layer == Layer::System
+                || marker.position == Position::Unknown
+                || part.doubt.is_some()
+        }),
         marks_turns: subject.marks_turns(),
         has_cache_key: call.has_cache_key,
         unfollowed: call.parts.iter().filter(is_unfollowed).count(),

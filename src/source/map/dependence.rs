@@ -4,7 +4,7 @@ use super::facts::{Cause, Content, Rate};
 use super::layout::leaf;
 use super::rates::{Grading, path_of};
 use crate::prompt::Layer;
-use crate::rules::source::Container;
+use crate::rules::source::{Behaviour, Container};
 use crate::source::ir::Op;
 use crate::source::resolve::Site;
 use crate::source::shape::{Drawn, Flags, Hop, Kind, Part, Unseen};
@@ -142,6 +142,13 @@ impl<'p> Grading<'_, '_, 'p> {
         let site = part.atom.site;
         let is_item = matches!(site.op(), Op::Element(_) | Op::Key(_) | Op::Parameter(_));
         let is_in_text = !part.has(Flags::CONTROL) && part.trail.first(Hop::Printed).is_some();
+        let counts = |over: Site<'p>| {
+            matches!(
+                self.grader.engine.resolver.operands_of(over.origin()),
+                Some((Behaviour::Range, _))
+            )
+        };
+        let is_index = matches!(*site.op(), Op::Element(over) if counts(site.to(over)));
         let is_in_loop = || {
             self.layout
                 .request
@@ -149,6 +156,8 @@ impl<'p> Grading<'_, '_, 'p> {
                 .iter()
                 .any(|it| self.grader.engine.repeats_around(site).contains(it))
         };
+        // Other callers pass something else in its place.
+        let is_own_text = is_in_text && (!part.has(Flags::ALTERNATIVE) || is_in_loop());
         match part.drawn {
             _ if part.has(Flags::INDIRECT) => None,
             Drawn::ForEachRequest => Some(Rate::Request),
@@ -187,7 +196,9 @@ impl<'p> Grading<'_, '_, 'p> {
                 Some(Rate::Maybe)
             }
             // Each item may have a conversation of its own, or a provider of its own.
-            _ if is_item && !is_in_text && !self.grows_in_loop_at(site) => Some(Rate::Maybe),
+            _ if is_item && !is_index && !is_own_text && !self.grows_in_loop_at(site) => {
+                Some(Rate::Maybe)
+            }
             _ => Some(Rate::Request),
         }
     }

@@ -79,12 +79,17 @@ impl<'p> Grading<'_, '_, 'p> {
         let is_raw = part.trail.is_before(Hop::Kept, Hop::Printed) || part.kind() != Kind::Clock;
         let is_in_record = part.drawn == Drawn::WhenKept
             && (part.has(Flags::ANY_OBJECT) && is_raw || part.has(Flags::REPEATED));
+        // The caller that starts a conversation draws its id, and the others pass that on.
+        let is_handed_id =
+            part.kind() == Kind::Random && part.trail.is_before(Hop::Passed, Hop::Printed);
         let is_chosen = part.has(Flags::CHOSEN | Flags::FALLBACK);
         Some(match part.kind() {
             Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
             _ if layer == Layer::Messages && part.has(Flags::ELEMENT) => Doubt::Converted,
             _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
-            _ if rate == Rate::Conversation && part.has(Flags::ALTERNATIVE) => Doubt::SomeCallers,
+            _ if (rate == Rate::Conversation || is_handed_id) && part.has(Flags::ALTERNATIVE) => {
+                Doubt::SomeCallers
+            }
             Kind::Clock
                 if is_chosen && part.has(Flags::ELAPSED) && leaves.iter().any(is_coarser) =>
             {

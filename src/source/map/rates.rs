@@ -434,6 +434,7 @@ impl<'p> Grading<'_, '_, 'p> {
             {
                 None
             }
+            Kind::Order(_) if part.has(Flags::LENGTH) => None,
             Kind::Order(source) => {
                 let serialized = part
                     .trail

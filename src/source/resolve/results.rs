@@ -99,6 +99,7 @@ impl<'p> Resolver<'p> {
                 objects.chain(result.map(Type::Holds)).collect()
             }
             B::Text
+            | B::Reserved
             | B::Join
             | B::Format
             | B::Printf

@@ -193,6 +193,7 @@ impl<'p> Frame<'_, 'p> {
             }
             Op::Number(number) if self.is_passed(condition) => Some(*number != 0.0),
             _ if !is_own => None,
+            Op::Concat(_) | Op::Operation(Operator::Add, _) if holds_text(site) => Some(true),
             Op::Operation(Operator::Not, _) => parts.next()?.map(|holds| !holds),
             Op::Operation(Operator::And | Operator::Nested, _) => settles(&mut parts, false),
             Op::Operation(Operator::Or, _) => settles(&mut parts, true),
@@ -215,6 +216,18 @@ impl<'p> Frame<'_, 'p> {
 
     fn is_passed(&self, site: Site<'p>) -> bool {
         matches!(site.origin().op(), Op::Parameter(_))
+    }
+}
+
+/// Whether text is joined from pieces of which one is written out, so that it is never empty.
+fn holds_text(site: Site) -> bool {
+    match site.op() {
+        Op::Text(text) => !text.is_empty(),
+        Op::Concat(_) | Op::Operation(Operator::Add, _) => site
+            .operands()
+            .take(2)
+            .any(|it| with_stack(|| holds_text(it))),
+        _ => false,
     }
 }
 

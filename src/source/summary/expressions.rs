@@ -279,7 +279,9 @@ impl<'p> Frame<'_, 'p> {
         let test = |flags| match demand.wants_text() {
             true => shapes
                 .one(Kind::Constant, site)
-                .then(library.causes_of(site.operands(), demand).with(flags)),
+                .then(library.causes_of(site.operands(), demand).with(flags))
+                // One item of a set's difference is the same in any order.
+                .only(|part| demand.path.is_empty() || !matches!(part.kind(), Kind::Order(_))),
             false => Value::new(),
         };
         match (operator, sides) {

@@ -80,7 +80,13 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
             builder.produce(value);
             builder.add(Op::Unknown)
         }
-        "regex" => builder.add(Op::Unknown),
+        "regex" => {
+            let pattern = node.child_by_field_name("pattern");
+            match pattern.and_then(|it| only_match(&builder.text[it.byte_range()])) {
+                Some(text) => builder.add(Op::Text(text.into())),
+                None => builder.add(Op::Unknown),
+            }
+        }
         kind => {
             let last = builder.lower_values(children(node), expression).pop();
             let value = last.filter(|_| matches!(kind, "sequence_expression" | "type_assertion"));
@@ -181,4 +187,17 @@ fn string(builder: &mut Builder, node: Node) -> NodeId {
     }
     parts.push(builder.escaped(from..whole.end.saturating_sub(1).max(from)));
     builder.concat(parts)
+}
+
+/// The one text that a regular expression matches, as `\{\{date\}\}` does.
+fn only_match(pattern: &str) -> Option<String> {
+    let (mut text, mut rest) = (String::new(), pattern.chars());
+    while let Some(next) = rest.next() {
+        text.push(match next {
+            '\\' => rest.next().filter(char::is_ascii_punctuation)?,
+            _ if ".*+?|^$([".contains(next) => return None,
+            _ => next,
+        });
+    }
+    Some(text)
 }
