@@ -42,7 +42,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     }
 
     /// The text of the project's file whose path ends so.
-    pub(super) fn document(&self, site: Site<'p>, end: &str) -> Option<Value<'p>> {
+    pub fn document(&self, site: Site<'p>, end: &str) -> Option<Value<'p>> {
         let (files, arena) = (self.resolver().program.files, self.shapes().arena);
         let end = end.trim_start_matches("./").trim_start_matches('/');
         let path = files.template(&site.unit.module.path, Path::new(end))?;

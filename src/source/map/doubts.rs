@@ -80,8 +80,9 @@ impl<'p> Grading<'_, '_, 'p> {
         let is_in_record = part.drawn == Drawn::WhenKept
             && (part.has(Flags::ANY_OBJECT) && is_raw || part.has(Flags::REPEATED));
         // The caller that starts a conversation draws its id, and the others pass that on.
-        let is_handed_id =
-            part.kind() == Kind::Random && part.trail.is_before(Hop::Passed, Hop::Printed);
+        let is_handed_id = part.kind() == Kind::Random
+            && part.trail.is_before(Hop::Passed, Hop::Printed)
+            && leaves.iter().any(takes_its_place);
         let is_chosen = part.has(Flags::CHOSEN | Flags::FALLBACK);
         Some(match part.kind() {
             Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,

@@ -2,6 +2,8 @@
 
 use itertools::Itertools;
 
+use std::path::Path;
+
 use super::{Module, Program, Resolver, Site};
 use crate::source::ir::{Op, TOP_LEVEL};
 use crate::source::lang::is_word;
@@ -54,6 +56,25 @@ impl<'p> Resolver<'p> {
             }
         }
         Some(symbol)
+    }
+
+    /// The path of the text file that a bundler imports as a string, as `import p from "./p.md"` does.
+    pub fn imported_text(&self, site: Site<'p>) -> Option<&'p str> {
+        let Symbol::External(path) = self.symbol(site.origin())? else {
+            return None;
+        };
+        let file = path
+            .strip_prefix(['.', '@', '~'])?
+            .trim_start_matches('.')
+            .strip_prefix('/')?;
+        let file = file.trim_end_matches("?raw").trim_start_matches("../");
+        let is_text = Path::new(file).extension().is_some_and(|it| it != "json");
+        let found = is_text.then(|| {
+            self.program
+                .files
+                .template(&site.unit.module.path, Path::new(file))
+        });
+        found.flatten().map(|_| file)
     }
 
     fn step(&self, site: Site<'p>) -> Option<Symbol<'p>> {

@@ -114,7 +114,12 @@ impl<'p> Resolver<'p> {
     fn infer(&self, site: Site<'p>, search: Search) -> Vec<Type<'p>> {
         let of = |node: NodeId| self.types_of(site.to(node), search).to_vec();
         if let Some(symbol) = self.symbol(site) {
-            return self.symbol_types(symbol, search);
+            return match symbol {
+                Symbol::External(_) if self.imported_text(site).is_some() => {
+                    vec![Type::Container(Container::Text)]
+                }
+                _ => self.symbol_types(symbol, search),
+            };
         }
         match site.op() {
             Op::Text(_) | Op::Concat(_) => vec![Type::Container(Container::Text)],

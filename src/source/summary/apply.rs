@@ -99,7 +99,8 @@ impl<'p> Frame<'_, 'p> {
                     given.op(),
                     Op::Concat(_) | Op::Operation(..) | Op::Call { .. }
                 );
-            is_constant.then_some((index, given))
+            (is_constant || self.resolver().imported_text(given).is_some())
+                .then_some((index, given))
         };
         let consulted = (0..64).filter(|index| {
             general.consulted >> index & 1 == 1 && matches!(call.arguments, Arguments::Written)

@@ -195,6 +195,11 @@ impl<'p> Frame<'_, 'p> {
             (Symbol::External(_), Mode::Marker(marked, position)) if demand.path.is_empty() => {
                 self.library().marker(None, marked, position)
             }
+            (Symbol::External(_), Mode::Text | Mode::Content)
+                if let Some(file) = self.resolver().imported_text(site) =>
+            {
+                self.library().document(site, file)?
+            }
             (Symbol::External(path), _) => match (demand.first(), table.function(path)) {
                 (Some(Step::Invoke), Some(behaviour)) => self.library().call(
                     Call {
@@ -279,9 +284,7 @@ impl<'p> Frame<'_, 'p> {
         let test = |flags| match demand.wants_text() {
             true => shapes
                 .one(Kind::Constant, site)
-                .then(library.causes_of(site.operands(), demand).with(flags))
-                // One item of a set's difference is the same in any order.
-                .only(|part| demand.path.is_empty() || !matches!(part.kind(), Kind::Order(_))),
+                .then(library.causes_of(site.operands(), demand).with(flags)),
             false => Value::new(),
         };
         match (operator, sides) {
@@ -311,7 +314,9 @@ impl<'p> Frame<'_, 'p> {
                 }
             }
             (Operator::Subtract, Some((left, _)))
-                if !demand.wants_text() || demand.mode == Mode::Tools =>
+                if !demand.wants_text()
+                    || demand.mode == Mode::Tools
+                    || demand.first() == Some(Step::Each) =>
             {
                 self.value(left, demand)
             }

@@ -7,6 +7,7 @@ mod fix;
 mod formats;
 mod hit_rate;
 mod laws;
+mod markers;
 mod notebooks;
 mod prefix_edited;
 mod regression;

@@ -12,8 +12,9 @@ fn write_project(section: &str, scratch: &Scratch) -> BTreeSet<String> {
         let (_language, path) = heading.trim().split_once(' ').unwrap();
         scratch.write(path, code);
         for (line, text) in (1..).zip(code.lines()) {
-            let finding = text.rsplit_once(" <- ").map(|(_, finding)| finding);
-            expected.extend(finding.map(|finding| format!("{path}:{line} {finding}")));
+            let comment = text.rsplit_once(" <- ").map(|(_, findings)| findings);
+            let findings = comment.into_iter().flat_map(|it| it.split(", "));
+            expected.extend(findings.map(|finding| format!("{path}:{line} {finding}")));
         }
     }
     expected
