@@ -205,14 +205,14 @@ impl Diff<'_> {
             .collect_vec();
         markers::doubt_losses(&mut regressions, before, after);
         markers::escalate(&mut after.findings, &before.marker_sites);
-        let is_told = |it: &Finding| {
-            it.severity > Severity::Note
-                && matches!(
-                    it.rule,
-                    Rule::MissingBreakpoint | Rule::BreakpointOnVolatile
-                )
+        let is_of_marker = |it: &Finding| {
+            matches!(
+                it.rule,
+                Rule::MissingBreakpoint | Rule::BreakpointOnVolatile
+            )
         };
-        if !regressions.iter().chain(&after.findings).any(is_told) {
+        let blocks = |it: &Finding| it.severity > Severity::Note && is_of_marker(it);
+        if !regressions.iter().any(is_of_marker) && !after.findings.iter().any(blocks) {
             let is_there = |place: &Location| project.store.entry(&place.path).is_ok();
             regressions.extend(markers::lost(before, after, &self.changed, is_there));
         }

@@ -87,8 +87,8 @@ struct Pass {
 impl Pass {
     /// The most similar first.
     fn all() -> impl Iterator<Item = Self> {
-        let likenesses = [(true, false), (false, false), (false, true)];
-        itertools::iproduct!([true, false], likenesses).map(
+        let matches = [(true, false), (false, false), (false, true)];
+        itertools::iproduct!([true, false], matches).map(
             |(same_file, (same_wording, even_if_worse))| Self {
                 same_file,
                 same_wording,

@@ -9,7 +9,7 @@ use crate::prompt::{Layer, Usage, tokens};
 use crate::rules::{Caching, Model, Models, Provider, Rule, Terms};
 use crate::source::Survey;
 use crate::source::facts::{
-    Call, Cause, Content, History, Marker, Part, Place, Position, Rate, Unseen,
+    Call, Cause, Content, Doubt, History, Marker, Part, Place, Position, Rate, Unseen,
 };
 
 /// Fixed text is long from this many tokens, where the model's own minimum is not known.
@@ -241,7 +241,9 @@ impl<'a> Subject<'a> {
 
     /// The first part that differs from one request to the next, ahead of the turns.
     pub fn first_change(&self) -> Option<usize> {
-        let changes = |part: &Part| part.rate == Rate::Request && part.doubt.is_none();
+        let changes = |part: &Part| {
+            part.rate == Rate::Request && matches!(part.doubt, None | Some(Doubt::Sample))
+        };
         self.call.parts[..self.prefix_end()]
             .iter()
             .position(changes)

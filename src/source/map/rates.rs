@@ -117,7 +117,9 @@ impl<'e, 'p> Grader<'e, 'p> {
         let key_causes = leaves
             .cache_key
             .iter()
-            .filter_map(|part| grading.part(Layer::Tools, part));
+            .filter_map(|part| grading.part(Layer::Tools, part))
+            // A key is sent as it is, with no text around it.
+            .update(|part| _ = part.doubt.take_if(|it| *it == Doubt::Data && !part.is_kept));
         let row = sink.row();
         let providers = request
             .rows()

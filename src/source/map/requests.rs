@@ -100,11 +100,11 @@ impl<'p> Bindings<'p> {
 pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) -> Vec<Request<'p>> {
     let loops = |site| engine.repeats_around(site);
     let (mut made, mut own) = (joined.contents, arguments::read(engine, sink));
-    // The turns that an agent's loop adds follow those that it is started with.
-    own.messages.extend(
-        made.messages
-            .extract_if(.., |part| part.kind() == Kind::Grows),
-    );
+    // What an agent's loop makes of the turns follows those that it is started with.
+    let is_loop = |maker: &Sink| maker.row().is_some_and(|row| !row.sink.loops.is_empty());
+    if joined.makers.iter().any(is_loop) {
+        own.messages.append(&mut made.messages);
+    }
     let mut contents = made.then(&own);
     questions::link(&mut contents, &engine.shapes);
     let first = Request {

@@ -46,6 +46,9 @@ pub(super) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 /// empty answer, which ends any circle.
 pub(super) struct Cache<K, V>(RefCell<FxHashMap<K, V>>);
 
+/// A language, the package that a name is seen in if not in all, and the name.
+type ScopedName<'p> = (&'static str, Option<&'p Path>, &'p str);
+
 impl<K, V> Default for Cache<K, V> {
     fn default() -> Self {
         Self(RefCell::default())
@@ -81,7 +84,7 @@ pub(super) struct Resolver<'p> {
     callers: Cache<FunctionRef<'p>, Rc<callers::Uses<'p>>>,
     constructions: Cache<ClassRef<'p>, Rc<[Site<'p>]>>,
     calls_in_sight: Cache<FunctionRef<'p>, Rc<[Site<'p>]>>,
-    calls_named: Cache<(&'static str, Option<&'p Path>, &'p str), Rc<[Site<'p>]>>,
+    calls_named: Cache<ScopedName<'p>, Rc<[Site<'p>]>>,
     global_writes: Cache<Site<'p>, Rc<[(FunctionRef<'p>, Site<'p>)]>>,
     own_writes: Cache<(ClassRef<'p>, &'p str), Rc<[Write<'p>]>>,
     writes: Cache<(ClassRef<'p>, &'p str), Rc<[Write<'p>]>>,

@@ -408,9 +408,10 @@ impl<'p> Resolver<'p> {
                 return types;
             }
             let is_searched = search == Search::Callers && !function.is_top_level();
-            let calls = is_searched
-                .then(|| self.calls_in_sight(function))
-                .unwrap_or_default();
+            let calls = match is_searched {
+                true => self.calls_in_sight(function),
+                false => Rc::default(),
+            };
             let arguments = calls
                 .iter()
                 .flat_map(|&call| arguments_for(call, function, index));

@@ -61,6 +61,9 @@ impl Output {
     }
 }
 
+/// A field, with all that its leaves depend on of the way to it.
+type FieldUse<'p> = (&'p Atom<'p>, Flags, Role, Drawn, Way);
+
 /// The parameters that a call gives constants, where the function's summary depends on them.
 type Bindings<'p> = &'p [(usize, Site<'p>)];
 
@@ -96,7 +99,7 @@ pub(super) struct Engine<'p> {
     refuted: Cache<(Declared<'p>, Demand<'p>), bool>,
     arguments: Cache<(Site<'p>, Value<'p>), Option<Part<'p>>>,
     repeats: Cache<Site<'p>, Vec<Repeat<'p>>>,
-    fields: Cache<(&'p Atom<'p>, Flags, Role, Drawn, Way), Rc<[Part<'p>]>>,
+    fields: Cache<FieldUse<'p>, Rc<[Part<'p>]>>,
     changes: Cache<(FunctionRef<'p>, Output), Changes<'p>>,
     /// The literals and calls whose values were found to go into some prompt.
     used: RefCell<FxHashSet<Site<'p>>>,

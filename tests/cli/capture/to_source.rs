@@ -13,7 +13,7 @@ fn project(prompt: &str, values: [&str; 2], files: &[(&str, &str)]) -> Scratch {
     let scratch = Scratch::new();
     let lines = values.map(|value| request(&prompt.replace('@', value), "Hello").to_string());
     scratch.write("calls.jsonl", lines.join("\n"));
-    scratch.write("prefixlint.toml", "ignore = ['missing-breakpoint']");
+    scratch.write("prefixlint.toml", "rules.missing-breakpoint = 'off'");
     for (path, text) in files {
         scratch.write(path, text);
     }
