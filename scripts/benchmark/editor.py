@@ -1,6 +1,7 @@
 """Types into `prefixlint server`, and times each edit until its diagnostics arrive."""
 
 import json
+import os
 import re
 import subprocess
 import time
@@ -17,6 +18,8 @@ Edit = Callable[[str, int], str]
 @dataclass(frozen=True)
 class Sample:
     wall: float
+    # Since the first edit, since the system counts only in hundredths of a second.
+    cpu_so_far: float
     megabytes: float
 
 
@@ -48,6 +51,11 @@ class Server:
         while self.receive().get("params", {}).get("version") != version:
             pass
 
+    def cpu(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system = map(int, fields[11:13])
+        return (user + system) / os.sysconf("SC_CLK_TCK")
+
     def megabytes(self) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(r"VmRSS:\s+(\d+)", status)[0]) / 1024
@@ -65,7 +73,7 @@ def typing(
             server.send("textDocument/didOpen", {"textDocument": document})
         server.wait_for(0)
         samples: list[Sample] = []
-        deadline = time.perf_counter() + seconds
+        deadline, cpu_before = time.perf_counter() + seconds, server.cpu()
         for version, path in enumerate(islice(cycle(files), edits), 1):
             change = {
                 "textDocument": {"uri": path.as_uri(), "version": version},
@@ -74,7 +82,8 @@ def typing(
             started = time.perf_counter()
             server.send("textDocument/didChange", change)
             server.wait_for(version)
-            samples.append(Sample(time.perf_counter() - started, server.megabytes()))
+            wall = time.perf_counter() - started
+            samples.append(Sample(wall, server.cpu() - cpu_before, server.megabytes()))
             if time.perf_counter() > deadline:
                 break
     return samples

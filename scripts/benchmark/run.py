@@ -231,6 +231,7 @@ def typed(bench: Bench) -> Iterator[Row]:
     def row(folder: Path, files: dict[Path, editor.Edit], grep: float | None = None) -> Row:
         samples = editor.typing(bench.binary, folder, files, TYPED_EDITS, TYPING_SECONDS)
         wall = statistics.median(sample.wall for sample in samples)
+        cpu = samples[-1].cpu_so_far / len(samples)
         fifth = max(len(samples) // 5, 1)
         early, late = (
             statistics.median(sample.megabytes for sample in part)
@@ -238,7 +239,8 @@ def typed(bench: Bench) -> Iterator[Row]:
         )
         return (
             f"`server` in {lines_of(folder):,} lines: median of {len(samples):,} edits",
-            f"{wall * 1000:.1f} ms; {early:.0f} MB in the first fifth, {late:.0f} MB in the last",
+            f"{wall * 1000:.1f} ms, {cpu * 1000:.1f} ms CPU on average; "
+            f"{early:.0f} MB in the first fifth, {late:.0f} MB in the last",
             f"{wall / grep:.1f}× the wall time of `git grep -c system`" if grep else "",
         )
 
