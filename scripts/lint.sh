@@ -10,4 +10,6 @@ python3 -m venv "$tools"
 "$tools/bin/ruff" check --no-cache scripts
 "$tools/bin/ruff" format --no-cache --check scripts
 "$tools/bin/mypy" --strict --cache-dir "$tools/mypy" scripts/benchmark scripts/compare-models.py
+# A run of its own: mypy refuses two modules named `run`.
+"$tools/bin/mypy" --strict --cache-dir "$tools/mypy" scripts/precision
 "$tools/bin/shellcheck" .ci/run fuzz/run scripts/*.sh
