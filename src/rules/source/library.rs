@@ -58,6 +58,8 @@ pub(crate) enum Behaviour {
     Length,
     /// A number that is picked or summed from its operands.
     Extreme,
+    /// The position of an item that is looked for.
+    Search,
     /// The subject less the argument.
     Subtract,
     /// No value: an error.

@@ -144,7 +144,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             B::Listing => self.in_disorder(call, Disorder::Listing, demand),
             B::Racing => self.in_disorder(call, Disorder::Race, demand),
             B::Remote => self.in_disorder(call, Disorder::Server, demand),
-            B::Measure | B::Length | B::Extreme | B::Subtract => self.measure(call, demand),
+            B::Measure | B::Length | B::Extreme | B::Search | B::Subtract => {
+                self.measure(call, demand)
+            }
             B::Failure | B::Reserved => Value::new(),
             B::Same | B::Copy => self.copied(call, demand),
             B::Last => self.value_of(call.all_operands().next_back(), demand),

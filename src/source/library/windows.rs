@@ -78,6 +78,16 @@ impl<'p> dyn Evaluator<'p> + '_ {
         if count.is_some_and(|count| count <= 1.0) || matches!(self.known(kept).op(), Op::Nothing) {
             return Value::new();
         }
+        // A cut at a turn that is looked for, such as the last summary, stays where that turn is.
+        let is_search = |it: Site<'p>| {
+            matches!(
+                self.resolver().operands_of(it),
+                Some((Behaviour::Search, _))
+            )
+        };
+        if is_search(kept.origin()) {
+            return Value::new();
+        }
         let limits = site
             .conditions()
             .filter(|it| !is_loop_test(site, *it))

@@ -7,7 +7,7 @@ use super::{Frame, Output};
 use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::{Op, Role as Purpose};
 use crate::source::library::{Call, Evaluator, Key, Record};
-use crate::source::resolve::{ClassRef, FunctionRef, Site, Type};
+use crate::source::resolve::{ClassRef, FunctionRef, Site, Type, Write};
 use crate::source::shape::{Demand, Kind, Mode, Step, Value, Values};
 
 impl<'p> Frame<'_, 'p> {
@@ -44,7 +44,15 @@ impl<'p> Frame<'_, 'p> {
             };
             let object = |demand| self.value(base, demand);
             let result = |&getter| self.call_on(site, getter, &object, demand);
-            return shapes.any(getters.into_iter().map(result), site, false);
+            // `self.history.append(turn)` changes the list that the getter gives.
+            let is_change = |write: &Write| matches!(write, Write::Change { site, .. } if matches!(site.op(), Op::Called { .. }));
+            let changed = class.filter(|&it| {
+                demand.mode == Mode::Turns && resolver.own_writes(it, name).iter().any(is_change)
+            });
+            let added = changed.map(|class| shapes.field(class, name, demand));
+            return shapes
+                .any(getters.into_iter().map(result), site, false)
+                .then(added.unwrap_or_default());
         }
         if methods.iter().any(|method| method.role() == Purpose::Plain)
             && !class.is_some_and(is_field)
