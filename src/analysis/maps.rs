@@ -153,7 +153,19 @@ fn segments(subject: &Subject) -> Vec<Segment> {
             }
         }
     }
+    segments.dedup_by(|next, last| repeats(next, last));
     segments
+}
+
+/// Whether a row would read as the one before it does. One value may arrive by many ways.
+fn repeats(next: &Segment, last: &Segment) -> bool {
+    let shown = |it: &Segment| (it.layer, it.rate, it.what, it.location.line);
+    let is_plain =
+        next.tokens.is_none() && !next.ends_reuse && !next.breakpoint && !last.breakpoint;
+    is_plain
+        && shown(next) == shown(last)
+        && next.code == last.code
+        && next.location.path == last.location.path
 }
 
 fn code_of(part: &Part) -> String {

@@ -61,3 +61,17 @@ fn a_volume_gives_dollars_a_month_and_redaction_hides_code() {
             .contains("datetime.now")
     );
 }
+
+#[test]
+fn a_value_that_arrives_by_many_ways_is_one_row() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "desk.py",
+        "import lookup\ndef ask(client, guest):\n    \
+             client.responses.create(model='gpt-5', instructions=describe(guest), input='Hello')\n\
+         def describe(guest):\n    \
+             return lookup.title(guest) if guest.is_known else lookup.title(guest)\n",
+    );
+    let map = scratch.run(&["map", "--all"]).stdout;
+    assert_eq!(map.matches("lookup.title(guest)").count(), 1, "{map}");
+}
