@@ -50,11 +50,11 @@ pub(super) fn is_ahead_of_reuse(subject: &Subject, at: usize) -> bool {
 fn is_ahead_of_fixed_text(subject: &Subject, at: usize) -> bool {
     let (call, end) = (subject.call, subject.prefix_end());
     let covers_text = |marker| (at..=end).contains(&marker) && subject.has_fixed_text(at..marker);
-    subject
-        .tokens_before(end)
-        .saturating_sub(subject.tokens_before(at))
-        >= subject.minimum()
-        || call.markers().any(|(marker, ..)| covers_text(marker))
+    call.markers().any(|(marker, ..)| covers_text(marker))
+        || subject
+            .tokens_before(end)
+            .saturating_sub(subject.tokens_before(at))
+            >= subject.minimum()
 }
 
 pub(super) fn judge(subject: &Subject, at: usize, part: &Part) -> Option<Verdict> {

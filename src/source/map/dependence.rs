@@ -141,14 +141,6 @@ impl<'p> Grading<'_, '_, 'p> {
     fn rate_of_counter(&self, part: &Part<'p>) -> Option<Rate> {
         let site = part.atom.site;
         let is_item = matches!(site.op(), Op::Element(_) | Op::Key(_) | Op::Parameter(_));
-        let is_in_text = !part.has(Flags::CONTROL) && part.trail.first(Hop::Printed).is_some();
-        let counts = |over: Site<'p>| {
-            matches!(
-                self.grader.engine.resolver.operands_of(over.origin()),
-                Some((Behaviour::Range, _))
-            )
-        };
-        let is_index = matches!(*site.op(), Op::Element(over) if counts(site.to(over)));
         let is_in_loop = || {
             self.layout
                 .request
@@ -156,8 +148,12 @@ impl<'p> Grading<'_, '_, 'p> {
                 .iter()
                 .any(|it| self.grader.engine.repeats_around(site).contains(it))
         };
-        // Other callers pass something else in its place.
-        let is_own_text = is_in_text && (!part.has(Flags::ALTERNATIVE) || is_in_loop());
+        // Where it is one alternative, other callers pass something else in its place.
+        let is_own_text = || {
+            !part.has(Flags::CONTROL)
+                && part.trail.first(Hop::Printed).is_some()
+                && (!part.has(Flags::ALTERNATIVE) || is_in_loop())
+        };
         match part.drawn {
             _ if part.has(Flags::INDIRECT) => None,
             Drawn::ForEachRequest => Some(Rate::Request),
@@ -196,11 +192,28 @@ impl<'p> Grading<'_, '_, 'p> {
                 Some(Rate::Maybe)
             }
             // Each item may have a conversation of its own, or a provider of its own.
-            _ if is_item && !is_index && !is_own_text && !self.grows_in_loop_at(site) => {
+            _ if is_item
+                && !self.is_index(site)
+                && !is_own_text()
+                && !self.grows_in_loop_at(site) =>
+            {
                 Some(Rate::Maybe)
             }
             _ => Some(Rate::Request),
         }
+    }
+
+    /// Whether a loop's item only counts the rounds, as one of `range(n)` does.
+    fn is_index(&self, item: Site<'p>) -> bool {
+        let Op::Element(over) = *item.op() else {
+            return false;
+        };
+        let made = self
+            .grader
+            .engine
+            .resolver
+            .operands_of(item.to(over).origin());
+        matches!(made, Some((Behaviour::Range, _)))
     }
 
     /// Whether the loop around `site` adds to the history.

@@ -80,15 +80,17 @@ impl<'p> Grading<'_, '_, 'p> {
         let is_in_record = part.drawn == Drawn::WhenKept
             && (part.has(Flags::ANY_OBJECT) && is_raw || part.has(Flags::REPEATED));
         // The caller that starts a conversation draws its id, and the others pass that on.
-        let is_handed_id = part.kind() == Kind::Random
-            && part.trail.is_before(Hop::Passed, Hop::Printed)
-            && leaves.iter().any(takes_its_place);
+        let is_handed_id = || {
+            part.kind() == Kind::Random
+                && part.trail.is_before(Hop::Passed, Hop::Printed)
+                && leaves.iter().any(takes_its_place)
+        };
         let is_chosen = part.has(Flags::CHOSEN | Flags::FALLBACK);
         Some(match part.kind() {
             Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
             _ if layer == Layer::Messages && part.has(Flags::ELEMENT) => Doubt::Converted,
             _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
-            _ if (rate == Rate::Conversation || is_handed_id) && part.has(Flags::ALTERNATIVE) => {
+            _ if part.has(Flags::ALTERNATIVE) && (rate == Rate::Conversation || is_handed_id()) => {
                 Doubt::SomeCallers
             }
             Kind::Clock

@@ -116,7 +116,7 @@ impl<'p> Resolver<'p> {
                     .filter(|site| site.receiver().is_some_and(Site::is_receiver));
                 let classes = std::iter::once(class).chain(descendants.iter().copied());
                 classes
-                    .flat_map(|class| self.constructions(class))
+                    .flat_map(|class| self.constructions(class).to_vec())
                     .chain(to_base)
                     .collect()
             }
@@ -167,10 +167,9 @@ impl<'p> Resolver<'p> {
     }
 
     /// The calls and literals that may make an object of this class.
-    pub fn constructions(&self, class: ClassRef<'p>) -> Vec<Site<'p>> {
+    pub fn constructions(&self, class: ClassRef<'p>) -> Rc<[Site<'p>]> {
         self.constructions
             .get(class, || self.find_constructions(class))
-            .to_vec()
     }
 
     fn find_constructions(&self, class: ClassRef<'p>) -> Rc<[Site<'p>]> {

@@ -38,8 +38,9 @@ impl<'p> Resolver<'p> {
 
     /// Whether a class has objects all over the program, which hold different things.
     pub fn is_container(&self, class: ClassRef<'p>) -> bool {
-        let is_factory = |site: &Site<'p>| site.unit.module.path == class.unit.module.path;
-        let factories = self.constructions(class).into_iter().filter(is_factory);
+        let is_factory = |site: &&Site<'p>| site.unit.module.path == class.unit.module.path;
+        let constructions = self.constructions(class);
+        let factories = constructions.iter().filter(is_factory);
         let objects = factories.map(|site| self.callers(site.function()).len());
         Merging::of(objects.sum()) == Merging::MANY
     }

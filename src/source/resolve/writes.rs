@@ -61,6 +61,7 @@ impl<'p> Resolver<'p> {
             let plain = below.filter(|&class| self.constructor(class).is_none());
             let made = plain.flat_map(|class| {
                 self.constructions(class)
+                    .to_vec()
                     .into_iter()
                     .map(Write::Construction)
             });
