@@ -1,5 +1,6 @@
 //! Finds and validates `prefixlint.toml`, or `[tool.prefixlint]` in `pyproject.toml`.
 
+mod misspelling;
 mod patterns;
 mod schema;
 mod volume;

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::PerDay;
+use super::{PerDay, misspelling};
 use crate::finding::Location;
 use crate::rules::source::Declarations;
 use crate::rules::{Model, Rule, Severity};
@@ -93,20 +93,9 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     toml::from_str(text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
         let line = Location::at_offset(Path::new(""), text, start).line;
-        anyhow!("line {line}: {}", with_suggestion(error.message()))
+        match misspelling::find::<T>(text) {
+            Some(unknown) => anyhow!("line {line}: {unknown}"),
+            None => anyhow!("line {line}: {}", error.message()),
+        }
     })
-}
-
-/// Serde lists every accepted name after an unknown one; the nearest is of more use.
-fn with_suggestion(message: &str) -> String {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    match quoted.next() {
-        Some(typed) if message.starts_with("unknown field") => {
-            super::unknown_name("key", typed, quoted).to_string()
-        }
-        Some(typed) if message.starts_with("unknown variant") => {
-            super::unknown_name("name", typed, quoted).to_string()
-        }
-        _ => message.to_owned(),
-    }
 }

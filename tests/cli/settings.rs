@@ -67,6 +67,15 @@ fn a_mistyped_name_is_refused_with_the_nearest_right_one() {
         ("rules.clock-in-prefix = 'warn'", "did you mean `warning`?"),
         ("models.mine.min_tokens = 1", "did you mean `min-tokens`?"),
         (
+            "models.mine.long-prompt = { above = 1, input_price = 2 }",
+            "did you mean `input-price`?",
+        ),
+        (
+            "[[source.sinks]]\ncalls = ['ask']\nsytem = ['0']",
+            "line 3: unknown key `sytem`; did you mean `system`?",
+        ),
+        ("'ex`clude' = []", "`ex`clude`; did you mean `exclude`?"),
+        (
             "models.mine.like = 'claude-sonet-4-6'",
             "did you mean `claude-sonnet-4-6`?",
         ),
@@ -77,6 +86,20 @@ fn a_mistyped_name_is_refused_with_the_nearest_right_one() {
     ] {
         let run = project("a.jsonl", config).run(&["check"]);
         assert!(run.status == 2 && run.stderr.contains(nearest), "{run:?}");
+    }
+}
+
+#[test]
+fn of_two_faults_in_a_pyproject_the_line_and_the_message_are_of_the_same() {
+    for (settings, fault) in [
+        ("baseline = 1\nrulez = 1", "line 4: invalid type: integer"),
+        ("basline = 1\nrules = 1", "line 4: unknown key `basline`;"),
+    ] {
+        let pyproject = format!("[project]\nsince = 2026-03-10\n[tool.prefixlint]\n{settings}");
+        let run = Scratch::new()
+            .write("pyproject.toml", pyproject)
+            .run(&["check"]);
+        assert!(run.status == 2 && run.stderr.contains(fault), "{run:?}");
     }
 }
 
