@@ -93,6 +93,11 @@ impl<'s> Collector<'s> {
         self.damaged(line..=line)
     }
 
+    /// A model call of which only the usage is kept, and that has no count.
+    pub(super) fn uncounted_call(&mut self, line: usize) {
+        self.tally.uncounted.add(line..=line);
+    }
+
     pub(super) fn foreign(&mut self, record: Node) -> ReadResult {
         let line = record.position().line;
         self.tally.foreign.add(line..=line);

@@ -31,6 +31,8 @@ pub(super) struct Tally {
     pub untimed: Lines,
     /// Calls whose body was not recorded, or is in another file that cannot be read.
     pub bodiless: Lines,
+    /// Calls of a format that keeps only usage, whose token count is absent or null.
+    pub uncounted: Lines,
     pub first_error: Option<Position>,
     pub cut_off_at: Option<usize>,
 }
@@ -55,7 +57,7 @@ impl Tally {
             _ if is_damaged && (is_known || self.cut_off_at.is_some()) => {
                 ReadStatus::Unreadable(format!("no request in it can be read: {faults}"))
             }
-            _ if self.bodiless.count > 0 => ReadStatus::NoRequest(faults),
+            _ if self.bodiless.count + self.uncounted.count > 0 => ReadStatus::NoRequest(faults),
             _ if is_known => ReadStatus::NoRequest("it holds no model call".to_owned()),
             _ if self.records == 0 => ReadStatus::Unreadable("it is empty".to_owned()),
             _ => ReadStatus::Unreadable(UNKNOWN_KIND.to_owned()),
@@ -67,6 +69,7 @@ impl Tally {
             (&self.damaged, "skipped as damaged"),
             (&self.foreign, "skipped as no known kind of request"),
             (&self.bodiless, "whose request body is missing"),
+            (&self.uncounted, "skipped for lack of a token count"),
             (&self.untimed, "with a time that is not ISO 8601 or epoch"),
         ];
         let found = kinds.into_iter().filter(|(lines, _)| lines.count > 0);

@@ -48,6 +48,8 @@ pub(in crate::recording) struct ClaudeCodeSession {
     is_open: bool,
     /// By message id: each content block of a reply has a line that repeats its usage.
     calls: IndexMap<String, Exchange<'static>>,
+    /// The first line of each reply that had one without usage.
+    uncounted_lines: IndexMap<String, usize>,
     in_earlier_files: HashSet<String>,
     repeats: usize,
     threads: HashMap<Option<String>, Thread>,
@@ -106,12 +108,14 @@ impl ClaudeCodeSession {
 
         let message = record.get("message").object();
         let id = message.get("id").or(record.get("uuid")).name();
-        let (Some(id), Some(usage)) = (id, usage(&message.get("usage").object())) else {
+        let Some(id) = id.filter(|_| !message.get("model").is("<synthetic>")) else {
             return;
         };
-        if message.get("model").is("<synthetic>") {
+        let Some(usage) = usage(&message.get("usage").object()) else {
+            let line = record.node.position().line;
+            self.uncounted_lines.entry(id).or_insert(line);
             return;
-        }
+        };
         if self.in_earlier_files.contains(&id) {
             self.repeats += 1;
             return;
@@ -141,10 +145,15 @@ impl ClaudeCodeSession {
         }
     }
 
-    pub(super) fn take_calls(&mut self) -> Vec<Exchange<'static>> {
-        let (ids, calls): (Vec<_>, _) = self.calls.drain(..).unzip();
+    pub(super) fn finish(&mut self, collector: &mut Collector) -> ReadResult {
+        let (ids, calls): (Vec<_>, Vec<_>) = self.calls.drain(..).unzip();
         self.in_earlier_files.extend(ids);
-        calls
+        for (id, line) in self.uncounted_lines.drain(..) {
+            if !self.in_earlier_files.contains(&id) {
+                collector.uncounted_call(line);
+            }
+        }
+        calls.into_iter().try_for_each(|call| collector.call(call))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Codex rollouts, which keep usage but no requests.
 
 use super::usage::inclusive_usage;
+use crate::recording::collector::{Collector, ReadResult};
 use crate::recording::json::{Node, Object};
 use crate::recording::{Exchange, time};
 
@@ -26,9 +27,16 @@ pub(super) struct CodexSession {
     prompted_at: Option<i64>,
     compacted: bool,
     /// Older versions write only `token_count` events; newer ones also a record before each.
-    has_unpaired_record: bool,
+    unpaired_record: Option<UsageRecord>,
     running_total: Option<u64>,
     calls: Vec<Exchange<'static>>,
+    uncounted_lines: Vec<usize>,
+}
+
+enum UsageRecord {
+    Settled,
+    /// The event that follows may have the count that it lacks.
+    Uncounted,
 }
 
 impl CodexSession {
@@ -36,8 +44,12 @@ impl CodexSession {
         self.is_open
     }
 
-    pub(super) fn take_calls(&mut self) -> Vec<Exchange<'static>> {
-        std::mem::take(&mut self.calls)
+    pub(super) fn finish(&mut self, collector: &mut Collector) -> ReadResult {
+        for line in self.uncounted_lines.drain(..) {
+            collector.uncounted_call(line);
+        }
+        let mut calls = self.calls.drain(..);
+        calls.try_for_each(|call| collector.call(call))
     }
 
     pub(super) fn read(&mut self, record: &Object) {
@@ -52,30 +64,41 @@ impl CodexSession {
                 self.prompted_at = time::instant(record.get("timestamp"));
             }
             Some("token_usage_record") => {
-                self.has_unpaired_record = true;
                 let thread = payload.get("thread_id").name();
                 let is_parents = thread.is_some() && self.id.is_some() && thread != self.id;
-                if !is_parents {
-                    self.add_call(record, payload.get("usage"));
-                }
+                self.unpaired_record = Some(match is_parents {
+                    true => UsageRecord::Settled,
+                    false => self.add_call(record, payload.get("usage")),
+                });
             }
             Some("event_msg") if payload.get("type").is("token_count") && payload.has("info") => {
                 let info = payload.get("info");
                 let total = info.get("total_token_usage").get("input_tokens").count();
                 let previous_total = std::mem::replace(&mut self.running_total, total);
-                let is_repeat = total.is_some() && total == previous_total;
-                if !is_repeat && !std::mem::take(&mut self.has_unpaired_record) {
-                    self.add_call(record, info.get("last_token_usage"));
+                if total.is_some() && total == previous_total {
+                    return;
                 }
+                match self.unpaired_record.take() {
+                    Some(UsageRecord::Settled) => return,
+                    Some(UsageRecord::Uncounted) => drop(self.uncounted_lines.pop()),
+                    None => {}
+                }
+                self.add_call(record, info.get("last_token_usage"));
             }
             _ => {}
         }
     }
 
-    fn add_call(&mut self, record: &Object, usage: Node) {
+    fn add_call(&mut self, record: &Object, usage: Node) -> UsageRecord {
         let count = |key| usage.get(key).count();
-        let Some(input) = count("input_tokens").filter(|input| *input > 0) else {
-            return;
+        let input = match count("input_tokens") {
+            None => {
+                self.uncounted_lines.push(record.node.position().line);
+                return UsageRecord::Uncounted;
+            }
+            // No call has an empty prompt: this only restates the size of the context.
+            Some(0) => return UsageRecord::Settled,
+            Some(input) => input,
         };
         let read = count("cached_input_tokens").unwrap_or(0);
         let write = count("cache_write_input_tokens").unwrap_or(0);
@@ -93,5 +116,6 @@ impl CodexSession {
             after_compaction: std::mem::take(&mut self.compacted),
             ..Exchange::default()
         });
+        UsageRecord::Settled
     }
 }

@@ -97,7 +97,7 @@ impl Dispatcher {
             self.pi = Some(PiSession::new(record));
         } else if let Some(session) = self.pi.as_mut().filter(|_| record.has("type")) {
             return session
-                .read(record)
+                .read(record, collector)
                 .map_or(Ok(()), |call| collector.call(call));
         } else if self.claude_code.claims(record) {
             self.claude_code.read(record);
@@ -113,9 +113,8 @@ impl Dispatcher {
     /// Hands over the calls that were held back until the end of the file.
     pub(super) fn finish(&mut self, collector: &mut Collector) -> ReadResult {
         collector.flush_spans()?;
-        let held = self.claude_code.take_calls().into_iter();
-        held.chain(self.codex.take_calls())
-            .try_for_each(|exchange| collector.call(exchange))
+        self.claude_code.finish(collector)?;
+        self.codex.finish(collector)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::thinking::ThinkingTurns;
 use super::usage::exclusive_usage;
 use crate::prompt::Usage;
+use crate::recording::collector::Collector;
 use crate::recording::json::Object;
 use crate::recording::{Exchange, time};
 
@@ -32,19 +33,30 @@ impl PiSession {
         }
     }
 
-    pub(super) fn read(&mut self, record: &Object) -> Option<Exchange<'static>> {
+    pub(super) fn read(
+        &mut self,
+        record: &Object,
+        collector: &mut Collector,
+    ) -> Option<Exchange<'static>> {
         let message = record.get("message").object();
         match &*record.get("type").string()? {
             "thinking_level_change" => self.level = record.get("thinkingLevel").name(),
             "compaction" | "branch_summary" => self.compacted = true,
             "message" if message.get("role").is("user") => self.thinking.observe_user_turn(),
-            "message" if message.get("role").is("assistant") => return self.call(record, &message),
+            "message" if message.get("role").is("assistant") => {
+                return self.call(record, &message, collector);
+            }
             _ => {}
         }
         None
     }
 
-    fn call(&mut self, record: &Object, message: &Object) -> Option<Exchange<'static>> {
+    fn call(
+        &mut self,
+        record: &Object,
+        message: &Object,
+        collector: &mut Collector,
+    ) -> Option<Exchange<'static>> {
         let counts = message.get("usage").object();
         let count = |key| counts.get(key).count().unwrap_or(0);
         let usage = Usage {
@@ -52,6 +64,10 @@ impl PiSession {
             ..exclusive_usage(count("input"), count("cacheRead"), count("cacheWrite"))
         };
         let failed = message.get("stopReason").is("error");
+        if !failed && counts.get("input").count().is_none() {
+            collector.uncounted_call(record.node.position().line);
+            return None;
+        }
         if usage.total == 0 {
             // The user stopped it before any answer came, or else it failed.
             return failed.then(|| Exchange {

@@ -253,3 +253,32 @@ fn a_folder_of_json_in_which_nothing_is_read_says_so() {
             .contains("Found no recording")
     );
 }
+
+#[test]
+fn a_call_with_no_token_count_is_read_from_another_line_or_said_to_be_skipped() {
+    let (codex, claude) = ("codex/rollout.jsonl", "claude-code/transcript.jsonl");
+    let cases: [(&str, &[usize], Option<usize>); 6] = [
+        ("codex/rollout-token-counts.jsonl", &[5], Some(5)),
+        (codex, &[5], None),
+        (codex, &[5, 6], Some(6)),
+        (claude, &[3], None),
+        (claude, &[3, 4], Some(3)),
+        ("pi/session.jsonl", &[5], Some(5)),
+    ];
+    let count = regex::Regex::new(r#"("(last_token_)?usage":\{"input(_tokens)?":)\d+"#).unwrap();
+    for (name, nulled, lost) in cases {
+        let text = text_of(name);
+        let edited =
+            (1..)
+                .zip(text.split_inclusive('\n'))
+                .map(|(at, line)| match nulled.contains(&at) {
+                    true => count.replace(line, "${1}null"),
+                    false => line.into(),
+                });
+        let run = check(&with_file("log.jsonl", edited.collect::<String>()), &[]);
+        let warning =
+            |line| format!("log.jsonl: 1 line skipped for lack of a token count (line {line})");
+        assert_eq!(skipped(&run), Vec::from_iter(lost.map(warning)), "{name}");
+        assert_eq!(requests(&run), 2 - u64::from(lost.is_some()), "{name}");
+    }
+}
