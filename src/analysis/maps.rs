@@ -8,6 +8,7 @@ use crate::checks::source::{Subject, reuse};
 use crate::outcome::model_call::{Coverage, ModelCall, Rate, Segment};
 use crate::prompt::Layer;
 use crate::rules::Models;
+use crate::rules::source::Sdk;
 use crate::source::facts::{Call, Cause, Content, History, Part, Unseen};
 
 /// The longest stretch of code that names a part.
@@ -45,6 +46,7 @@ fn entry(subject: &Subject, options: Options) -> ModelCall {
         sink: call.sink.location(),
         symbol: call.place.symbol.to_string(),
         api: call.api,
+        framework: framework(call),
         provider: subject.provider.map(|(name, _)| name),
         model: subject.model_name.map(Into::into),
         coverage: coverage(call),
@@ -73,6 +75,13 @@ fn entry(subject: &Subject, options: Options) -> ModelCall {
         entry.reuse = options.changed.map(|changed| reuse(subject, changed));
     }
     entry
+}
+
+fn framework(call: &Call) -> Option<&'static Sdk> {
+    // Only an agent takes middleware. A bare model takes the provider's own markers.
+    let is_for_agents = |sdk: &Sdk| sdk.sinks.iter().any(|sink| !sink.middleware.is_empty());
+    call.sdk
+        .filter(|sdk| sdk.provider.is_none() && (call.is_agent || !is_for_agents(sdk)))
 }
 
 /// How much of a call's tools and system text could be followed to where they come from.

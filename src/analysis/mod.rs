@@ -145,6 +145,7 @@ fn examine_each_kind(project: &Project, config: &Config, options: Options) -> Ou
         project,
         &[files.code, files.unread].concat(),
     );
+    reconcile::name_framework_options(&mut outcome.findings, &outcome.model_calls);
     reconcile::sort(&mut outcome.findings);
     outcome.notebooks = project.notebooks();
     outcome

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use self::excerpt::Excerpt;
 use crate::prompt::Layer;
-use crate::rules::{Rule, Severity};
+use crate::rules::{Provider, Rule, Severity};
 use crate::text::humanize;
 
 /// The path that stands for a probe's requests, each of which is one line of it.
@@ -112,6 +112,14 @@ pub(crate) struct Stake {
     pub is_lower_bound: bool,
 }
 
+/// The breakpoints that recorded requests are advised to have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AdvisedBreakpoints {
+    pub provider: &'static Provider,
+    /// One of them moves on as a conversation grows.
+    pub is_rolling: bool,
+}
+
 /// One cause of lost caching. Only excerpts may hold prompt text, so that a report can leave it out.
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
@@ -142,6 +150,7 @@ pub(crate) struct Finding {
     /// In source: the function that sends the request which it spoils.
     pub call: Option<String>,
     pub fix: Option<Fix>,
+    pub advised: Option<AdvisedBreakpoints>,
     /// What tells this cause from others of its rule and layer. It holds no path, line number or
     /// volatile text, so that it outlives moves, renames and reformatting.
     pub identity: String,
@@ -176,6 +185,7 @@ impl Finding {
             stake: None,
             call: None,
             fix: None,
+            advised: None,
             identity: String::new(),
             application: None,
             supersedes: Vec::new(),

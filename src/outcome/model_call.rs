@@ -4,6 +4,7 @@ use strum::{Display, IntoStaticStr};
 
 use crate::finding::{Excerpt, Finding, Location, Stake};
 use crate::prompt::Layer;
+use crate::rules::source::Sdk;
 
 /// How often a part of a prompt changes, from the slowest to the fastest.
 #[derive(
@@ -43,6 +44,8 @@ pub(crate) struct ModelCall {
     /// The function that binds it.
     pub symbol: String,
     pub api: &'static str,
+    /// The library through which it can ask for caching, where that is not the provider's own.
+    pub framework: Option<&'static Sdk>,
     pub provider: Option<&'static str>,
     pub model: Option<String>,
     pub coverage: Coverage,

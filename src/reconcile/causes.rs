@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::advice::advised;
+use super::advice::{advised, breakpoints_for};
 use super::stream_stats::{Occurrences, StreamStats};
 use crate::cache::{CheckResult, Ledger, Origin, Plan, Planner, Precision, Sent, Step};
 use crate::checks::traffic::{self, Earlier, Highlight, StreamCondition, Symptom};
@@ -152,19 +152,20 @@ impl Causes {
         let pair = step.with_pair().map(|(_, pair)| pair);
         let (origin, body) = (&step.origin, step.simulated().map(|request| request.body));
         let plan = |symptom: &Symptom| group.filter(|_| symptom.needs_plan);
+        let finding = |symptom: &Symptom| Finding {
+            advised: breakpoints_for(step, symptom),
+            ..describe(origin, body, symptom)
+        };
         let first = || Cause {
             plan: plan(symptom),
-            finding: describe(origin, body, symptom),
+            finding: finding(symptom),
             serial: self.serial,
             severity: symptom.severity,
             unless: symptom.unless,
-            instead: symptom.instead.as_deref().map(|instead| {
-                (
-                    Key::of(instead),
-                    describe(origin, body, instead),
-                    plan(instead),
-                )
-            }),
+            instead: symptom
+                .instead
+                .as_deref()
+                .map(|instead| (Key::of(instead), finding(instead), plan(instead))),
             totals: Totals::NONE,
             latest_serial: 0,
             is_growth: symptom.is_growth,

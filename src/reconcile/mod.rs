@@ -2,11 +2,13 @@
 
 mod advice;
 mod causes;
+mod frameworks;
 mod probed;
 mod stream_stats;
 mod to_source;
 
 pub(crate) use causes::{Causes, Conclusion, excerpt};
+pub(crate) use frameworks::name_framework_options;
 pub(crate) use probed::fit_to_probe;
 pub(crate) use to_source::trace_to_source;
 

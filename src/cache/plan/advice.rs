@@ -51,6 +51,12 @@ impl Plan {
         self.saving() > self.cost_as_sent * LEAST_SAVING
     }
 
+    /// Whether some breakpoint moves on as a conversation grows.
+    pub(crate) fn is_rolling(&self) -> bool {
+        let mut anchors = self.breakpoints.iter().map(|placement| placement.anchor);
+        anchors.any(|anchor| !matches!(anchor, Anchor::Fixed(..)))
+    }
+
     pub(crate) fn lifetime(&self, placement: &Placement) -> Option<&'static str> {
         Some(&self.provider.lifetime(placement.long)?.name)
     }
@@ -71,9 +77,7 @@ impl Plan {
         let keeps_automatic = placements
             .clone()
             .any(|it| it.anchor == Anchor::Last && !it.long);
-        let is_fixed = placements
-            .clone()
-            .all(|it| matches!(it.anchor, Anchor::Fixed(..)));
+        let is_fixed = !self.is_rolling();
         let is_automatic = self.provider.caching == Caching::BreakpointsAndNewestTurn;
         [
             (

@@ -329,3 +329,22 @@ fn config_and_redaction_apply_as_in_check() {
     );
     assert!(!run.stdout.contains("harbour"), "{run:?}");
 }
+
+#[test]
+fn a_missing_breakpoint_is_advised_in_the_terms_of_the_framework() {
+    let system = "Boats keep to starboard in the channel. ".repeat(300);
+    let bench = one_call(request(&system, "When is high water?"));
+    bench.scratch.write(
+        "app.py",
+        "from pydantic_ai import Agent\nAgent('anthropic:claude-sonnet-4-6', instructions=load())\n",
+    );
+    let findings = bench.run("probe --format json").json()["findings"].take();
+    let [finding] = &findings.as_array().unwrap()[..] else {
+        panic!("{findings}");
+    };
+    let option = "In Pydantic AI, set `model_settings.anthropic_cache_instructions`";
+    assert!(
+        finding["help"].as_str().unwrap().ends_with(option),
+        "{finding}"
+    );
+}

@@ -6,6 +6,7 @@ mod comparisons;
 mod coverage;
 mod dialects;
 mod faults;
+mod frameworks;
 mod hosts;
 mod log;
 mod plans;
