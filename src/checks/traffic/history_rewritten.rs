@@ -7,6 +7,9 @@ use crate::prompt::Layer;
 use crate::rules::{Feature, Rule};
 use crate::wire::Kind;
 
+/// The place of a symptom in which the oldest turns are dropped.
+pub(crate) const TRIMMED: &str = "trimmed";
+
 const STRIPPED: &str = "this model drops earlier thinking blocks at each new user turn";
 const KEEP_THINKING: &str = "expect one rebuild after each run of tool calls, or use a model \
     that keeps its thinking";
@@ -34,7 +37,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let (place, message, help) = match (broken.change(), broken.edit_kind()) {
         _ if is_stripped => ("stripped", STRIPPED.to_owned(), KEEP_THINKING.to_owned()),
         (Change::Removed(2..), _) if at_front => (
-            "trimmed",
+            TRIMMED,
             "old turns are dropped from the front of the history".to_owned(),
             shorten(),
         ),

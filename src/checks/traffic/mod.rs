@@ -28,6 +28,7 @@ mod volatile_value;
 mod write_never_read;
 
 use broken::Broken;
+pub(crate) use history_rewritten::TRIMMED;
 pub(crate) use symptom::{Earlier, Highlight, StreamCondition, Symptom};
 pub(crate) use volatile_value::on_only_request;
 

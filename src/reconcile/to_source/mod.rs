@@ -11,9 +11,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use crate::checks::traffic::TRIMMED;
 use crate::finding::{Excerpt, Finding, Location, Related};
 use crate::input::{InputFile, Project};
-use crate::rules::Rule;
+use crate::rules::{Rule, Severity};
 use crate::source;
 use holes::Search;
 use texts::{Text, Texts};
@@ -56,6 +57,7 @@ impl Spot<'_> {
 
 pub(crate) fn trace_to_source(findings: &mut Vec<Finding>, project: &Project, code: &[InputFile]) {
     absorb_unmarked_call(findings);
+    confirm_only_window(findings);
     if code.is_empty() || !findings.iter().any(is_traceable) {
         return;
     }
@@ -103,6 +105,24 @@ fn absorb_unmarked_call(findings: &mut Vec<Finding>) {
     }
 }
 
+/// Dropped turns leave no text to look for. But where recordings show a window, and source has just
+/// one place that rewrites a history, that is the cause.
+fn confirm_only_window(findings: &mut Vec<Finding>) {
+    let in_source = |it: &Finding| it.rule == Rule::HistoryRewritten && it.call.is_some();
+    if findings.iter().filter(|it| in_source(it)).count() != 1 {
+        return;
+    }
+    let is_recorded_window = |it: &mut Finding| {
+        it.rule == Rule::HistoryRewritten && it.identity == TRIMMED && it.severity > Severity::Note
+    };
+    let windows = findings.extract_if(.., is_recorded_window).collect_vec();
+    if let Some(cause) = findings.iter_mut().find(|it| in_source(it)) {
+        for recorded in windows {
+            merge::confirm(cause, recorded, None);
+        }
+    }
+}
+
 #[derive(Default)]
 struct Trace {
     /// The line that put the differing text into the prompt.
@@ -120,12 +140,11 @@ fn trace(recorded: &Finding, findings: &[Finding], texts: &Texts) -> Trace {
     let Some(excerpt) = recorded.excerpt.as_ref().filter(|_| is_traceable(recorded)) else {
         return Trace::default();
     };
-    let suspects = findings.iter().enumerate().filter(|(_, finding)| {
-        finding.request.is_none()
-            && finding.layer == recorded.layer
-            && source::is_source(&finding.location.path)
+    let in_source = findings.iter().enumerate().filter(|(_, finding)| {
+        finding.request.is_none() && source::is_source(&finding.location.path)
     });
-    let suspects: Vec<_> = suspects.collect();
+    let (suspects, of_other_layers): (Vec<_>, Vec<_>) =
+        in_source.partition(|(_, finding)| finding.layer == recorded.layer);
     if recorded.rule == Rule::ToolOrderChanged {
         let names = tool_list::names(excerpt);
         let cause = suspects::near_names(recorded, &names, &suspects, texts);
@@ -144,7 +163,8 @@ fn trace(recorded: &Finding, findings: &[Finding], texts: &Texts) -> Trace {
         },
         [hole] => Trace {
             line: Some(hole.labelled("the text that differs is put in here")),
-            cause: suspects::filling(hole, recorded, &suspects, texts),
+            cause: suspects::filling(hole, recorded, &suspects, texts)
+                .or_else(|| suspects::losing_later_layer(hole, recorded, &of_other_layers)),
         },
         // No location is better than a wrong one.
         _ => Trace::default(),

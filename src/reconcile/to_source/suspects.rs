@@ -8,7 +8,7 @@ use super::{Spot, TEXT_RULES, is_same_line};
 use crate::finding::{Finding, Location};
 use crate::rules::Rule;
 
-/// A source finding on the layer that was lost, and its place among all findings.
+/// A source finding, and its place among all findings.
 type Suspect<'a> = (usize, &'a Finding);
 
 /// The finding whose value fills `hole`.
@@ -37,6 +37,18 @@ pub(super) fn filling(
             || passes_template(finding, hole, texts);
         is_close && !neighbours.iter().any(|other| fills(finding, other))
     }))
+}
+
+/// The finding whose value fills `hole`, and which names a later layer. Source does so for a value
+/// that follows its own layer's last breakpoint.
+pub(super) fn losing_later_layer(
+    hole: &Spot,
+    recorded: &Finding,
+    suspects: &[Suspect],
+) -> Option<usize> {
+    let is_cause =
+        |finding: &Finding| finding.layer > recorded.layer && runs_through(finding, hole);
+    only(of_rule(recorded, suspects).filter(|(_, finding)| is_cause(finding)))
 }
 
 fn holes_on_line_of<'a>(hole: &Spot<'a>) -> Vec<Spot<'a>> {
