@@ -254,7 +254,7 @@ def typed(bench: Bench) -> Iterator[Row]:
 
 
 def reworded(code: str) -> str:
-    edited = code.replace("harbour", "marina")
+    edited = code.replace("harbour office", "marina office")
     if edited == code:
         raise ValueError("the demo's prompt no longer has the word to edit")
     return edited

@@ -172,7 +172,7 @@ for (const [conversations, turns] of [[1, 10_000], [250, 40], [10_000, 1]]) {
 
 test("it shows the best breakpoints, and another model beside the recorded one", async (context) => {
   const page = await open(context, DEMO, { options: ["--model=claude-opus-5", "--per-day=1000"] });
-  assert.match(await page.locator("#plans li").innerText(), /use no breakpoint[^]*a month/);
+  assert.match(await page.locator("#plans li").innerText(), /put one breakpoint on[^]*a month/i);
   assert.match(await page.locator("#comparison").innerText(), /as recorded\s+claude-opus-5[^]*A month/);
   await photograph(page, "comparison");
 });

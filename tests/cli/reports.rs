@@ -136,21 +136,32 @@ fn the_rule_reference_is_current() {
 }
 
 #[test]
-fn the_readme_shows_the_real_output_of_the_demo() {
-    let output = Run::of(
-        Scratch::new()
-            .command(&["check", "fixtures/demo"])
-            .current_dir(repository()),
-    )
-    .stdout;
-    // Editors drop the spaces that end some lines of a frame.
-    let output: String = output
-        .lines()
-        .flat_map(|line| [line.trim_end(), "\n"])
-        .collect();
-    let readme = std::fs::read_to_string(repository().join("README.md")).unwrap();
-    assert!(
-        output.contains("clock-in-prefix") && readme.contains(&output),
-        "README.md should show:\n{output}"
+fn the_manual_shows_the_real_output_of_the_demo() {
+    let demo = Scratch::copy_of(&fixture("demo"));
+    let map = demo.run(&["map"]).stdout;
+    demo.git(&["init", "-q"]);
+    demo.commit();
+    let (desk, marker) = (
+        "harbour_desk/desk.py",
+        r#", "cache_control": {"type": "ephemeral"}"#,
     );
+    let code = demo.read(desk);
+    assert!(code.lines().nth(15).unwrap().contains(marker));
+    demo.write(desk, code.replace(marker, ""));
+    let gate = demo.run(&["check", "--base", "HEAD"]);
+    assert_eq!(gate.status, 1);
+
+    for (page, outputs) in [
+        ("README.md", &[&map, &gate.stdout][..]),
+        ("docs/guide.md", &[&gate.stdout]),
+        ("docs/source.md", &[&map]),
+    ] {
+        let text = std::fs::read_to_string(repository().join(page)).unwrap();
+        let mut blocks = text.split("```text\n").skip(1);
+        for output in outputs {
+            let (block, _) = blocks.next().unwrap().split_once("```").unwrap();
+            let is_real = block.split("…\n").all(|lines| output.contains(lines));
+            assert!(is_real, "{page} should quote from:\n{output}");
+        }
+    }
 }

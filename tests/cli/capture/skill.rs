@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use super::{Bench, call, program, request};
 use crate::support::{Run, fixture, repository};
 
-const CLOCK: &str = " Current time: {now}.";
+const CLOCK: &str = r"\nCurrent time: {now}.";
+const WINDOW: &str = "[-5:]";
 
 fn skill() -> String {
     std::fs::read_to_string(repository().join("skills/prefixlint/SKILL.md")).unwrap()
@@ -39,7 +40,7 @@ fn following_it_finds_a_fault_and_proves_the_fix() {
     let script = |system| json!({"calls": [call(request(system, "Hello"))]});
     let bench = Bench::new(script("It is $NOW."));
     let scratch = &bench.scratch;
-    for name in ["desk.py", "tools.py", "handbook.md"] {
+    for name in ["desk.py", "office.py", "handbook.md"] {
         let original = std::fs::read(fixture("demo/harbour_desk").join(name)).unwrap();
         scratch.write(format!("harbour_desk/{name}"), original);
     }
@@ -56,7 +57,10 @@ fn following_it_finds_a_fault_and_proves_the_fix() {
     assert_eq!(statuses(&before), [0, 1, 1, 0, 0, 0, 1], "{before:#?}");
 
     let desk = "harbour_desk/desk.py";
-    scratch.write(desk, scratch.read(desk).replace(CLOCK, ""));
+    scratch.write(
+        desk,
+        scratch.read(desk).replace(CLOCK, "").replace(WINDOW, ""),
+    );
     scratch.write("program.script", script("Be brief.").to_string());
     let after = follow(prove, &bench);
     assert_eq!(statuses(&after), [0, 0, 0], "{after:#?}");

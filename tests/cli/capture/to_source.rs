@@ -270,7 +270,33 @@ fn tool_order_is_confirmed_only_by_the_same_tools() {
 }
 
 #[test]
+fn a_recorded_window_confirms_neither_of_two_in_source() {
+    let demo = Scratch::copy_of(&fixture("demo"));
+    let agent = "harbour_desk/agent.py";
+    demo.write(agent, demo.read(agent).replace("=turns,", "=turns[-9:],"));
+    let mut windows = demo.findings(&[]);
+    windows.retain(|finding| finding["rule"] == "history-rewritten");
+    assert_eq!(
+        windows.iter().map(place).collect::<Vec<_>>(),
+        [
+            "harbour_desk/agent.py:18",
+            "harbour_desk/desk.py:27",
+            "logs/desk.jsonl:4"
+        ]
+    );
+}
+
+#[test]
 fn the_demo_has_one_finding_for_each_cause() {
-    let run = Scratch::copy_of(&fixture("demo")).run(&["check"]);
-    insta::assert_snapshot!(run.stdout);
+    let demo = Scratch::copy_of(&fixture("demo"));
+    assert_eq!(
+        demo.tags(&[]),
+        [
+            "error[clock-in-prefix]",
+            "error[history-rewritten]",
+            "error[system-changed]",
+            "warning[missing-breakpoint]"
+        ]
+    );
+    insta::assert_snapshot!(demo.run(&["check"]).stdout);
 }
