@@ -45,7 +45,7 @@ fn entry(subject: &Subject, options: Options) -> ModelCall {
         location: call.place.location(),
         sink: call.sink.location(),
         symbol: call.place.symbol.to_string(),
-        api: call.api,
+        api: call.api.to_owned(),
         framework: framework(call),
         provider: subject.provider.map(|(name, _)| name),
         model: subject.model_name.map(Into::into),

@@ -56,6 +56,10 @@ pub(super) struct Arguments {
     #[arg(long, conflicts_with = "base", help_heading = ONLY_NEW)]
     staged: bool,
 
+    /// With --staged: neither read nor write the cache on disk
+    #[arg(long, help_heading = ONLY_NEW)]
+    no_cache: bool,
+
     /// Compare the recordings with this older one, and fail too if they cache worse
     #[arg(long, value_name = "OLD", help_heading = ONLY_NEW)]
     #[arg(conflicts_with_all = ["base", "staged", "write_baseline", "fix"])]
@@ -95,6 +99,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             ..Options::default()
         },
         sides: base.or(arguments.staged.then_some(Sides::Staged)),
+        uses_cache: !arguments.no_cache,
     };
     if let Some(path) = &arguments.write_baseline {
         return write_baseline(path, scope);

@@ -105,6 +105,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
             ..Options::default()
         },
         sides: None,
+        uses_cache: false,
     };
     let mut judged = scope.judge_project(&project);
     if let Some(baseline) = baseline {

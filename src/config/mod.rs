@@ -10,6 +10,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use patterns::PathPatterns;
 use schema::Written;
@@ -27,6 +28,8 @@ pub(crate) const FILE_NAME: &str = "prefixlint.toml";
 pub(crate) struct Config {
     /// The absolute folder that the config's paths start from: its own, or the working directory.
     pub root: PathBuf,
+    /// Of the text that it was read from.
+    pub digest: u64,
     pub exclude: PathPatterns,
     /// Recordings to check even where a walk would pass them over.
     pub recordings: PathPatterns,
@@ -82,13 +85,13 @@ impl Config {
                 Some(schema::parse(&text)?)
             };
             written
-                .map(|written| Self::validate(written, root))
+                .map(|written| Self::validate(written, root, xxh3_64(text.as_bytes())))
                 .transpose()
         };
         read().with_context(|| format!("cannot use the config in {}", path.display()))
     }
 
-    fn validate(written: Written, root: PathBuf) -> Result<Self> {
+    fn validate(written: Written, root: PathBuf, digest: u64) -> Result<Self> {
         for (id, model) in &written.models {
             validate_model(model).with_context(|| format!("model `{id}`"))?;
         }
@@ -101,6 +104,7 @@ impl Config {
         })?;
         let per_path_ignores = written.per_path_ignores.into_iter();
         Ok(Self {
+            digest,
             exclude: PathPatterns::new(&root, &written.exclude)?,
             recordings: PathPatterns::new(&root, &written.recordings)?,
             baseline: written.baseline.map(|path| root.join(path)),

@@ -6,6 +6,7 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use self::excerpt::Excerpt;
@@ -17,7 +18,7 @@ use crate::text::humanize;
 pub(crate) const PROBE: &str = "<probe>";
 
 /// A place in a file. Lines and columns count from 1, and columns count characters.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Location {
     pub path: PathBuf,
     pub line: usize,

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Sender};
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::known::{Known, Pool};
+use super::recall::{Recall, Summary};
 use super::{Judged, Scope, drop_ignored, examined, markers, regression, suppression};
 use crate::analysis::Options;
 use crate::checks::diff::{EditedPrefix, prefix_edited};
@@ -17,7 +19,7 @@ use crate::input::git::{Change, Sides};
 use crate::input::{InputFile, Project};
 use crate::outcome::{Outcome, Skipped};
 use crate::rules::{Rule, Severity};
-use crate::source::{Parsed, Sharing};
+use crate::source::{Footprint, Parsed, Sharing};
 use crate::text::humanize::count;
 use crate::{analysis, reconcile, source, text};
 
@@ -66,7 +68,14 @@ fn judge_change(scope: Scope, change: &Change) -> Result<Judged> {
         changed,
         renames: change.renames(scope.roots).into_iter().collect(),
     };
-    let mut judged = diff.judge(&project)?;
+    let sides = change.snapshots().filter(|_| scope.uses_cache);
+    let recall = sides.and_then(|sides| Recall::new(scope, sides));
+    let recalled = recall.as_ref().and_then(Recall::summary);
+    let mut judged = match recalled.and_then(|summary| diff.judge_all_but_source(&project, summary))
+    {
+        Some(judged) => judged,
+        None => diff.judge(&project, recall.as_ref())?,
+    };
     judged.outcome.skipped.extend(unstaged);
     Ok(judged)
 }
@@ -89,15 +98,47 @@ fn select_newer<'a>(scope: Scope, change: &'a Change) -> Result<(Project<'a>, Ve
 }
 
 impl Diff<'_> {
-    fn judge(&self, project: &Project) -> Result<Judged> {
+    /// Nothing if there is a finding, which the source may then have to explain.
+    fn judge_all_but_source(&self, project: &Project, summary: Summary) -> Option<Judged> {
+        let others = project
+            .files
+            .iter()
+            .filter(|file| !source::is_source(&file.path));
+        let rest = Project {
+            files: others.cloned().collect(),
+            ..*project
+        };
+        let mut outcome = self.examine(&rest, None);
+        outcome.findings.is_empty().then(|| {
+            outcome.notices.push(self.notice(summary.findings));
+            summary.add_to(&mut outcome);
+            Judged {
+                outcome,
+                earlier: Vec::new(),
+                examined: BTreeSet::new(),
+            }
+        })
+    }
+
+    fn judge(&self, project: &Project, recall: Option<&Recall>) -> Result<Judged> {
+        let (sender, footprints) = mpsc::channel();
         // The sides wait for each other only over the files that they share.
         let (mut outcome, before) = std::thread::scope(|scope| {
-            let before = scope.spawn(|| self.examine_older(project));
-            (self.examine(project), before.join())
+            let before =
+                scope.spawn(|| anyhow::Ok(self.examine_older(&self.select_older(project)?)));
+            (
+                self.examine(project, recall.map(|_| &sender)),
+                before.join(),
+            )
         });
         let before = before.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         let examined = &examined(project, &outcome) & &self.changed;
         self.scope.waive(&mut outcome.findings, project, &examined);
+        if let Some((recall, footprint)) = recall.zip(footprints.try_recv().ok())
+            && let Some(summary) = Summary::of(&outcome)
+        {
+            recall.remember(project, footprint, summary);
+        }
 
         let known = before
             .findings
@@ -133,27 +174,27 @@ impl Diff<'_> {
         })
     }
 
-    fn examine(&self, project: &Project) -> Outcome {
+    fn examine(&self, project: &Project, footprints: Option<&Sender<Footprint>>) -> Outcome {
         let changed = self.changed.iter().cloned().collect_vec();
         let options = Options {
             changed: Some(&changed),
             sharing: Some(Sharing {
                 parsed: &self.parsed,
                 changed: &changed,
+                footprints,
             }),
             ..self.scope.options
         };
         analysis::examine(project, self.scope.config, options)
     }
 
-    fn examine_older(&self, newer: &Project) -> Result<Outcome> {
-        let project = self.select_older(newer)?;
-        let mut outcome = self.examine(&project);
-        let examined = &examined(&project, &outcome) & &self.changed;
+    fn examine_older(&self, project: &Project) -> Outcome {
+        let mut outcome = self.examine(project, None);
+        let examined = &examined(project, &outcome) & &self.changed;
         let unused = suppression::apply(&mut outcome.findings, project.store, &examined);
         (outcome.findings).extend(unused.into_iter().map(|unused| unused.finding));
         drop_ignored(&mut outcome.findings, self.scope.config);
-        Ok(outcome)
+        outcome
     }
 
     /// The newer side's selection as it was: only a changed file may be on one side alone.

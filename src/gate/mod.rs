@@ -8,6 +8,7 @@ pub(crate) mod hit_rate;
 mod ignore;
 mod known;
 mod markers;
+pub(crate) mod recall;
 mod regression;
 mod suppression;
 
@@ -34,6 +35,8 @@ pub(crate) struct Scope<'a> {
     pub options: Options<'a>,
     /// Count only what this change brings.
     pub sides: Option<Sides<'a>>,
+    /// What was read of the source may be kept on disk for the next `--staged`.
+    pub uses_cache: bool,
 }
 
 /// The findings that count. They keep the severity of their evidence until `apply_levels`, so that

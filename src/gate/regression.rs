@@ -38,7 +38,7 @@ pub(super) fn pairs<'a>(
                 provider.then_some(call.provider),
                 symbol.then_some(&call.symbol),
                 path.then(|| file(&call.location.path)),
-                call.api,
+                &call.api,
             )
         };
         let mut olds = old.drain(..).into_group_map_by(|call| key(call));

@@ -1,6 +1,7 @@
 //! The operating system: paths, writing files, child processes and the network.
 
 pub(crate) mod atomic;
+pub(crate) mod cache;
 pub(crate) mod http;
 pub(crate) mod paths;
 pub(crate) mod process;

@@ -5,6 +5,8 @@ pub(crate) mod model_call;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use self::model_call::{MarkerSite, ModelCall, ReuseChange};
 use crate::finding::{Finding, Location};
 use crate::notebook::Notebook;
@@ -121,7 +123,7 @@ impl std::ops::Add for Bill {
 }
 
 /// A file, or part of one, that was not checked.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Skipped {
     pub path: PathBuf,
     pub reason: String,

@@ -1,5 +1,6 @@
 //! A request that source code sends, as the reports show it.
 
+use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr};
 
 use crate::finding::{Excerpt, Finding, Location, Stake};
@@ -25,7 +26,20 @@ pub(crate) enum Rate {
 }
 
 /// How much of a prompt could be followed to where it comes from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, Display)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    IntoStaticStr,
+    Display,
+    Serialize,
+    Deserialize,
+)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Coverage {
     #[default]
@@ -35,7 +49,7 @@ pub(crate) enum Coverage {
 }
 
 /// The fields from `parts` on are filled only where they are shown or compared.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ModelCall {
     /// Where its system text and history are bound.
     pub location: Location,
@@ -43,7 +57,7 @@ pub(crate) struct ModelCall {
     pub sink: Location,
     /// The function that binds it.
     pub symbol: String,
-    pub api: &'static str,
+    pub api: String,
     /// The library through which it can ask for caching, where that is not the provider's own.
     pub framework: Option<&'static Sdk>,
     pub provider: Option<&'static str>,
@@ -69,7 +83,7 @@ pub(crate) struct ModelCall {
 }
 
 /// What lets a call reuse its prefix, and what stands in the way.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reuse {
     /// Its prompt is long enough to be cached, or may be.
     pub is_long_enough: bool,
@@ -94,7 +108,7 @@ pub(crate) struct Reuse {
 }
 
 /// An expression that a finding may be put at.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Anchor {
     pub location: Location,
     pub excerpt: Excerpt,
@@ -123,7 +137,7 @@ pub(crate) struct ReuseChange {
 }
 
 /// A part of a prompt, or a run of its fixed text.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Segment {
     pub layer: Layer,
     pub rate: Rate,

@@ -24,7 +24,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, verbose: bool) -> io
                 out,
                 "{}: model call ({}{doubt})",
                 printable(&call.location),
-                printable(call.api)
+                printable(&call.api)
             )?;
         }
     }

@@ -26,7 +26,11 @@ pub(super) fn hover(file: &File, at: Position, client: Capabilities) -> Option<H
     let maps = maps.filter(|(range, _)| (range.start..=range.end).contains(&at));
     let innermost = maps.max_set_by_key(|(range, _)| range.start);
     let range = innermost.first()?.0;
-    let maps = innermost.iter().map(|(_, map)| map).unique().collect_vec();
+    let maps = innermost
+        .iter()
+        .map(|(_, map)| map.text())
+        .unique()
+        .collect_vec();
     let mut text = maps.iter().take(MOST_MAPS).join("\n\n");
     if let more @ 1.. = maps.len().saturating_sub(MOST_MAPS) {
         let more = count(more, "more request");

@@ -11,12 +11,15 @@ use rustc_hash::FxHashMap;
 
 use super::client::uri_of;
 use super::document::Document;
+use super::shifts::Shifts;
 use crate::finding::{Finding, Location};
 use crate::input::{Buffers, Store};
-use crate::outcome::Outcome;
+use crate::outcome::model_call::ModelCall;
+use crate::outcome::{Outcome, Skipped};
 use crate::report::printable::printable;
 use crate::report::{self, cells};
 use crate::rules::{Rule, Severity};
+use crate::source::Shift;
 
 /// By the editor's paths.
 pub(super) type Files = BTreeMap<PathBuf, File>;
@@ -27,7 +30,16 @@ pub(super) struct File {
     /// Why some of it was not checked.
     pub skips: Vec<Diagnostic>,
     /// Each model call with its map, if the file is open.
-    pub maps: Vec<(Range, String)>,
+    pub maps: Vec<(Range, Map)>,
+}
+
+/// A call's map, which is printed only if it is hovered over.
+pub(super) struct Map(Arc<ModelCall>, Shifts);
+
+impl Map {
+    pub(super) fn text(&self) -> String {
+        report::map::plain(&self.1.call(&self.0))
+    }
 }
 
 pub(super) struct Shown {
@@ -56,33 +68,49 @@ impl Shown {
     }
 }
 
-/// What one run found. It is shown again, without another run, when a file is merely opened.
+/// What one run found. It is shown again, without another run, when a file is merely opened or an
+/// edit only moves lines.
 pub(super) struct Analysis {
-    findings: Vec<Arc<Finding>>,
-    /// Where each model call is bound and sent, with its index in `outcome`.
-    calls: Vec<(Location, usize)>,
-    /// Its places name cells, and so are only for printing.
-    outcome: Outcome,
+    /// Each also as it is printed, with its places in notebooks named by their cells.
+    findings: Vec<(Finding, Finding)>,
+    /// By the files in which they are bound and sent.
+    calls: BTreeMap<PathBuf, Vec<(Location, Arc<ModelCall>)>>,
+    skipped: Vec<Skipped>,
+    shifts: Shifts,
 }
 
 impl Analysis {
     pub(super) fn of(mut outcome: Outcome) -> Self {
-        let findings = outcome.findings.iter().cloned().map(Arc::new).collect();
-        let calls = outcome
+        let findings = outcome.findings.clone();
+        let places = outcome
             .model_calls
             .iter()
-            .zip(0..)
-            .flat_map(|(call, index)| {
-                let places = [&call.location, &call.sink].into_iter().dedup();
-                places.map(move |place| (place.clone(), index))
-            });
-        let calls = calls.collect();
+            .map(|call| [call.location.clone(), call.sink.clone()]);
+        let places = places.collect_vec();
         cells::name_cells(&mut outcome);
-        Self {
-            findings,
-            calls,
-            outcome,
+        let mut calls = BTreeMap::<_, Vec<_>>::new();
+        for (places, call) in places
+            .into_iter()
+            .zip(outcome.model_calls.into_iter().map(Arc::new))
+        {
+            for place in places.into_iter().dedup() {
+                calls
+                    .entry(place.path.clone())
+                    .or_default()
+                    .push((place, call.clone()));
+            }
         }
+        Self {
+            findings: findings.into_iter().zip(outcome.findings).collect(),
+            calls,
+            skipped: outcome.skipped,
+            shifts: Shifts::default(),
+        }
+    }
+
+    pub(super) fn shifted(mut self, path: PathBuf, shift: Shift) -> Self {
+        self.shifts.set(path, shift);
+        self
     }
 
     pub(super) fn show(
@@ -98,10 +126,13 @@ impl Analysis {
             documents: FxHashMap::default(),
             files,
         };
-        for (finding, printed) in self.findings.iter().zip(&self.outcome.findings) {
-            view.add_finding(finding, printed);
+        for (finding, printed) in &self.findings {
+            view.add_finding(
+                &Arc::new(self.shifts.finding(finding)),
+                &self.shifts.finding(printed),
+            );
         }
-        for skipped in &self.outcome.skipped {
+        for skipped in &self.skipped {
             // Half-typed code is skipped in part, and its own language server says so louder.
             let severity = match skipped.fatal {
                 true => DiagnosticSeverity::Warning,
@@ -111,14 +142,17 @@ impl Analysis {
             let skips = &mut view.file(&skipped.path).skips;
             skips.extend(Some(skip).filter(|skip| !skips.contains(skip)));
         }
-        let in_open_files = self
+        for (path, calls) in self
             .calls
             .iter()
-            .filter(|(place, _)| open.contains_key(&editor_path(&place.path)));
-        for (place, index) in in_open_files {
-            let file = view.file(&place.path);
-            let map = report::map::plain(&self.outcome.model_calls[*index]);
-            file.maps.push((file.document.range(place, None), map));
+            .filter(|(path, _)| open.contains_key(&editor_path(path)))
+        {
+            let file = view.file(path);
+            for (place, call) in calls {
+                let range = file.document.range(&self.shifts.place(place), None);
+                file.maps
+                    .push((range, Map(call.clone(), self.shifts.clone())));
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod diagnostics;
 mod document;
 mod session;
 mod settings;
+mod shifts;
 mod worker;
 mod workspace;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
@@ -10,13 +11,11 @@ use itertools::Itertools;
 use super::diagnostics::{Analysis, Files};
 use super::settings::{ConfigSource, Settings};
 use crate::analysis::Options;
-use crate::gate::{self, Scope};
-use crate::input::{Buffers, InputFile, LiveTree, Project, relative};
+use crate::gate::{self, Scope, recall};
+use crate::input::{Buffers, InputFile, LiveTree, Project, Store, relative};
 use crate::os::paths;
-use crate::source::{self, Parsed, Sharing};
-
-/// With more changed files than this that are not open, all is parsed afresh.
-const MOST_CHANGED: usize = 64;
+use crate::source::{self, Footprint, Parsed, Sharing, Shift};
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Target {
@@ -57,10 +56,12 @@ pub(super) struct Workspace {
     settings: Settings,
     tree: LiveTree,
     parsed: Parsed,
-    /// The files whose entries in `parsed` are out of date.
+    /// The files that have changed since the last analysis.
     changed: BTreeSet<PathBuf>,
     selected: Option<Vec<InputFile>>,
     analysis: Option<Analysis>,
+    /// What that analysis read.
+    footprint: Option<Footprint>,
     /// The editor's own path for each open file.
     open: Vec<(PathBuf, PathBuf)>,
 }
@@ -77,6 +78,7 @@ impl Workspace {
             changed: BTreeSet::new(),
             selected: None,
             analysis: None,
+            footprint: None,
             open: Vec::new(),
         })
     }
@@ -123,17 +125,30 @@ impl Workspace {
         let changed = self
             .tree
             .set_buffers(real.zip(buffers.values().cloned()).collect());
-        if !changed.is_empty() {
-            self.analysis = None;
-            // A file that was never saved comes and goes with its buffer.
-            self.selected
-                .take_if(|_| changed.iter().any(|path| !path.exists()));
+        // A file that was never saved comes and goes with its buffer.
+        if changed.iter().any(|path| !path.exists()) {
+            (self.selected, self.analysis) = (None, None);
         }
+        let kept = self.analysis.take().and_then(|analysis| {
+            changed.iter().try_fold(analysis, |analysis, path| {
+                let path = relative(path, &self.root);
+                let shift = self.shift_of(&path)?;
+                Some(analysis.shifted(path, shift))
+            })
+        });
+        (self.analysis, self.open) = (kept, open);
         self.changed.extend(changed);
-        if self.changed.len() > MOST_CHANGED + open.len() {
-            (self.parsed, self.changed) = Default::default();
-        }
-        self.open = open;
+    }
+
+    /// How a file's lines have moved since the last analysis, if that analysis still holds.
+    fn shift_of(&self, path: &Path) -> Option<Shift> {
+        let texts = || {
+            Some([
+                self.parsed.text(path)?,
+                self.tree.open(path).and_then(text::read).ok()?,
+            ])
+        };
+        recall::shift(self.footprint.as_ref()?, path, &self.settings.config, texts)
     }
 
     fn analyse(&mut self) -> Result<Analysis> {
@@ -146,13 +161,11 @@ impl Workspace {
             None => Project::select(&self.tree, &roots, config, source::is_source)?,
         };
         // The search for what an unused comment might silence spells paths from the top.
-        let spellings = |path: &PathBuf| [relative(path, &self.root), path.clone()];
-        let changed = self
-            .changed
-            .iter()
-            .flat_map(spellings)
-            .sorted()
-            .collect_vec();
+        for path in std::mem::take(&mut self.changed) {
+            self.parsed.forget(&relative(&path, &self.root));
+            self.parsed.forget(&path);
+        }
+        let (sender, footprints) = mpsc::channel();
         let scope = Scope {
             roots: &roots,
             config,
@@ -160,11 +173,13 @@ impl Workspace {
                 lists_parts: true,
                 sharing: Some(Sharing {
                     parsed: &self.parsed,
-                    changed: &changed,
+                    changed: &[],
+                    footprints: Some(&sender),
                 }),
                 ..Options::default()
             },
             sides: None,
+            uses_cache: false,
         };
         let mut judged = scope.judge_project(&project);
         if let Some(baseline) = &self.settings.baseline {
@@ -175,6 +190,13 @@ impl Workspace {
         if let Some(per_day) = config.per_day {
             per_day.apply(&mut outcome);
         }
+        // The search for what a comment might silence is a second survey, and a failure ends one early.
+        let has_failed = outcome.skipped.iter().any(|it| it.fatal);
+        self.footprint = footprints
+            .try_iter()
+            .exactly_one()
+            .ok()
+            .filter(|_| !has_failed);
         self.selected = Some(project.files);
         Ok(Analysis::of(outcome))
     }

@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::memo::Memo;
 use crate::input::{Entry, Ignored, Project};
@@ -22,10 +24,36 @@ pub(super) struct Files<'a> {
     /// From the working directory's parent up to the root of its repository.
     outer_folders: Vec<PathBuf>,
     folders: OnceLock<FxHashMap<OsString, Vec<&'a Path>>>,
-    sizes: Memo<PathBuf, Option<u64>>,
+    exists: Memo<PathBuf, bool>,
     texts: Memo<PathBuf, Option<Arc<str>>>,
     documents: Memo<PathBuf, Arc<serde_json::Value>>,
     walks: Memo<PathBuf, Arc<[PathBuf]>>,
+}
+
+/// The questions that were asked about files, by absolute path.
+#[derive(Serialize, Deserialize)]
+pub(super) struct FileReads {
+    looked_for: FxHashSet<u64>,
+    loaded: FxHashSet<u64>,
+    walked: FxHashSet<u64>,
+}
+
+impl FileReads {
+    /// Whether it matters that this file has come or gone.
+    pub fn notices(&self, path: &Path) -> bool {
+        self.loads(path)
+            || self.looked_for.contains(&key(path))
+            || path.ancestors().any(|it| self.walked.contains(&key(it)))
+    }
+
+    pub fn loads(&self, path: &Path) -> bool {
+        self.loaded.contains(&key(path))
+    }
+}
+
+/// An import's path may be spelled with any text of the code, so it is not kept.
+fn key(path: &Path) -> u64 {
+    xxh3_64(path.as_os_str().as_encoded_bytes())
 }
 
 impl<'a> Files<'a> {
@@ -42,17 +70,32 @@ impl<'a> Files<'a> {
                 .collect(),
             working_directory,
             folders: OnceLock::new(),
-            sizes: Memo::default(),
+            exists: Memo::default(),
             texts: Memo::default(),
             documents: Memo::default(),
             walks: Memo::default(),
         }
     }
 
+    pub fn reads(&self) -> FileReads {
+        let keys = |paths: Vec<PathBuf>| {
+            let absolute = paths
+                .iter()
+                .map(|it| paths::tidy(&self.working_directory.join(it)));
+            absolute.map(|path| key(&path)).collect()
+        };
+        FileReads {
+            looked_for: keys(self.exists.keys()),
+            loaded: keys(self.texts.keys()),
+            walked: keys(self.walks.keys()),
+        }
+    }
+
     /// The one spelling of `path`, if it is a file.
     pub fn existing(&self, path: &Path) -> Option<PathBuf> {
         let path = self.spelling(path);
-        (self.sources.contains(path.as_path()) || self.size(&path).is_some()).then_some(path)
+        let find = || self.sources.contains(path.as_path()) || self.size(&path).is_some();
+        self.exists.get(path.as_path(), find).then_some(path)
     }
 
     /// A path that leaves the working directory and comes back is spelled as if it had not.
@@ -68,17 +111,16 @@ impl<'a> Files<'a> {
     }
 
     fn size(&self, path: &Path) -> Option<u64> {
-        self.sizes
-            .get(path, || match self.project.store.entry(path) {
-                Ok(Entry::File { bytes }) => Some(bytes),
-                _ => None,
-            })
+        match self.project.store.entry(path) {
+            Ok(Entry::File { bytes }) => Some(bytes),
+            _ => None,
+        }
     }
 
     pub fn text(&self, path: &Path) -> Option<Arc<str>> {
         let path = self.spelling(path);
-        self.size(&path).filter(|&bytes| bytes <= LARGEST_FILE)?;
         self.texts.get(path.as_path(), || {
+            self.size(&path).filter(|&bytes| bytes <= LARGEST_FILE)?;
             self.project.read_text(&path).ok().map(Into::into)
         })
     }

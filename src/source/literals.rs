@@ -48,22 +48,19 @@ fn in_unit(unit: Unit) -> Vec<Literal> {
         _ => &[],
     };
     let mut holes = FxHashMap::default();
-    for pair in graph
-        .nodes()
-        .flat_map(|(node, _)| parts_of(node).windows(2))
-    {
+    for pair in graph.nodes().flat_map(|node| parts_of(node).windows(2)) {
         let last =
             std::iter::successors(Some(pair[0]), |&node| parts_of(node).last().copied()).last();
         let next =
             std::iter::successors(Some(pair[1]), |&node| parts_of(node).first().copied()).last();
         holes.extend(last.zip(next.filter(|&next| !matches!(graph[next].op, Op::Text(_)))));
     }
-    let literals = graph.nodes().filter_map(|(id, node)| match &node.op {
+    let literals = graph.nodes().filter_map(|id| match &graph[id].op {
         Op::Text(text) => {
             let hole = holes.get(&id).map(|&hole| graph[hole].span.clone());
             Some(Literal {
                 text: text.to_string(),
-                span: node.span.clone(),
+                span: graph[id].span.clone(),
                 hole,
             })
         }

@@ -5,6 +5,7 @@
 //! `summary`, `map`.
 
 mod files;
+mod footprint;
 mod ir;
 mod lang;
 mod library;
@@ -14,23 +15,28 @@ mod memo;
 mod reading;
 mod resolve;
 mod shape;
+mod shift;
+mod signs;
 mod summary;
 
-use std::sync::LazyLock;
+use std::cell::RefCell;
+use std::path::PathBuf;
+use std::sync::mpsc::Sender;
 
-use aho_corasick::AhoCorasick;
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub(crate) use footprint::Footprint;
 pub(crate) use lang::comments::{comments, parses};
 pub(crate) use literals::{Literal, literals};
 pub(crate) use map::facts;
-pub(crate) use reading::{Parsed, Sharing, is_passed_over, is_source};
+pub(crate) use reading::{Parsed, is_passed_over, is_read, is_source};
+pub(crate) use shift::Shift;
 
 use crate::input::{InputFile, Project};
 use crate::outcome::Skipped;
-use crate::rules::source::{API, Declarations};
+use crate::rules::source::Declarations;
 use facts::{Call, Marking};
 use files::Files;
 use map::Finder;
@@ -48,6 +54,16 @@ pub(crate) struct Survey {
     pub skipped: Vec<Skipped>,
 }
 
+/// What a survey shares with others.
+#[derive(Clone, Copy)]
+pub(crate) struct Sharing<'a> {
+    pub parsed: &'a Parsed,
+    /// The files that differ between them, in order.
+    pub changed: &'a [PathBuf],
+    /// Takes what the survey has read.
+    pub footprints: Option<&'a Sender<Footprint>>,
+}
+
 /// The maps of the model calls in `selected`.
 pub(crate) fn survey(
     project: &Project,
@@ -58,11 +74,14 @@ pub(crate) fn survey(
     if selected.is_empty() {
         return Survey::default();
     }
-    let (modules, mut skipped) = reading::read(project, selected, sharing);
+    let changed = sharing.map(|it| it.changed).unwrap_or_default();
+    let (modules, mut skipped) =
+        reading::read(project, selected, sharing.map(|it| it.parsed), changed);
     let files = Files::new(project, selected.iter().map(|file| file.path.as_path()));
     let (others, arena) = (typed_arena::Arena::new(), bumpalo::Bump::new());
     let finder = Finder::new(declarations);
-    let mut program = Program::new(&files, &modules, &others, &arena);
+    let asked = RefCell::default();
+    let mut program = Program::new(&files, &modules, &others, &arena, &asked);
     let is_named = |module: &&Module| {
         selected
             .iter()
@@ -95,20 +114,29 @@ pub(crate) fn survey(
     );
     let damaged = modules
         .par_iter()
-        .filter(|module| has_unread_prompt(module, &finder));
+        .filter(|module| module.has_met_error() && signs::may_hide_prompt(module, &finder));
     let reason = "it has syntax that could not be parsed, so it was checked only in part";
     skipped.par_extend(damaged.map(|module| Skipped::warning(&module.path, reason)));
-    Survey {
+    let survey = Survey {
         files: modules.len(),
         names_caching: !mapped.calls.is_empty()
             && searched
                 .par_iter()
-                .any(|module| names_caching(module, &mapped.markings)),
-        signs: signs(&searched, &mapped.calls),
+                .any(|module| signs::names_caching(module, &mapped.markings)),
+        signs: signs::signs(&searched, &mapped.calls),
         markings: mapped.markings,
         calls: mapped.calls,
         skipped,
+    };
+    if let Some(footprints) = sharing.and_then(|it| it.footprints) {
+        _ = footprints.send(Footprint::of(
+            selected,
+            &searched,
+            asked.take(),
+            files.reads(),
+        ));
     }
+    survey
 }
 
 /// Whether any of `files` has a part in a call.
@@ -125,31 +153,4 @@ fn touches(call: &Call, files: &[InputFile]) -> bool {
             .binary_search_by(|file| file.path.as_path().cmp(place.path()))
             .is_ok()
     })
-}
-
-/// Those of the words that bear on `calls` which some file holds.
-fn signs(modules: &[&Module], calls: &[Call]) -> FxHashSet<&'static str> {
-    let sdks = calls
-        .iter()
-        .filter_map(|call| call.sdk)
-        .unique_by(|sdk| &sdk.title);
-    let words = sdks.flat_map(|sdk| sdk.offers.values().chain(&sdk.marker_is_safe_without));
-    let words = words.flatten().map(String::as_str).unique();
-    words
-        .filter(|word| modules.par_iter().any(|module| module.holds(word)))
-        .collect()
-}
-
-fn names_caching(module: &Module, markings: &[Marking]) -> bool {
-    static OPTIONS: LazyLock<Option<AhoCorasick>> =
-        LazyLock::new(|| map::any_spelling(API.caching_options.iter()));
-    let is_read = || markings.iter().any(|it| it.place.path() == module.path);
-    OPTIONS.iter().any(|it| it.is_match(&*module.text)) || map::names_marker(module) && !is_read()
-}
-
-/// Whether a syntax error may have hidden a model call, or a part of its prompt.
-fn has_unread_prompt(module: &Module, finder: &Finder) -> bool {
-    module.has_met_error()
-        && !finder.sections(module).is_empty()
-        && !parses(&module.path, &module.text)
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::lang::Language;
 use super::memo::Memo;
 use super::resolve::Module;
-use crate::input::{self, InputFile, Project};
+use crate::input::{self, InputFile, Project, Store};
 use crate::outcome::Skipped;
 use crate::text;
 
@@ -21,8 +21,10 @@ pub(crate) fn is_source(path: &Path) -> bool {
     Language::of(path).is_some()
 }
 
-fn is_skipped_by_name(path: &Path) -> bool {
-    input::omitted_by_name(path).is_some()
+/// Whether a survey opens this file, for all that its name and folder say.
+pub(crate) fn is_read(file: &InputFile) -> bool {
+    is_source(&file.path)
+        && (file.named || !file.in_tests && input::omitted_by_name(&file.path).is_none())
 }
 
 /// Whether a walk leaves this file unread: it is a test, or nobody wrote it by hand.
@@ -33,31 +35,35 @@ pub(crate) fn is_passed_over(path: &Path, text: &str) -> bool {
 /// A file as it was read: a module, the reason that it is skipped, or nothing if it is passed over.
 type Read = Option<Result<Arc<Module>, (String, bool)>>;
 
-/// The files that the two sides of a diff share, so that each is read and parsed once.
+/// The files that several surveys share, so that each is read and parsed once.
 #[derive(Default)]
 pub(crate) struct Parsed(Memo<PathBuf, Read>);
 
-#[derive(Clone, Copy)]
-pub(crate) struct Sharing<'a> {
-    pub parsed: &'a Parsed,
-    /// The files that differ, in order.
-    pub changed: &'a [PathBuf],
+impl Parsed {
+    /// A file's text when it was read.
+    pub(crate) fn text(&self, path: &Path) -> Option<String> {
+        Some(self.0.known(path)??.ok()?.text().to_string())
+    }
+
+    /// Has a file read again, since it has changed.
+    pub(crate) fn forget(&mut self, path: &Path) {
+        self.0.forget(path);
+    }
 }
 
+/// The `changed` files, which are in order, are not taken from `parsed`.
 pub(super) fn read(
     project: &Project,
     files: &[InputFile],
-    sharing: Option<Sharing>,
+    parsed: Option<&Parsed>,
+    changed: &[PathBuf],
 ) -> (Vec<Arc<Module>>, Vec<Skipped>) {
-    let wanted = files
-        .par_iter()
-        .filter(|file| file.named || !(file.in_tests || is_skipped_by_name(&file.path)));
+    let wanted = files.par_iter().filter(|file| is_read(file));
     let read = wanted.filter_map(|file| {
-        let read =
-            match sharing.filter(|sharing| sharing.changed.binary_search(&file.path).is_err()) {
-                Some(sharing) => sharing.parsed.0.get(&file.path, || read_one(project, file)),
-                None => read_one(project, file),
-            };
+        let read = match parsed.filter(|_| changed.binary_search(&file.path).is_err()) {
+            Some(parsed) => parsed.0.get(&file.path, || read_one(project.store, file)),
+            None => read_one(project.store, file),
+        };
         Some(read?.map_err(|(reason, fatal)| Skipped {
             fatal,
             ..Skipped::warning(&file.path, reason)
@@ -66,8 +72,8 @@ pub(super) fn read(
     read.collect::<Vec<_>>().into_iter().partition_result()
 }
 
-fn read_one(project: &Project, file: &InputFile) -> Read {
-    let text: Arc<str> = match project.store.open(&file.path).and_then(text::read_as) {
+fn read_one(store: &dyn Store, file: &InputFile) -> Read {
+    let text: Arc<str> = match store.open(&file.path).and_then(text::read_as) {
         Ok(text) => text,
         Err(error) => {
             // A damaged notebook, or one in another language, is no reason to fail a walk.
@@ -75,18 +81,23 @@ fn read_one(project: &Project, file: &InputFile) -> Read {
             return Some(Err((error.to_string(), is_fatal)));
         }
     };
+    module_of(&file.path, text, file.named)
+}
+
+/// A file that the user has named is never passed over.
+pub(super) fn module_of(path: &Path, text: Arc<str>, is_named: bool) -> Read {
     if text.len() > LARGEST_FILE {
         return Some(Err((
             format!("source of more than {} MB is not read", LARGEST_FILE >> 20),
-            file.named,
+            is_named,
         )));
     }
-    if !file.named && is_passed_over(&file.path, &text) {
+    if !is_named && is_passed_over(path, &text) {
         return None;
     }
     if text.bytes().take(64).any(|byte| byte == 0) {
         let reason = "it is not UTF-8 text, and has no byte-order mark that says what it is";
-        return Some(Err((reason.to_owned(), file.named)));
+        return Some(Err((reason.to_owned(), is_named)));
     }
-    Module::new(&file.path, text).map(Arc::new).map(Ok)
+    Module::new(path, text).map(Arc::new).map(Ok)
 }

@@ -15,8 +15,7 @@ const ORDER: &str = "os prompt rules text finding notebook outcome config input 
                      capture checks reconcile analysis gate report server cli lib main";
 
 /// And so may a module of `src/source`.
-const SOURCE_ORDER: &str =
-    "memo files ir lang resolve literals reading shape library summary map mod";
+const SOURCE_ORDER: &str = "memo shift files ir lang resolve literals reading shape library summary map signs footprint mod";
 
 static RE_EXPORT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^pub\S* use [^;]*;").unwrap());

@@ -19,6 +19,8 @@ pub(super) struct Blob {
 #[derive(Default)]
 pub(super) struct Listing {
     pub files: BTreeMap<PathBuf, Blob>,
+    /// Each symbolic link, with the id of where it leads.
+    pub links: Vec<(PathBuf, String)>,
     pub untracked: Vec<PathBuf>,
     pub nested_repositories: Vec<PathBuf>,
     /// A file with a merge conflict.
@@ -73,6 +75,8 @@ impl Listing {
         } else if mode.starts_with("100") {
             let id = id.to_owned();
             self.files.insert(path, Blob { id, on_disk });
+        } else {
+            self.links.push((path, id.to_owned()));
         }
     }
 

@@ -17,7 +17,7 @@ use blobs::Blobs;
 use listing::Listing;
 use repository::Repository;
 pub(super) use repository::tracked_below;
-use snapshot::Snapshot;
+pub(crate) use snapshot::{Snapshot, Versions};
 
 use super::{STANDARD_INPUT, Store, WorkTree, relative};
 use crate::os::paths;
@@ -65,7 +65,7 @@ impl Change {
             },
             || Listing::of_index(&repository, !staged),
         );
-        let ((base, mut before), index) = (base?, index?);
+        let ((base, mut before), mut index) = (base?, index?);
         if let Some(path) = index.unmerged.as_ref().filter(|_| staged) {
             bail!(
                 "{} has a merge conflict; resolve it and stage it first",
@@ -96,11 +96,12 @@ impl Change {
             _ => Vec::new(),
         };
 
+        let nested_repositories = std::mem::take(&mut index.nested_repositories);
         let blobs = Arc::new(Blobs::new(repository.clone()));
-        let snapshot = |files| Snapshot::new(repository.clone(), files, blobs.clone());
+        let snapshot = |listing| Snapshot::new(repository.clone(), listing, blobs.clone());
         let (before, after) = match staged {
-            true => (snapshot(before.files), Some(snapshot(index.files))),
-            false => (snapshot(before.files).over_work_tree(added), None),
+            true => (snapshot(before), Some(snapshot(index))),
+            false => (snapshot(before).over_work_tree(added), None),
         };
         Ok(Self {
             before,
@@ -108,7 +109,7 @@ impl Change {
             base_name: base.name,
             changed,
             renames,
-            nested_repositories: index.nested_repositories,
+            nested_repositories,
             repository,
         })
     }
@@ -122,6 +123,11 @@ impl Change {
             Some(index) => index,
             None => &WorkTree,
         }
+    }
+
+    /// Both sides, if git holds all of each.
+    pub(crate) fn snapshots(&self) -> Option<[&Snapshot; 2]> {
+        Some([&self.before, self.after.as_ref()?])
     }
 
     /// Whether the next commit concludes a merge.

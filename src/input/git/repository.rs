@@ -30,11 +30,17 @@ impl Repository {
 
     /// The path from the top of the repository, or `None` for a place outside it.
     pub(super) fn locate(&self, path: &Path) -> Option<PathBuf> {
+        self.locate_as_spelled(path)
+            .or_else(|| self.locate_through_links(path))
+    }
+
+    pub(super) fn locate_as_spelled(&self, path: &Path) -> Option<PathBuf> {
         let absolute = paths::tidy(&self.working_directory.join(path));
-        match absolute.strip_prefix(&self.top) {
-            Ok(inside) => Some(inside.to_owned()),
-            Err(_) => self.locate_through_links(path),
-        }
+        absolute.strip_prefix(&self.top).ok().map(Path::to_owned)
+    }
+
+    pub(super) fn absolute(&self, from_top: &Path) -> PathBuf {
+        self.top.join(from_top)
     }
 
     /// The same, for the place that the symbolic links on disk lead to.

@@ -4,18 +4,47 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use itertools::{EitherOrBoth, Itertools};
+use serde::{Deserialize, Serialize};
 
 use super::blobs::Blobs;
-use super::listing::Blob;
+use super::listing::{Blob, Listing};
 use super::repository::Repository;
 use crate::input::{Entry, Ignored, Store, WorkTree, is_foreign};
+use crate::text;
 
-pub(super) struct Snapshot {
+pub(crate) struct Snapshot {
     repository: Repository,
     files: BTreeMap<PathBuf, Blob>,
+    links: Vec<(PathBuf, String)>,
     blobs: Arc<Blobs>,
+    /// Some path led through a link or out of the repository, where git does not know the content.
+    has_strayed: AtomicBool,
     /// When the other side is the work tree: the files that it adds.
     added_in_work_tree: Option<BTreeSet<PathBuf>>,
+}
+
+/// Which content each file had.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Versions {
+    files: Vec<(PathBuf, String)>,
+    links: Vec<(PathBuf, String)>,
+}
+
+/// A file that has come, gone or changed since some `Versions`.
+pub(crate) struct Difference<'a> {
+    /// It is absolute.
+    pub path: PathBuf,
+    /// Its old and new content, if it has both.
+    ids: Option<[&'a str; 2]>,
+}
+
+impl Difference<'_> {
+    pub(crate) fn is_edit(&self) -> bool {
+        self.ids.is_some()
+    }
 }
 
 enum Place<'a> {
@@ -25,14 +54,12 @@ enum Place<'a> {
 }
 
 impl Snapshot {
-    pub(super) fn new(
-        repository: Repository,
-        files: BTreeMap<PathBuf, Blob>,
-        blobs: Arc<Blobs>,
-    ) -> Self {
+    pub(super) fn new(repository: Repository, listing: Listing, blobs: Arc<Blobs>) -> Self {
         Self {
             repository,
-            files,
+            files: listing.files,
+            links: listing.links,
+            has_strayed: AtomicBool::new(false),
             blobs,
             added_in_work_tree: None,
         }
@@ -47,6 +74,43 @@ impl Snapshot {
         }
     }
 
+    /// Nothing, unless they tell all that has been read here so far.
+    pub(crate) fn versions(&self) -> Option<Versions> {
+        let files = self
+            .files
+            .iter()
+            .map(|(path, blob)| (path.clone(), blob.id.clone()));
+        (!self.has_strayed.load(Ordering::Relaxed)).then(|| Versions {
+            files: files.collect(),
+            links: self.links.clone(),
+        })
+    }
+
+    /// Nothing if a link has changed, since any path may then lead elsewhere.
+    pub(crate) fn since<'a>(&'a self, old: &'a Versions) -> Option<Vec<Difference<'a>>> {
+        let pairs = old
+            .files
+            .iter()
+            .merge_join_by(&self.files, |(old, _), (new, _)| old.cmp(new));
+        let differences = pairs.filter_map(|pair| {
+            let (path, ids) = match pair {
+                EitherOrBoth::Both((_, old), (_, new)) if *old == new.id => return None,
+                EitherOrBoth::Both((path, old), (_, new)) => (path, Some([&**old, &*new.id])),
+                EitherOrBoth::Left((path, _)) | EitherOrBoth::Right((path, _)) => (path, None),
+            };
+            let path = self.repository.absolute(path);
+            Some(Difference { path, ids })
+        });
+        (old.links == self.links).then(|| differences.collect())
+    }
+
+    /// The old and the new text of an edited file.
+    pub(crate) fn texts(&self, edit: &Difference) -> Option<[String; 2]> {
+        let [old, _] = edit.ids?;
+        let old = text::read(Cursor::new(self.blobs.read(old).ok()?));
+        Some([old.ok()?, self.open(&edit.path).and_then(text::read).ok()?])
+    }
+
     pub(super) fn tracks(&self, path: &Path) -> bool {
         self.resolve(path)
             .is_some_and(|inside| self.files.contains_key(&inside))
@@ -59,11 +123,17 @@ impl Snapshot {
 
     /// The path from the top of the repository, following links where it names nothing here.
     fn resolve(&self, path: &Path) -> Option<PathBuf> {
-        let inside = self.repository.locate(path)?;
-        if self.files_at(inside.clone()).next().is_some() || !path.exists() {
-            return Some(inside);
+        let spelled = self.repository.locate_as_spelled(path);
+        let found = match spelled.clone() {
+            Some(inside) if self.files_at(inside.clone()).next().is_some() || !path.exists() => {
+                Some(inside)
+            }
+            _ => self.repository.locate_through_links(path),
+        };
+        if found.is_none() || found != spelled {
+            self.has_strayed.store(true, Ordering::Relaxed);
         }
-        self.repository.locate_through_links(path)
+        found
     }
 
     fn place(&self, path: &Path) -> io::Result<Place<'_>> {

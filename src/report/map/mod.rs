@@ -57,8 +57,8 @@ fn heading(call: &ModelCall) -> String {
         .and_then(Provider::named)
         .map(|provider| provider.title.as_str());
     let facts = [
-        Some(call.api),
-        provider.filter(|title| *title != call.api),
+        Some(&*call.api),
+        provider.filter(|title| *title != &*call.api),
         call.model.as_deref(),
         call.is_in_loop.then_some("in a loop"),
         (call.coverage == Coverage::Partial).then_some("seen in part"),

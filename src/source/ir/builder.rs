@@ -15,7 +15,7 @@ use crate::rules::source::{Behaviour, Library};
 const DEEPEST: usize = 400;
 
 /// What is known of a function before its body is read.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub(in crate::source) struct Header {
     pub name: Name,
     /// The class that it is a method of.
@@ -67,6 +67,7 @@ impl<'a> Builder<'a> {
         self.graph.has_error = !is_sound;
         self.graph.functions[TOP_LEVEL].bindings = self.scope.bindings();
         self.graph.functions[TOP_LEVEL].end = self.next_id();
+        self.graph.forget_reads();
         self.graph
     }
 
@@ -99,12 +100,13 @@ impl<'a> Builder<'a> {
             span: self.span.clone(),
             scope: self.scope.function,
             guard: self.guard,
+            reads: Default::default(),
         });
         id
     }
 
     pub(super) fn next_id(&self) -> NodeId {
-        NodeId(self.graph.nodes.len() as u32)
+        self.graph.end()
     }
 
     pub fn name(&mut self, name: &str) -> Name {
@@ -291,6 +293,7 @@ impl<'a> Builder<'a> {
             bindings: Default::default(),
             writes: Vec::new(),
             changed_receiver: None,
+            has_receiver: false,
             end: node,
         });
         (function, node)
@@ -304,17 +307,18 @@ impl<'a> Builder<'a> {
         default: Option<NodeId>,
         declared: Option<Type>,
     ) -> NodeId {
-        let name = self.name(name);
+        let (name, node) = (self.name(name), self.next_id());
         let parameters = &mut self.graph.functions[self.scope.function].parameters;
         let position = parameters.len();
         parameters.push(Parameter {
             name: name.clone(),
+            node,
             takes,
             default,
             declared,
             changed: None,
         });
-        let node = self.add(Op::Parameter(position));
+        self.add(Op::Parameter(position));
         self.scope.bind(name, Home::Parameter(position), node);
         node
     }
@@ -322,6 +326,7 @@ impl<'a> Builder<'a> {
     pub fn receiver(&mut self, name: &str) {
         let (name, node) = (self.name(name), self.add(Op::Receiver));
         self.scope.bind(name, Home::Receiver, node);
+        self.graph.functions[self.scope.function].has_receiver = true;
     }
 
     pub fn class(&mut self, class: Class) -> NodeId {

@@ -5,6 +5,8 @@
 
 mod builder;
 mod control;
+mod matching;
+mod reads;
 mod scope;
 mod variables;
 
@@ -14,6 +16,9 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use builder::{Builder, Header};
+pub(super) use matching::{Matching, Moved, Searches};
+use reads::NodeReads;
+pub(super) use reads::{Naming, Reads};
 
 pub(super) type Name = Arc<str>;
 
@@ -41,7 +46,7 @@ pub(super) struct Graph {
     /// Imports that bring in every name of a module.
     pub wildcards: Vec<NodeId>,
     /// The calls that wait for input or output.
-    pub awaited: FxHashSet<NodeId>,
+    awaited: FxHashSet<NodeId>,
 }
 
 #[derive(Debug)]
@@ -51,6 +56,7 @@ pub(super) struct Node {
     pub span: Range<usize>,
     pub scope: FunctionId,
     guard: Option<usize>,
+    reads: NodeReads,
 }
 
 #[derive(Debug)]
@@ -140,7 +146,7 @@ pub(super) enum Op {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     List,
     Tuple,
@@ -150,7 +156,7 @@ pub(super) enum Kind {
     Map,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Operator {
     Add,
     Subtract,
@@ -174,13 +180,13 @@ pub(super) enum Operator {
 }
 
 /// An argument of a call or an entry of a literal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(super) struct Entry {
     pub label: Label,
     pub value: NodeId,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(super) enum Label {
     None,
     Name(Name),
@@ -208,7 +214,7 @@ impl Entry {
 }
 
 /// One step from a variable to the part of it that is changed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(super) enum Step {
     Field(Name),
     Index(NodeId),
@@ -224,7 +230,7 @@ pub(super) enum Step {
     End,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(super) struct Type {
     /// The last word of the type's name.
     pub word: Name,
@@ -243,7 +249,7 @@ impl Type {
 }
 
 /// Why a node may not run, or may run more than once.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub(super) enum Guard {
     When(NodeId),
     Loop(usize),
@@ -251,7 +257,7 @@ pub(super) enum Guard {
     Recovery,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(super) struct Loop {
     pub over: Option<NodeId>,
     pub nodes: Range<NodeId>,
@@ -261,7 +267,7 @@ pub(super) struct Loop {
     pub continues: Vec<NodeId>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) enum Role {
     #[default]
     Plain,
@@ -271,7 +277,7 @@ pub(super) enum Role {
     Initializer,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(super) struct Function {
     pub header: Header,
     pub parent: FunctionId,
@@ -282,25 +288,30 @@ pub(super) struct Function {
     /// The call that this function is written inside, as an argument.
     pub consumer: Option<NodeId>,
     /// The last version of each variable, for code that names one before it is assigned.
-    pub bindings: FxHashMap<Name, NodeId>,
+    bindings: Bindings,
     /// The last version of each global that it changes.
     pub writes: Vec<(Name, NodeId)>,
     /// What the receiver has become on return, if the function may change it.
     pub changed_receiver: Option<NodeId>,
+    pub has_receiver: bool,
     /// One past its last node. Its first is `node`.
     pub end: NodeId,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Debug, Default)]
+struct Bindings(FxHashMap<Name, NodeId>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Takes {
     One,
     OtherPositions,
     OtherNames,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Hash)]
 pub(super) struct Parameter {
     pub name: Name,
+    pub node: NodeId,
     pub takes: Takes,
     pub default: Option<NodeId>,
     pub declared: Option<Type>,
@@ -309,7 +320,7 @@ pub(super) struct Parameter {
 }
 
 /// A class, struct, interface or type alias. Its methods are the functions that name it as owner.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Hash)]
 pub(super) struct Class {
     pub name: Name,
     pub bases: Vec<NodeId>,
@@ -321,30 +332,54 @@ pub(super) struct Class {
     pub alias_of: Option<Type>,
 }
 
-impl std::ops::Index<NodeId> for Graph {
-    type Output = Node;
+impl Op {
+    fn last_name(&self) -> Option<&Name> {
+        match self {
+            Self::Name(name) | Self::Variable { name, .. } | Self::Field(_, name) => Some(name),
+            _ => None,
+        }
+    }
 
-    fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id.0 as usize]
+    /// The callee of a call, or the type of a literal.
+    pub fn named(&self) -> Option<NodeId> {
+        match *self {
+            Self::Call { callee, .. } => Some(callee),
+            Self::Collection { of_type, .. } => of_type,
+            _ => None,
+        }
+    }
+
+    /// The arguments of a call, or the entries of a literal.
+    pub fn entries(&self) -> &[Entry] {
+        match self {
+            Self::Call {
+                arguments: entries, ..
+            }
+            | Self::Collection { entries, .. } => entries,
+            _ => &[],
+        }
+    }
+
+    /// The values that it passes to a call, puts in a literal or stores.
+    pub fn handed_on(&self) -> impl Iterator<Item = NodeId> {
+        let stored = match *self {
+            Self::Store { value, .. } => value,
+            _ => None,
+        };
+        self.entries().iter().map(|entry| entry.value).chain(stored)
+    }
+}
+
+impl Step {
+    pub fn field(&self) -> Option<&Name> {
+        match self {
+            Self::Field(name) => Some(name),
+            _ => None,
+        }
     }
 }
 
 impl Graph {
-    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
-        (0..).map(NodeId).zip(&self.nodes)
-    }
-
-    /// The nodes made after `id`, among which are all that use it.
-    pub fn nodes_after(&self, id: NodeId) -> impl Iterator<Item = (NodeId, &Node)> {
-        (id.0 + 1..)
-            .map(NodeId)
-            .zip(&self.nodes[id.0 as usize + 1..])
-    }
-
-    pub fn nodes_in(&self, range: Range<NodeId>) -> impl Iterator<Item = (NodeId, &Node)> {
-        (range.start.0..range.end.0).map(|id| (NodeId(id), &self[NodeId(id)]))
-    }
-
     /// What a node runs under, from the inside out.
     pub fn guards(&self, id: NodeId) -> impl Iterator<Item = Guard> {
         std::iter::successors(self[id].guard, |&guard| self.guards[guard].1)
@@ -378,10 +413,7 @@ impl Graph {
 
     /// The last word of a name or of a dotted path.
     pub fn last_name(&self, id: NodeId) -> Option<&Name> {
-        match &self[id].op {
-            Op::Name(name) | Op::Variable { name, .. } | Op::Field(_, name) => Some(name),
-            _ => None,
-        }
+        self[id].op.last_name()
     }
 
     /// The nodes that a node's value is made from.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::control::Exit;
-use super::{FunctionId, Name, NodeId, Step};
+use super::{Bindings, FunctionId, Name, NodeId, Step};
 
 /// The slot in which a function's result is kept, as if it were a variable.
 pub(super) const RESULT: usize = 0;
@@ -87,9 +87,9 @@ impl Scope {
         slot
     }
 
-    pub fn bindings(&self) -> FxHashMap<Name, NodeId> {
+    pub(super) fn bindings(&self) -> Bindings {
         let version = |(name, &slot): (&Name, &usize)| (name.clone(), self.versions[slot]);
-        self.names.iter().map(version).collect()
+        Bindings(self.names.iter().map(version).collect())
     }
 
     pub fn slot(&self, name: &str) -> Option<usize> {

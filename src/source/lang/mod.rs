@@ -62,6 +62,13 @@ pub(super) struct Piece {
 }
 
 impl Piece {
+    /// Its name, its class and its trait.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&*self.name)
+            .chain(self.owner.as_deref())
+            .chain(self.implements.as_deref())
+    }
+
     fn new(name: &str, owner: Option<&str>, span: Range<usize>) -> Self {
         Self {
             name: name.into(),

@@ -219,12 +219,7 @@ fn edited<'p>(
 /// The list that a system message is put in. One that is put in none may never lead a prompt.
 fn around_message<'p>(frame: &Frame<'_, 'p>, message: Site<'p>) -> Value<'p> {
     let is_it = |node| message.to(node).origin() == message;
-    let mut later = message
-        .unit
-        .graph
-        .nodes_in(message.node..message.function().ir().end)
-        .map(|(node, _)| message.to(node));
-    let list = later.find(|site| match site.op() {
+    let list = message.onwards().find(|site| match site.op() {
         Op::Collection {
             kind: crate::source::ir::Kind::List,
             entries,

@@ -110,7 +110,7 @@ impl<'p> Finder<'p> {
         let Some((searcher, meanings)) = &self.words.spellings else {
             return module.sections().map(|section| (section, false)).collect();
         };
-        let text = &*module.text;
+        let text = &**module.text();
         let mut uses = Vec::new();
         for found in searcher
             .find_overlapping_iter(text)

@@ -5,7 +5,7 @@ use super::sinks::Sink;
 use crate::finding::{Edit, Fix};
 use crate::rules::source::{Behaviour, Container, same_key};
 use crate::source::ir::{Label, Op};
-use crate::source::resolve::{Resolver, Site, Type};
+use crate::source::resolve::{Resolver, Site, Type, Usage};
 use crate::source::shape::Part;
 
 pub(super) fn fix<'p>(
@@ -26,7 +26,7 @@ pub(super) fn fix<'p>(
 }
 
 fn source(site: Site<'_>) -> &str {
-    site.unit.module.text.get(site.span()).unwrap_or_default()
+    site.quoted().get(site.span()).unwrap_or_default()
 }
 
 fn insert(at: usize, text: String) -> Edit {
@@ -38,16 +38,8 @@ fn insert(at: usize, text: String) -> Edit {
 
 fn sort<'p>(resolver: &Resolver<'p>, site: Site<'p>, disorder: Disorder) -> Option<Fix> {
     let (function, module) = (site.library().sort_function.as_ref()?, site.unit.module);
-    // Any use of the name but a call may bind it to something else.
-    let is_shadowed = module.occurrences(function).any(|name| {
-        let (before, after) = (&module.text[..name.start], &module.text[name.end..]);
-        let is_prose = before
-            .rsplit('\n')
-            .next()
-            .is_some_and(|line| line.contains('#'));
-        !is_prose
-            && (!after.starts_with('(') || before.ends_with("def ") || before.ends_with("class "))
-    }) || module.holds("import *");
+    let is_shadowed =
+        !module.sections_with(function, Usage::Rebound).is_empty() || module.holds("import *");
     // A generator that is a call's only argument has that call's parentheses.
     let is_bare = !matches!(site.op(), Op::Variable { name, .. } if &**name == "[]")
         || source(site).starts_with('{');
@@ -150,7 +142,7 @@ pub(super) fn marker(sink: Sink) -> Option<Fix> {
 
 /// Adds a last entry to a call or a literal, on a line of its own if the others have theirs.
 fn appended(list: Site, entry: &str) -> Option<Edit> {
-    let (written, text) = (source(list), &*list.unit.module.text);
+    let (written, text) = (source(list), list.quoted());
     let inside = written.strip_suffix([')', '}'])?.trim_end();
     let last = list.to(list.entries().last()?.value).span().end;
     let rest = text.get(last..list.span().start + inside.len())?;

@@ -11,7 +11,7 @@ use super::candidates::any_spelling;
 use crate::rules::source::{API, Behaviour, same_key};
 use crate::source::ir::{Op, Step};
 use crate::source::library::{Evaluator, Record};
-use crate::source::resolve::{Callee, Module, Program, Site, Target, Unit};
+use crate::source::resolve::{Callee, Module, Program, Section, Site, Target, Unit};
 use crate::source::shape::{Demand, Flaw, Kind, Mode, Position};
 use crate::source::summary::Engine;
 
@@ -25,23 +25,29 @@ pub(super) struct Marker<'p> {
 
 static KEYS: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| any_spelling(API.marker_keys.iter()));
 
-fn names_type(module: &Module) -> bool {
+pub(in crate::source) fn names_type(module: &Module) -> bool {
     static TYPE: LazyLock<Option<AhoCorasick>> =
         LazyLock::new(|| any_spelling(API.marker_types.iter().take(1)));
-    TYPE.iter().any(|it| it.is_match(&*module.text))
+    TYPE.iter().any(|it| it.is_match(&**module.text()))
 }
 
 /// Whether a file holds both a breakpoint's key and its type.
 pub(in crate::source) fn names_marker(module: &Module) -> bool {
-    KEYS.iter().any(|it| it.is_match(&*module.text)) && names_type(module)
+    KEYS.iter().any(|it| it.is_match(&**module.text())) && names_type(module)
 }
 
 /// The sections that name a breakpoint's key.
+pub(in crate::source) fn marker_sections(module: &Module) -> Vec<Section> {
+    let found = KEYS
+        .iter()
+        .flat_map(|keys| keys.find_iter(&**module.text()));
+    let sections = found.filter_map(|key| module.section_at(key.start()));
+    sections.sorted().dedup().collect()
+}
+
 pub(super) fn units<'p>(modules: &[&'p Module]) -> Vec<Unit<'p>> {
     let sections = |&module: &&'p Module| {
-        let found = KEYS.iter().flat_map(|keys| keys.find_iter(&*module.text));
-        let sections = found.filter_map(|key| module.section_at(key.start()));
-        let sections = sections.sorted().dedup();
+        let sections = marker_sections(module).into_iter();
         sections.map(move |section| (module, section))
     };
     Program::parse(modules.par_iter().flat_map_iter(sections).collect())

@@ -28,7 +28,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub(super) use candidates::any_spelling;
-pub(super) use markings::names_marker;
+pub(super) use markings::{marker_sections, names_marker, names_type};
 pub(super) use sinks::Finder;
 
 use super::resolve::Resolver;

@@ -343,11 +343,7 @@ fn change_by(site: Site<'_>) -> Option<Site<'_>> {
         };
         given.start <= own.start && own.end <= given.end
     };
-    let later = site
-        .unit
-        .graph
-        .nodes_in(site.node..site.function().ir().end);
-    let changes = later.map(|(node, _)| site.to(node)).filter(holds_it);
+    let changes = site.onwards().filter(holds_it);
     changes
         .max_set_by_key(|change| path_of(*change).len())
         .pop()
@@ -418,7 +414,8 @@ fn is_whole<'p>(engine: &Engine<'p>, list: Site<'p>) -> bool {
                     .filter(|(_, it)| it.exits.is_empty());
                 let is_counted = |it: &ir::Loop| {
                     let mut nodes = list.unit.graph.nodes_in(it.nodes.clone());
-                    nodes.any(|(_, node)| matches!(node.op, Op::Operation(Operator::Order, _)))
+                    nodes
+                        .any(|node| matches!(list.to(node).op(), Op::Operation(Operator::Order, _)))
                 };
                 let over = picking
                     .filter(|(_, it)| !is_counted(it))

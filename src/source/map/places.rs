@@ -24,7 +24,8 @@ pub(super) struct Places<'p> {
 impl<'p> Places<'p> {
     pub fn of(&self, site: Site<'p>) -> Place {
         let module = site.unit.module;
-        let file = self.file(&module.path, &module.text, || module.text.clone());
+        let text = site.quoted();
+        let file = self.file(&module.path, text, || text.clone());
         Place {
             file,
             span: site.span(),

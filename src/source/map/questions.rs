@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::arguments::Contents;
-use crate::source::ir::Op;
 use crate::source::resolve::FunctionRef;
 use crate::source::shape::{Flags, Kind, Mode, Part, Role, Shapes, Value, Values};
 
@@ -57,8 +56,7 @@ pub(super) fn link<'p>(contents: &mut Contents<'p>, shapes: &Shapes<'p>) {
         let Some((function, index, fields)) = piece(part).filter(|it| linked.contains(it)) else {
             return part;
         };
-        let mut sites = function.sites().filter(|site| site.function() == function);
-        let site = sites.find(|site| matches!(*site.op(), Op::Parameter(own) if own == index));
+        let site = function.parameter(index);
         let input = Kind::Input(shapes.arena.alloc_str(&fields.join(".")));
         shapes
             .part(input, site.unwrap_or(function.site()))

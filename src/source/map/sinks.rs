@@ -58,6 +58,18 @@ impl<'p> Sink<'p> {
         }
     }
 
+    /// Its node, and what tells its form from others.
+    pub fn identity(self) -> (NodeId, impl Eq + use<>) {
+        let (kind, decorated) = match self.form {
+            Form::Arguments(_) => (0, None),
+            Form::Decorator(_, function) => (1, Some(function.id)),
+            Form::Hook(_) => (2, None),
+            Form::SystemMessage => (3, None),
+        };
+        let row = self.row().map(|row| std::ptr::from_ref(row.sink));
+        (self.site.node, (kind, decorated, row))
+    }
+
     pub(super) fn sdk(self) -> Option<&'static Sdk> {
         self.row()?.sdk
     }
@@ -240,7 +252,12 @@ impl<'p> Finder<'p> {
             .collect()
     }
 
-    fn sinks_in(&self, unit: Unit<'p>) -> Vec<Sink<'p>> {
+    /// It looks at every call, so `footprint` runs it again instead of comparing them all.
+    pub fn sinks_in(&self, unit: Unit<'p>) -> Vec<Sink<'p>> {
+        unit.graph.unnoted(|| self.search(unit))
+    }
+
+    fn search(&self, unit: Unit<'p>) -> Vec<Sink<'p>> {
         let decorators = unit.functions().flat_map(|function| {
             let nodes = function.ir().header.decorators.iter();
             nodes.filter_map(move |&node| self.decorator_at(unit.at(node), function))
@@ -400,13 +417,8 @@ fn assigned_key(change: Site<'_>) -> Option<&str> {
 /// A value, and each later version of the variable that it is kept in.
 pub(super) fn later_versions(start: Site<'_>) -> Vec<Site<'_>> {
     let (mut versions, mut known) = (vec![start], FxHashSet::from_iter([start.node]));
-    let later = start
-        .unit
-        .graph
-        .nodes_in(start.node..start.function().ir().end)
-        .skip(1);
-    for (node, _) in later {
-        let (site, has) = (start.to(node), |node: &NodeId| known.contains(node));
+    for site in start.onwards().skip(1) {
+        let has = |node: &NodeId| known.contains(node);
         let is_read = matches!(site.op(), Op::Variable { version, .. } if has(version));
         let is_version = match site.op() {
             Op::Store { before, .. }
@@ -429,7 +441,7 @@ pub(super) fn later_versions(start: Site<'_>) -> Vec<Site<'_>> {
             _ => false,
         };
         if is_read || is_version {
-            known.insert(node);
+            known.insert(site.node);
             versions.extend((is_version && site.function() == start.function()).then_some(site));
         }
     }

@@ -6,11 +6,12 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::types::Search;
+use super::usage::Question;
 use super::{
     Argument, Callee, ClassRef, FunctionRef, Module, Program, Resolver, Site, Target, Type, Unit,
-    arguments_for,
+    Usage, arguments_for,
 };
-use crate::source::ir::{Op, Role, Step, TOP_LEVEL};
+use crate::source::ir::{Naming, Op, Role, Step};
 use crate::source::lang::leading_word;
 
 #[derive(Clone, Copy)]
@@ -121,42 +122,28 @@ impl<'p> Resolver<'p> {
                     .collect()
             }
             // With no receiver, it is called through its class.
-            Some(class)
-                if home.library.detached_methods
-                    && !function.sites().any(|it| matches!(it.op(), Op::Receiver)) =>
-            {
-                let is_qualified = |before: &str, _: &str| {
-                    before
-                        .strip_suffix("::")
-                        .is_some_and(|path| path.ends_with(class.name()) || path.ends_with("Self"))
-                };
-                let units = Program::units_with(
-                    &self.program.mentioning(home, class.name()),
-                    function.name(),
-                    is_qualified,
-                );
-                calls_in(&units, &[function.name()])
+            Some(class) if home.library.detached_methods && !function.ir().has_receiver => {
+                self.qualified_calls(class, function.name())
             }
             _ if function.is_closure() || function.name().is_empty() => {
-                let is_it = |site: &Site<'p>| {
-                    // A wrapper such as `useCallback` may give back the function that it is passed.
-                    let wraps = |callee: Site<'p>| {
-                        callee
-                            .entries()
-                            .first()
-                            .is_some_and(|it| it.value == function.site().node)
-                    };
-                    site.named()
-                        .map(Site::origin)
-                        .is_some_and(|callee| callee == function.site() || wraps(callee))
-                };
-                let by_name = calls_in(&[function.unit], &[function.name()]);
-                function.unit.sites().filter(is_it).chain(by_name).collect()
+                // A wrapper such as `useCallback` may give back the function that it is passed.
+                let wraps = |call: &Site<'p>| call.handed_on().next() == Some(function.site());
+                let values =
+                    std::iter::once(function.site()).chain(function.consumer().filter(wraps));
+                let calls = values.flat_map(|value| {
+                    let is_called =
+                        move |user: &Site<'p>| user.named().map(Site::origin) == Some(value);
+                    value.users().filter(is_called)
+                });
+                calls
+                    .sorted_by_key(|call| call.node)
+                    .chain(calls_in(&[function.unit], function.name()))
+                    .collect()
             }
             _ => {
                 let default = self.default_imports(function).into_iter();
                 let renamed =
-                    default.flat_map(|(module, name)| calls_in(&[module.unit(None)], &[name]));
+                    default.flat_map(|(module, name)| calls_in(&[module.unit(None)], name));
                 self.calls_named(home, function.name(), function.owner().is_none())
                     .iter()
                     .copied()
@@ -164,6 +151,21 @@ impl<'p> Resolver<'p> {
                     .collect()
             }
         }
+    }
+
+    /// The calls that may be of `Class::name`, or of `Self::name` in one of its methods.
+    fn qualified_calls(&self, class: ClassRef<'p>, name: &'p str) -> Vec<Site<'p>> {
+        let modules = self
+            .program
+            .mentioning(class.unit.module, class.name(), Question::Mentioned);
+        let sections = modules.into_iter().flat_map(|module| {
+            let mut sections = module.sections_with(name, Usage::Qualified);
+            let qualified =
+                [class.name(), "Self"].map(|it| module.sections_with(it, Usage::Qualifier));
+            sections.retain(|section| qualified.iter().flatten().contains(section));
+            sections.into_iter().map(move |section| (module, section))
+        });
+        calls_in(&Program::parse(sections.collect()), name)
     }
 
     /// The calls and literals that may make an object of this class.
@@ -175,17 +177,10 @@ impl<'p> Resolver<'p> {
     fn find_constructions(&self, class: ClassRef<'p>) -> Rc<[Site<'p>]> {
         let home = class.unit.module;
         let methods = self.methods(class);
-        let own_names = ["cls", "Self"];
-        let own = methods
-            .iter()
-            .filter(|method| own_names.iter().any(|name| method.may_mention(name)));
-        let own = own
-            .filter_map(|method| method.function())
-            .flat_map(FunctionRef::sites);
-        let own = own.filter(|site| {
-            site.used_name()
-                .is_some_and(|name| own_names.contains(&name))
-        });
+        let own = itertools::iproduct!(methods.iter(), ["cls", "Self"])
+            .filter(|(method, name)| method.may_mention(name))
+            .filter_map(|(method, name)| Some(method.function()?.naming(Naming::Calls, name)))
+            .flatten();
         let is_it =
             |site: &Site<'p>| site.named().and_then(|name| self.class_at(name)) == Some(class);
         let named = self.calls_named(home, class.name(), true);
@@ -200,7 +195,11 @@ impl<'p> Resolver<'p> {
             .filter(|_| is_global && from.library.package_is_one_scope);
         self.calls_named
             .get((from.language.table, package, name), || {
-                let mut modules = self.program.mentioning(from, name);
+                self.program
+                    .mentioning(from, name, Question::Used(Usage::Renamed));
+                let mut modules =
+                    self.program
+                        .mentioning(from, name, Question::Used(Usage::Called));
                 // Where a folder is a package, only the files that import it can name its globals.
                 if let Some((package, folder)) =
                     package.and_then(|it| Some((it, it.file_name()?.to_str()?)))
@@ -208,21 +207,17 @@ impl<'p> Resolver<'p> {
                     let import = format!("/{folder}\"");
                     modules.retain(|it| it.path.parent() == Some(package) || it.holds(&import));
                 }
-                let mut calls = calls_in(&Program::units_with(&modules, name, is_called), &[name]);
+                let calls_by = |modules: &[&'p Module], name| {
+                    calls_in(&Program::units_with(modules, name, Usage::Called), name)
+                };
+                let mut calls = calls_by(&modules, name);
                 for module in modules {
-                    let aliases = module
-                        .occurrences(name)
-                        .filter_map(|span| module.text[span.end..].strip_prefix(" as "));
-                    for alias in aliases
-                        .map(leading_word)
-                        .unique()
-                        .filter(|alias| *alias != name)
-                    {
-                        calls.extend(calls_in(
-                            &Program::units_with(&[module], alias, is_called),
-                            &[alias],
-                        ));
-                    }
+                    calls.extend(
+                        module
+                            .aliases(name)
+                            .into_iter()
+                            .flat_map(|alias| calls_by(&[module], alias)),
+                    );
                 }
                 calls.into()
             })
@@ -231,11 +226,7 @@ impl<'p> Resolver<'p> {
     /// The names under which other files import a default export.
     fn default_imports(&self, function: FunctionRef<'p>) -> Vec<(&'p Module, &'p str)> {
         let home = function.unit.module;
-        let bindings = &function.unit.graph.functions[TOP_LEVEL].bindings;
-        if bindings
-            .get("default")
-            .is_none_or(|&node| function.site().to(node).origin() != function.site())
-        {
+        if function.unit.global("default").map(Site::origin) != Some(function.site()) {
             return Vec::new();
         }
         let named = if home.is_front() {
@@ -244,35 +235,26 @@ impl<'p> Resolver<'p> {
             home.path.file_stem()
         };
         let address = leading_word(named.and_then(|name| name.to_str()).unwrap_or_default());
-        let is_path = |before: &str, _: &str| before.ends_with('/');
-        let units = Program::units_with(&self.program.mentioning(home, address), address, is_path);
-        let imports = units.into_iter().flat_map(|unit| {
-            let bindings = unit.graph.functions[TOP_LEVEL].bindings.iter().sorted();
-            bindings.filter(move |(_, node)| matches!(unit.at(**node).op(), Op::Import { member: Some(member), .. } if &**member == "default"))
-                .map(move |(name, _)| (unit.module, &**name))
+        let units = self
+            .program
+            .search(home, address, Usage::InPath)
+            .into_iter();
+        let imports = units.flat_map(|unit| unit.naming(Naming::Imports, "default"));
+        let names = imports.flat_map(|import| {
+            let names = import.unit.graph.names_of(import.node).into_iter();
+            names.map(move |name| (import.unit.module, &**name))
         });
-        imports.collect()
+        names.collect()
     }
 
     /// The expressions that are the function itself, and are not being called.
     fn references(&self, function: FunctionRef<'p>) -> Vec<Site<'p>> {
         let (home, name) = (function.unit.module, function.name());
-        let is_passed = |before: &str, after: &str| {
-            let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
-            after.trim_start().starts_with([',', ')', '}', ']', ';'])
-                || after.starts_with(['\r', '\n'])
-                || after.starts_with(".bind(") && !line.starts_with("import ")
-        };
         let units = match () {
-            _ if function.role() != Role::Plain => Vec::new(),
+            _ if function.role() != Role::Plain => return Vec::new(),
             _ if function.is_closure() || name.is_empty() => vec![function.unit],
-            _ if function.owner().is_some() => Program::units_with(&[home], name, is_passed),
-            _ => {
-                let modules = self.program.mentioning(home, name);
-                let is_passed_on =
-                    |before: &str, after: &str| is_passed(before, after) && !is_in_import(before);
-                Program::units_with(&modules, name, is_passed_on)
-            }
+            _ if function.owner().is_some() => Program::units_with(&[home], name, Usage::Passed),
+            _ => self.program.search(home, name, Usage::PassedOn),
         };
         let is_it = |value: &Site<'p>| {
             *value == function.site()
@@ -281,8 +263,14 @@ impl<'p> Resolver<'p> {
                         .types_of(*value, Search::Local)
                         .contains(&Type::Function(function))
         };
-        let handed = units.into_iter().flat_map(Unit::sites).flat_map(handed_on);
-        handed.filter(is_it).collect()
+        let users = units.into_iter().flat_map(|unit| {
+            let in_place = (unit == function.unit).then(|| function.site().users());
+            let users = unit
+                .naming(Naming::HandsOn, name)
+                .chain(in_place.into_iter().flatten());
+            users.sorted_by_key(|user| user.node).dedup()
+        });
+        users.flat_map(Site::handed_on).filter(is_it).collect()
     }
 
     /// The calls of each parameter and field that these expressions reach.
@@ -291,33 +279,22 @@ impl<'p> Resolver<'p> {
         let (mut calls, mut next) = (Vec::new(), 0);
         while let Some(&value) = values.get_index(next) {
             next += 1;
-            let later = value
+            let mut later = value
                 .unit
                 .graph
                 .nodes_after(value.node)
-                .map(|(node, _)| value.to(node));
-            for user in later
-                .filter(|user| handed_on(*user).contains(&value))
-                .take(1)
-            {
+                .map(|node| value.to(node));
+            if let Some(user) = later.find(|user| user.handed_on().contains(&value)) {
                 if let Some(field) = field_for(user, value) {
-                    let modules = self.program.mentioning(value.unit.module, field);
-                    calls.extend(calls_in(
-                        &Program::units_with(&modules, field, is_called),
-                        &[field],
-                    ));
+                    let units = self.program.search(value.unit.module, field, Usage::Called);
+                    calls.extend(calls_in(&units, field));
                 }
                 for parameter in self.parameters_for(user, value) {
-                    let uses = parameter
-                        .function()
-                        .sites()
-                        .filter(|site| site.origin() == parameter);
-                    let uses = uses.collect_vec();
-                    let inside = parameter.function().sites();
-                    calls.extend(
-                        inside.filter(|site| site.named().is_some_and(|it| uses.contains(&it))),
-                    );
-                    values.extend(uses);
+                    for user in parameter.users() {
+                        let is_it = |used: &Site<'p>| used.origin() == parameter;
+                        calls.extend(user.named().filter(is_it).map(|_| user));
+                        values.extend(user.handed_on().filter(is_it));
+                    }
                 }
             }
         }
@@ -333,30 +310,12 @@ impl<'p> Resolver<'p> {
             Target::Function(function) => Some(function),
             Target::Class(class) => self.constructor(class),
         });
-        let takes_it = |site: &Site<'p>| match *site.op() {
-            Op::Parameter(index) => {
-                matches!(arguments_for(call, site.function(), index)[..], [Argument::Whole(given)] if given == value)
-            }
-            _ => false,
+        let taking_it = |function: FunctionRef<'p>| {
+            let takes_it = move |&index: &usize| matches!(arguments_for(call, function, index)[..], [Argument::Whole(given)] if given == value);
+            let indices = (0..function.ir().parameters.len()).filter(takes_it);
+            indices.filter_map(move |index| function.parameter(index))
         };
-        functions
-            .flat_map(|function| function.sites().filter(move |it| it.function() == function))
-            .filter(takes_it)
-            .collect()
-    }
-}
-
-/// The values that a node passes to a call, puts in a literal or stores.
-fn handed_on(site: Site<'_>) -> Vec<Site<'_>> {
-    match site.op() {
-        Op::Store {
-            value: Some(value), ..
-        } => vec![site.to(*value)],
-        _ => site
-            .entries()
-            .iter()
-            .map(|entry| site.to(entry.value))
-            .collect(),
+        functions.flat_map(taking_it).collect()
     }
 }
 
@@ -374,35 +333,9 @@ fn field_for<'p>(user: Site<'p>, value: Site<'p>) -> Option<&'p str> {
     }
 }
 
-fn is_called(before: &str, after: &str) -> bool {
-    let is_definition = ["def ", "class ", "fn ", "func ", "function "]
+fn calls_in<'p>(units: &[Unit<'p>], name: &str) -> Vec<Site<'p>> {
+    let calls = units
         .iter()
-        .any(|word| before.ends_with(word));
-    let after = after.trim_start();
-    !is_definition
-        && (after.starts_with(['(', '{', '<', '['])
-            || after.starts_with("?.(")
-            || after.starts_with("::<")
-            || after.starts_with(")("))
-}
-
-/// Whether the text so far ends among the names that a statement imports or exports.
-fn is_in_import(before: &str) -> bool {
-    let statement = before
-        .rsplit(['{', '('])
-        .nth(1)
-        .and_then(|it| it.rsplit('\n').next());
-    let line = before.rsplit('\n').next();
-    [statement, line].into_iter().flatten().any(|start| {
-        ["import ", "from ", "use ", "pub use "]
-            .iter()
-            .any(|word| start.trim_start().starts_with(word))
-    })
-}
-
-fn calls_in<'p>(units: &[Unit<'p>], names: &[&str]) -> Vec<Site<'p>> {
-    let sites = units.iter().flat_map(|unit| unit.sites());
-    sites
-        .filter(|site| site.used_name().is_some_and(|used| names.contains(&used)))
-        .collect()
+        .flat_map(|unit| unit.naming(Naming::Calls, name));
+    calls.collect()
 }

@@ -5,13 +5,11 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::symbols::Symbol;
-use super::{ClassRef, FunctionRef, Module, Program, Resolver, Section, Site};
+use super::usage::Question;
+use super::{ClassRef, FunctionRef, Module, Program, Resolver, Site, Usage};
 use crate::rules::source::{API, Container};
 use crate::source::ir::{NodeId, Op, Operator, Role};
-use crate::source::lang::{Piece, is_word};
-
-/// How far before a base's name the word `class` is looked for.
-const LONGEST_HEADING: usize = 300;
+use crate::source::lang::Piece;
 
 /// A method, which is parsed only if it is needed.
 #[derive(Clone, Copy)]
@@ -43,13 +41,7 @@ impl<'p> Method<'p> {
     pub fn may_mention(self, identifier: &str) -> bool {
         match self.body {
             Body::Parsed(_) => true,
-            Body::Outlined(piece) => {
-                let text = self
-                    .module
-                    .text
-                    .get(self.module.outline()[piece].span.clone());
-                text.is_some_and(|text| text.contains(identifier))
-            }
+            Body::Outlined(piece) => self.module.piece_mentions(piece, identifier),
         }
     }
 
@@ -128,11 +120,11 @@ impl<'p> Resolver<'p> {
                 body: Body::Parsed(function),
             });
             let modules = match home.library.detached_methods {
-                true => self.program.mentioning(home, name),
+                true => self.program.mentioning(home, name, Question::Outlined),
                 false => self.program.package(home),
             };
             let outlined = modules.into_iter().flat_map(|module| {
-                let pieces = module.outline().iter().enumerate();
+                let pieces = module.pieces_about(name).into_iter();
                 let own = pieces.filter(|(_, piece)| piece.owner.as_deref() == Some(name));
                 own.map(move |(index, piece)| Method {
                     name: &piece.name,
@@ -214,10 +206,16 @@ impl<'p> Resolver<'p> {
     fn children(&self, class: ClassRef<'p>) -> Vec<ClassRef<'p>> {
         let (home, name, ir) = (class.unit.module, class.name(), class.ir());
         let owners = |identifier: &'p str, fits: &dyn Fn(&Piece) -> bool| {
-            let modules = self.program.mentioning(home, identifier).into_iter();
+            let modules = self
+                .program
+                .mentioning(home, identifier, Question::Outlined)
+                .into_iter();
             let owners = modules.flat_map(|module| {
-                let pieces = module.outline().iter().filter(|piece| fits(piece));
-                pieces.filter_map(move |piece| Some((module, piece.owner.as_deref()?)))
+                let pieces = module
+                    .pieces_about(identifier)
+                    .into_iter()
+                    .filter(|(_, piece)| fits(piece));
+                pieces.filter_map(move |(_, piece)| Some((module, piece.owner.as_deref()?)))
             });
             owners
                 .unique()
@@ -259,8 +257,7 @@ impl<'p> Resolver<'p> {
             true if !ir.is_interface => Vec::new(),
             true => owners(name, &|piece| piece.implements.as_deref() == Some(name)),
             false => {
-                let units =
-                    Program::units_with(&self.program.mentioning(home, name), name, is_in_heading);
+                let units = self.program.search(home, name, Usage::InHeading);
                 units.into_iter().flat_map(super::Unit::classes).collect()
             }
         };
@@ -292,53 +289,31 @@ impl<'p> Resolver<'p> {
     pub fn has_behaviour(&self, class: ClassRef<'p>) -> bool {
         let module = class.unit.module;
         let methods = module
-            .outline()
-            .iter()
-            .filter(|piece| piece.owner.as_deref() == Some(class.name()));
+            .pieces_about(class.name())
+            .into_iter()
+            .filter(|(_, piece)| piece.owner.as_deref() == Some(class.name()));
         module.library.detached_methods && methods.count() > 2
     }
 
     /// The project's methods of this name, whatever their class.
     pub(super) fn methods_named(&self, from: &'p Module, name: &'p str) -> Rc<[FunctionRef<'p>]> {
         self.methods_named.get((from.language.table, name), || {
-            let sections = |module: &'p Module| -> Vec<(&'p Module, Section)> {
-                let pieces = module.outline().iter();
-                let found = match module.language.is_outlined() {
-                    true => pieces
-                        .positions(|it| it.owner.is_some() && *it.name == *name)
-                        .map(Some)
-                        .collect(),
-                    false => module.sections_with(name, may_define_method),
-                };
-                found.into_iter().map(|section| (module, section)).collect()
+            let outlined = |module: &'p Module| {
+                let pieces = module.pieces_about(name).into_iter();
+                let methods = pieces.filter(|(_, it)| it.owner.is_some() && *it.name == *name);
+                methods.map(move |(index, _)| (module, Some(index)))
             };
-            let modules = self.program.mentioning(from, name).into_iter();
-            let units = Program::parse(modules.flat_map(sections).collect());
+            let units = match from.language.is_outlined() {
+                true => {
+                    let modules = self.program.mentioning(from, name, Question::Outlined);
+                    Program::parse(modules.into_iter().flat_map(outlined).collect())
+                }
+                false => self.program.search(from, name, Usage::DefinesMethod),
+            };
             let functions = units.into_iter().flat_map(super::Unit::functions);
             functions
                 .filter(|it| it.name() == name && it.owner().is_some())
                 .collect()
         })
     }
-}
-
-fn is_in_heading(before: &str, _: &str) -> bool {
-    let start = before.floor_char_boundary(before.len().saturating_sub(LONGEST_HEADING));
-    ["class ", "interface "].iter().any(|keyword| {
-        let heading = before[start..].rsplit_once(keyword);
-        heading.is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains([':', '{']))
-    })
-}
-
-/// Whether a name stands as a method's does: indented, after nothing but modifiers.
-fn may_define_method(before: &str, after: &str) -> bool {
-    let line = before
-        .rsplit(['\n', '{', '}', ';'])
-        .next()
-        .unwrap_or_default();
-    line.starts_with([' ', '\t'])
-        && line
-            .chars()
-            .all(|letter| is_word(letter) || " \t*".contains(letter))
-        && (after.starts_with(['(', '<']) || after.starts_with(" = "))
 }

@@ -13,7 +13,10 @@ mod program;
 mod results;
 mod site;
 mod symbols;
+mod trace;
 mod types;
+mod usage;
+mod words;
 mod writes;
 
 use std::cell::RefCell;
@@ -30,7 +33,9 @@ pub(super) use module::{Module, Section};
 pub(super) use program::Program;
 pub(super) use site::{ClassRef, FunctionRef, Site, Unit};
 pub(super) use symbols::{Symbol, dotted_path};
+pub(super) use trace::{Asked, Comparison, Trace};
 pub(super) use types::{Declared, Type};
+pub(super) use usage::Usage;
 pub(super) use writes::Write;
 
 use crate::rules::source::Declarations;

@@ -1,34 +1,37 @@
-//! A source file. Each section of it is parsed the first time that something needs it.
+//! A source file. Each section of it is parsed the first time that something needs it, and each
+//! question about it is noted for its `Trace`.
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Unit;
+use super::trace::{Asked, Trace};
+use super::usage::{Question, Usage, alias_in};
+use super::words::{Key, WordFilter};
 use crate::rules::source::Library;
 use crate::source::ir::{Builder, Graph};
-use crate::source::lang::{Language, Piece, is_word, leading_word};
+use crate::source::lang::{Language, Piece, is_word};
 
 pub(in crate::source) struct Module {
     pub path: PathBuf,
-    pub text: Arc<str>,
+    text: Arc<str>,
     pub language: &'static Language,
     pub library: &'static Library,
     pieces: OnceLock<Pieces>,
     /// All of the file that is in no piece.
     rest: OnceLock<Graph>,
-    /// A Bloom filter of the words in the file.
-    words: OnceLock<Box<[u64]>>,
+    words: OnceLock<WordFilter>,
     /// Where each field of another object is assigned or changed in place.
-    changed_fields: OnceLock<FxHashMap<u64, Vec<usize>>>,
+    changed_fields: OnceLock<FxHashMap<Box<str>, Vec<usize>>>,
     has_panicked: AtomicBool,
+    asked: Mutex<Asked>,
 }
 
 struct Pieces {
@@ -58,12 +61,57 @@ impl Module {
             words: OnceLock::new(),
             changed_fields: OnceLock::new(),
             has_panicked: AtomicBool::new(false),
+            asked: Mutex::default(),
         })
+    }
+
+    /// Nothing notes what is read of this. `footprint` has to repeat any search of it.
+    pub fn text(&self) -> &Arc<str> {
+        &self.text
+    }
+
+    pub(super) fn note(&self, word: &str, question: Question) {
+        self.asked().add(Key::of(word), question);
+    }
+
+    fn asked(&self) -> std::sync::MutexGuard<'_, Asked> {
+        self.asked.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// All that has been read of it so far.
+    pub fn trace(&self) -> Trace {
+        let reads = |(section, graph): (Section, &Graph)| (section, graph.reads());
+        let damaged = self.graphs().filter(|(_, graph)| graph.has_error);
+        Trace {
+            asked: self.asked().clone(),
+            reads: self.graphs().map(reads).collect(),
+            path: self.path.clone(),
+            damaged: damaged.map(|(section, _)| section).collect(),
+        }
+    }
+
+    fn graphs(&self) -> impl Iterator<Item = (Section, &Graph)> {
+        let pieces = self.pieces.get().into_iter().flat_map(|it| &it.graphs);
+        let pieces = pieces
+            .enumerate()
+            .map(|(index, graph)| (Some(index), graph));
+        let all = std::iter::once((None, &self.rest)).chain(pieces);
+        all.filter_map(|(section, graph)| Some((section, graph.get()?)))
+    }
+
+    /// A panic over a file loses only what was being worked out.
+    fn contained<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let result = catch_unwind(AssertUnwindSafe(work)).ok();
+        self.has_panicked
+            .fetch_or(result.is_none(), Ordering::Relaxed);
+        result
     }
 
     fn pieces(&self) -> &Pieces {
         self.pieces.get_or_init(|| {
-            let outline = self.language.outline(&self.text);
+            let outline = self
+                .contained(|| self.language.outline(&self.text))
+                .unwrap_or_default();
             Pieces {
                 graphs: outline.iter().map(|_| OnceLock::new()).collect(),
                 outline,
@@ -71,24 +119,29 @@ impl Module {
         })
     }
 
-    pub fn outline(&self) -> &[Piece] {
+    pub(super) fn outline(&self) -> &[Piece] {
         &self.pieces().outline
+    }
+
+    /// The pieces that have `word` as their name, their class or their trait.
+    pub(super) fn pieces_about(&self, word: &str) -> Vec<(usize, &Piece)> {
+        self.note(word, Question::Outlined);
+        let pieces = self.outline().iter().enumerate();
+        pieces
+            .filter(|(_, piece)| piece.words().contains(word))
+            .collect()
     }
 
     pub fn unit(&self, section: Section) -> Unit<'_> {
         let Pieces { outline, graphs } = self.pieces();
-        // A panic over one section loses only that section.
         let lower = || {
-            let lowered = catch_unwind(AssertUnwindSafe(|| match section {
+            let lowered = self.contained(|| match section {
                 Some(piece) => self
                     .language
                     .lower_piece(&self.path, &self.text, &outline[piece]),
                 None => self.language.lower_around(&self.path, &self.text, outline),
-            }));
-            lowered.unwrap_or_else(|_| {
-                self.has_panicked.store(true, Ordering::Relaxed);
-                Builder::new("", self.library).finish(true)
-            })
+            });
+            lowered.unwrap_or_else(|| Builder::new("", self.library).finish(true))
         };
         let graph = section
             .map_or(&self.rest, |piece| &graphs[piece])
@@ -112,15 +165,7 @@ impl Module {
 
     /// Whether any section that has been parsed so far has a syntax error.
     pub fn has_met_error(&self) -> bool {
-        let pieces = self
-            .pieces
-            .get()
-            .into_iter()
-            .flat_map(|pieces| &pieces.graphs);
-        pieces
-            .chain([&self.rest])
-            .filter_map(OnceLock::get)
-            .any(|graph| graph.has_error)
+        self.graphs().any(|(_, graph)| graph.has_error)
     }
 
     /// Every section but test code.
@@ -148,19 +193,28 @@ impl Module {
         }
     }
 
-    /// Where `word` stands as a whole word.
-    pub fn occurrences(&self, word: &str) -> impl Iterator<Item = Range<usize>> {
-        let text = &*self.text;
-        let found = memchr::memmem::find_iter(text.as_bytes(), word.as_bytes())
-            .map(|at| at..at + word.len());
-        found.filter(|span| {
-            !span.is_empty()
-                && !text[..span.start].ends_with(is_word)
-                && !text[span.end..].starts_with(is_word)
-        })
+    /// Where `word` stands as a whole word, between text that fits `usage`.
+    fn uses(&self, word: &str, usage: Usage) -> impl Iterator<Item = Range<usize>> {
+        let found = memchr::memmem::find_iter(self.text.as_bytes(), word.as_bytes());
+        let spans = found.map(|at| at..at + word.len());
+        spans.filter(move |span| self.is_used_at(span.clone(), usage))
+    }
+
+    pub(super) fn is_used_at(&self, word: Range<usize>, usage: Usage) -> bool {
+        // An empty name is found even inside a character.
+        self.text
+            .get(word.clone())
+            .is_some_and(|it| it.contains(is_word))
+            && {
+                let (before, after) = (&self.text[..word.start], &self.text[word.end..]);
+                !before.ends_with(is_word)
+                    && !after.starts_with(is_word)
+                    && usage.fits(before, after, self.library)
+            }
     }
 
     pub fn holds(&self, text: &str) -> bool {
+        self.asked().add_text(text);
         memchr::memmem::find(self.text.as_bytes(), text.as_bytes()).is_some()
     }
 
@@ -173,108 +227,61 @@ impl Module {
             .any(|front| Some(front.as_str()) == stem)
     }
 
-    pub fn mentions(&self, word: &str) -> bool {
-        self.may_mention(WordHash::of(word)) && self.occurrences(word).next().is_some()
+    pub(super) fn mentions(&self, word: &str) -> bool {
+        self.note(word, Question::Mentioned);
+        self.may_mention(Key::of(word)) && self.uses(word, Usage::Any).next().is_some()
     }
 
-    /// It is wrong about one word in some thousands, and only by saying yes.
-    pub(super) fn may_mention(&self, word: Option<WordHash>) -> bool {
-        self.words.get().zip(word).is_none_or(|(filter, word)| {
-            let (index, bits) = word.bits(filter.len());
-            filter[index] & bits == bits
-        })
+    pub(super) fn may_mention(&self, word: Key) -> bool {
+        self.words.get().is_none_or(|filter| filter.may_hold(word))
     }
 
     /// Makes later searches for a word that is not here nearly free.
     pub(super) fn index_words(&self) {
-        self.words.get_or_init(|| {
-            let mut filter = vec![0; (self.text.len() / 128).next_power_of_two().max(16)];
-            let words = self.text.as_bytes().split(|&byte| !is_word_byte(byte));
-            for word in words.filter(|word| !word.is_empty()) {
-                let (index, bits) = WordHash(xxh3_64(word)).bits(filter.len());
-                filter[index] |= bits;
-            }
-            filter.into()
-        });
+        self.words.get_or_init(|| WordFilter::of(&self.text));
     }
 
-    /// The sections that may change this field of an object other than their receiver.
-    pub(super) fn sections_changing(&self, field: &str) -> Vec<Section> {
-        let changed = self.changed_fields.get_or_init(|| {
-            let (text, mut changed) = (&*self.text, FxHashMap::<_, Vec<_>>::default());
-            for dot in memchr::memchr_iter(b'.', text.as_bytes()) {
-                let (before, after) = (&text[..dot], &text[dot + 1..]);
-                let (field, rest) = after.split_at(after.find(|it| !is_word(it)).unwrap_or(0));
-                if self.is_change(rest.trim_start())
-                    && !before.ends_with("self")
-                    && !before.ends_with("this")
-                {
-                    changed
-                        .entry(xxh3_64(field.as_bytes()))
-                        .or_default()
-                        .push(dot);
-                }
-            }
-            changed
-        });
-        let places = changed
-            .get(&xxh3_64(field.as_bytes()))
+    pub(super) fn piece_mentions(&self, piece: usize, word: &str) -> bool {
+        self.note(word, Question::Used(Usage::Any));
+        let (span, text) = (&self.outline()[piece].span, self.text.as_bytes());
+        let mut found = memchr::memmem::find_iter(text.get(span.clone()).unwrap_or_default(), word);
+        found.any(|at| self.is_used_at(span.start + at..span.start + at + word.len(), Usage::Any))
+    }
+
+    /// The other names under which it imports `name`.
+    pub(super) fn aliases(&self, name: &str) -> Vec<&str> {
+        self.note(name, Question::Used(Usage::Renamed));
+        let uses = self.uses(name, Usage::Renamed);
+        let aliases = uses.map(|span| alias_in(&self.text[span.end..]));
+        aliases.unique().filter(|alias| *alias != name).collect()
+    }
+
+    pub fn sections_with(&self, word: &str, usage: Usage) -> Vec<Section> {
+        self.note(word, Question::Used(usage));
+        let starts = match usage {
+            Usage::FieldChanged => self.changes_of(word),
+            _ => self.uses(word, usage).map(|span| span.start).collect(),
+        };
+        let sections = starts
             .into_iter()
-            .flatten();
-        places
-            .filter_map(|&place| self.section_at(place))
-            .sorted()
-            .dedup()
-            .collect()
+            .filter_map(|start| self.section_at(start));
+        sections.sorted().dedup().collect()
     }
 
-    /// Whether the text after an expression may change it.
-    fn is_change(&self, rest: &str) -> bool {
-        match rest.as_bytes() {
-            [b'=', b'=' | b'>', ..] => false,
-            [b'=' | b'[', ..] | [b'+', b'=', ..] => true,
-            [b'.', ..] => self
-                .library
-                .method(leading_word(&rest[1..]))
-                .is_some_and(|it| it.changes_subject()),
-            _ => false,
-        }
-    }
-
-    /// The sections in which `word` stands between text that `fits` accepts.
-    pub fn sections_with(&self, word: &str, fits: impl Fn(&str, &str) -> bool) -> Vec<Section> {
-        let fitting = self
-            .occurrences(word)
-            .filter(|span| fits(&self.text[..span.start], &self.text[span.end..]));
-        let mut sections: Vec<Section> = fitting
-            .filter_map(|span| self.section_at(span.start))
-            .collect();
-        sections.sort_unstable();
-        sections.dedup();
-        sections
-    }
-}
-
-fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct WordHash(u64);
-
-impl WordHash {
-    /// Only words of ASCII letters are indexed.
-    pub fn of(word: &str) -> Option<Self> {
-        let is_indexed = word.bytes().all(is_word_byte);
-        is_indexed.then(|| Self(xxh3_64(word.as_bytes())))
-    }
-
-    fn bits(self, length: usize) -> (usize, u64) {
-        let bit = |shift: u32| 1 << (self.0 >> shift & 63);
-        (
-            (self.0 >> 18) as usize & (length - 1),
-            bit(0) | bit(6) | bit(12),
-        )
+    /// Most files have the name of a common field, and few change it.
+    fn changes_of(&self, field: &str) -> Vec<usize> {
+        let changed = self.changed_fields.get_or_init(|| {
+            let starts = memchr::memchr_iter(b'.', self.text.as_bytes()).map(|dot| dot + 1);
+            let fields =
+                starts.map(|at| at..at + self.text[at..].find(|it| !is_word(it)).unwrap_or(0));
+            let changed = fields.filter(|it| self.is_used_at(it.clone(), Usage::FieldChanged));
+            changed
+                .map(|it| (self.text[it.clone()].into(), it.start))
+                .into_group_map()
+                .into_iter()
+                .collect()
+        });
+        changed.get(field).cloned().unwrap_or_default()
     }
 }
 

@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
-use super::module::WordHash;
-use super::{Cache, Module, Section, Unit};
+use super::usage::Question;
+use super::words::Key;
+use super::{Asked, Cache, Module, Section, Unit, Usage};
 use crate::source::files::Files;
 
 pub(in crate::source) struct Program<'p> {
@@ -28,6 +29,8 @@ pub(in crate::source) struct Program<'p> {
     mentions: Cache<(&'static str, &'p str), Modules<'p>>,
     pub(super) paths: Cache<(&'p str, &'p str), &'p str>,
     is_indexed: OnceCell<()>,
+    /// What has been asked of all the files in each language.
+    pub asked: &'p RefCell<FxHashMap<&'static str, Asked>>,
 }
 
 pub(in crate::source) type Modules<'p> = Rc<[&'p Module]>;
@@ -38,6 +41,7 @@ impl<'p> Program<'p> {
         modules: &'p [Arc<Module>],
         others: &'p Arena<Module>,
         arena: &'p Bump,
+        asked: &'p RefCell<FxHashMap<&'static str, Asked>>,
     ) -> Self {
         let searched: Vec<&Module> = modules.iter().map(Arc::as_ref).collect();
         let by_path = searched
@@ -53,6 +57,7 @@ impl<'p> Program<'p> {
             mentions: Cache::default(),
             paths: Cache::default(),
             is_indexed: OnceCell::new(),
+            asked,
         }
     }
 
@@ -111,8 +116,20 @@ impl<'p> Program<'p> {
     }
 
     /// The files in the language of `from` that may have `identifier` in them, `from` among them.
-    pub fn mentioning(&self, from: &'p Module, identifier: &'p str) -> Vec<&'p Module> {
-        let (language, hash) = (from.language.table, WordHash::of(identifier));
+    /// Only `question` may be asked of them, since the others are noted as having no answer to it.
+    pub(super) fn mentioning(
+        &self,
+        from: &'p Module,
+        identifier: &'p str,
+        question: Question,
+    ) -> Vec<&'p Module> {
+        let (language, hash) = (from.language.table, Key::of(identifier));
+        self.asked
+            .borrow_mut()
+            .entry(language)
+            .or_default()
+            .add(hash, question);
+        from.note(identifier, question);
         let found = self.mentions.get((language, identifier), || {
             let searched = &self.searched;
             self.is_indexed
@@ -133,15 +150,16 @@ impl<'p> Program<'p> {
             .collect()
     }
 
-    /// The sections of `modules` in which `identifier` stands between text that `fits` accepts.
-    /// Only they can use it, so only they are parsed.
-    pub fn units_with(
-        modules: &[&'p Module],
-        identifier: &str,
-        fits: impl Fn(&str, &str) -> bool + Sync,
-    ) -> Vec<Unit<'p>> {
+    /// The sections in the language of `from` that may use `identifier` in this way.
+    pub fn search(&self, from: &'p Module, identifier: &'p str, usage: Usage) -> Vec<Unit<'p>> {
+        let modules = self.mentioning(from, identifier, Question::Used(usage));
+        Self::units_with(&modules, identifier, usage)
+    }
+
+    /// The same among `modules`. Only such sections are parsed.
+    pub fn units_with(modules: &[&'p Module], identifier: &str, usage: Usage) -> Vec<Unit<'p>> {
         let sections = |&module: &&'p Module| {
-            let found = module.sections_with(identifier, &fits);
+            let found = module.sections_with(identifier, usage);
             found.into_iter().map(move |section| (module, section))
         };
         Self::parse(modules.iter().flat_map(sections).collect())

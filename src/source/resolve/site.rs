@@ -2,11 +2,14 @@
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Module;
+use super::usage::Question;
 use crate::rules::source::Library;
 use crate::source::ir::{
-    Class, Entry, Function, FunctionId, Graph, Guard, Loop, NodeId, Op, Role, TOP_LEVEL,
+    Class, Entry, Function, FunctionId, Graph, Guard, Loop, Naming, NodeId, Op, Reads, Role,
+    TOP_LEVEL,
 };
 
 /// A lowered section of a file.
@@ -36,7 +39,23 @@ impl<'p> Unit<'p> {
     }
 
     pub fn sites(self) -> impl Iterator<Item = Site<'p>> {
-        self.graph.nodes().map(move |(node, _)| self.at(node))
+        self.graph.nodes().map(move |node| self.at(node))
+    }
+
+    /// The nodes that name `word`.
+    pub fn naming(self, naming: Naming, word: &str) -> impl Iterator<Item = Site<'p>> + use<'p> {
+        self.module.note(word, Question::Named(naming));
+        let found = self.graph.naming(naming, word).into_iter();
+        found.map(move |node| self.at(node))
+    }
+
+    /// The last version of a global.
+    pub fn global(self, name: &str) -> Option<Site<'p>> {
+        FunctionRef {
+            unit: self,
+            id: TOP_LEVEL,
+        }
+        .variable(name)
     }
 
     pub fn functions(self) -> impl Iterator<Item = FunctionRef<'p>> {
@@ -68,6 +87,12 @@ impl<'p> Site<'p> {
         self.unit.graph[self.node].span.clone()
     }
 
+    /// The text of its file, for a report on its own lines.
+    pub fn quoted(self) -> &'p Arc<str> {
+        self.unit.graph.note(self.node, Reads::TEXT);
+        self.unit.module.text()
+    }
+
     pub fn library(self) -> &'static Library {
         self.unit.module.library
     }
@@ -78,14 +103,7 @@ impl<'p> Site<'p> {
 
     /// The callee of a call, or the type of a literal.
     pub fn named(self) -> Option<Self> {
-        match self.op() {
-            Op::Call { callee: name, .. }
-            | Op::Collection {
-                of_type: Some(name),
-                ..
-            } => Some(self.to(*name)),
-            _ => None,
-        }
+        self.op().named().map(|name| self.to(name))
     }
 
     /// Whether it is a struct's literal, whose fields are no items of it.
@@ -107,13 +125,12 @@ impl<'p> Site<'p> {
 
     /// The arguments of a call, or the entries of a literal.
     pub fn entries(self) -> &'p [Entry] {
-        match self.op() {
-            Op::Call {
-                arguments: entries, ..
-            }
-            | Op::Collection { entries, .. } => entries,
-            _ => &[],
-        }
+        self.op().entries()
+    }
+
+    /// The values that it passes to a call, puts in a literal or stores.
+    pub fn handed_on(self) -> impl Iterator<Item = Self> {
+        self.op().handed_on().map(move |value| self.to(value))
     }
 
     /// The object whose method a call calls.
@@ -134,12 +151,27 @@ impl<'p> Site<'p> {
     /// The first node that is made from its value.
     pub fn user(self) -> Option<Self> {
         let graph = self.unit.graph;
-        let mut later = graph.nodes_after(self.node).map(|(node, _)| node);
+        let mut later = graph.nodes_after(self.node);
         let user = later.find(|&node| {
             !matches!(graph[node].op, Op::Called { .. })
                 && graph.operands(node).contains(&self.node)
         });
         user.map(|node| self.to(node))
+    }
+
+    /// The nodes that call its value or hand it on, as it is or through variables.
+    pub fn users(self) -> impl Iterator<Item = Self> {
+        let users = self.unit.graph.users(self.node).into_iter();
+        users.map(move |user| self.to(user))
+    }
+
+    /// Itself and the nodes after it, to the end of its function.
+    pub fn onwards(self) -> impl Iterator<Item = Self> {
+        let nodes = self
+            .unit
+            .graph
+            .nodes_in(self.node..self.function().ir().end);
+        nodes.map(move |node| self.to(node))
     }
 
     /// The expression that a variable holds.
@@ -164,7 +196,7 @@ impl<'p> Site<'p> {
     }
 
     pub fn is_awaited(self) -> bool {
-        self.unit.graph.awaited.contains(&self.node)
+        self.unit.graph.is_awaited(self.node)
     }
 
     pub fn guards(self) -> impl Iterator<Item = Guard> {
@@ -261,7 +293,24 @@ impl<'p> FunctionRef<'p> {
     /// Its nodes, and those of the functions written in it.
     pub fn sites(self) -> impl Iterator<Item = Site<'p>> {
         let nodes = self.unit.graph.nodes_in(self.ir().node..self.ir().end);
-        nodes.map(move |(node, _)| self.unit.at(node))
+        nodes.map(move |node| self.unit.at(node))
+    }
+
+    /// Those of its nodes that name `word`.
+    pub fn naming(self, naming: Naming, word: &str) -> impl Iterator<Item = Site<'p>> + use<'p> {
+        self.unit
+            .naming(naming, word)
+            .filter(move |&site| self.contains(site))
+    }
+
+    pub fn parameter(self, index: usize) -> Option<Site<'p>> {
+        Some(self.unit.at(self.ir().parameters.get(index)?.node))
+    }
+
+    /// The last version of one of its variables, if a closure could name it.
+    pub fn variable(self, name: &str) -> Option<Site<'p>> {
+        self.unit.module.note(name, Question::Bound);
+        Some(self.unit.at(self.unit.graph.binding(self.id, name)?))
     }
 
     pub fn contains(self, site: Site) -> bool {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use std::path::Path;
 
 use super::{Module, Program, Resolver, Site};
-use crate::source::ir::{Op, TOP_LEVEL};
+use crate::source::ir::Op;
 use crate::source::lang::is_word;
 
 /// What a name stands for, once every import on the way has been followed.
@@ -97,10 +97,8 @@ impl<'p> Resolver<'p> {
         let from = site.unit.module;
         // A closure may name a variable that its enclosing function binds further down.
         let mut enclosing = site.function().outwards().skip(1);
-        let later = enclosing.find_map(|function| function.ir().bindings.get(name));
-        let later = later
-            .map(|&node| site.to(node))
-            .filter(|later| !is_use_of(*later, name));
+        let later = enclosing.find_map(|function| function.variable(name));
+        let later = later.filter(|later| !is_use_of(*later, name));
         if let Some(value) = later.or_else(|| self.global(from, name)) {
             return Symbol::Defined(value);
         }
@@ -189,14 +187,14 @@ impl<'p> Resolver<'p> {
 }
 
 fn own_global<'p>(module: &'p Module, name: &str) -> Option<Site<'p>> {
-    let mut pieces = module.outline().iter();
-    let piece = pieces.rposition(|piece| piece.owner.is_none() && *piece.name == *name);
+    let mut pieces = module.pieces_about(name).into_iter();
+    let piece = pieces.rfind(|(_, piece)| piece.owner.is_none() && *piece.name == *name);
+    let piece = piece.map(|(index, _)| index);
     let is_absent = || !module.mentions(name) && name != "default";
     if piece.is_none() && is_absent() {
         return None;
     }
-    let unit = module.unit(piece);
-    let value = unit.at(*unit.graph.functions[TOP_LEVEL].bindings.get(name)?);
+    let value = module.unit(piece).global(name)?;
     (!is_use_of(value, name)).then_some(value)
 }
 
@@ -244,13 +242,7 @@ pub(in crate::source) fn dotted_path(mut site: Site<'_>) -> Vec<&str> {
 /// What a name was first given, which for an imported one is its import.
 fn import_of(name: Site) -> Option<Site> {
     match name.op() {
-        Op::Name(global) => {
-            let unit = name.unit.module.unit(None);
-            Some(
-                unit.at(*unit.graph.functions[TOP_LEVEL].bindings.get(global)?)
-                    .origin(),
-            )
-        }
+        Op::Name(global) => Some(name.unit.module.unit(None).global(global)?.origin()),
         _ => Some(name.definition()),
     }
 }

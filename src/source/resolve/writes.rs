@@ -2,11 +2,9 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use super::types::Search;
-use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit};
-use crate::source::ir::{Op, Role, Step, TOP_LEVEL};
+use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit, Usage};
+use crate::source::ir::{Naming, Op, Role, Step};
 
 #[derive(Clone, Copy)]
 pub(in crate::source) enum Write<'p> {
@@ -39,7 +37,7 @@ impl<'p> Resolver<'p> {
                 _ if function.ir().changed_receiver.is_none() => Vec::new(),
                 _ => {
                     let changes = function
-                        .sites()
+                        .naming(Naming::Changes, field)
                         .filter(|&site| depth_of(site, field) == Some(0) && is_of_receiver(site));
                     changes
                         .map(|site| Write::Change {
@@ -80,17 +78,7 @@ impl<'p> Resolver<'p> {
 
     fn outside_writes(&self, class: ClassRef<'p>, field: &'p str) -> Vec<Write<'p>> {
         let (home, family) = (class.unit.module, self.family(class));
-        let sections = self
-            .program
-            .mentioning(home, field)
-            .into_iter()
-            .flat_map(|module| {
-                module
-                    .sections_changing(field)
-                    .into_iter()
-                    .map(move |section| (module, section))
-            });
-        let units = Program::parse(sections.collect());
+        let units = self.program.search(home, field, Usage::FieldChanged);
         let write = |site: Site<'p>| {
             let depth =
                 depth_of(site, field).filter(|&depth| depth > 0 || !is_of_receiver(site))?;
@@ -128,7 +116,7 @@ impl<'p> Resolver<'p> {
         };
         units
             .into_iter()
-            .flat_map(Unit::sites)
+            .flat_map(|unit| unit.naming(Naming::Changes, field))
             .filter_map(write)
             .collect()
     }
@@ -142,19 +130,10 @@ impl<'p> Resolver<'p> {
             return Vec::new();
         }
         let writes = self.global_writes.get(value, || {
-            let bindings = &value.unit.graph.functions[TOP_LEVEL].bindings;
-            let names = bindings
-                .iter()
-                .filter(|(_, node)| **node == value.node)
-                .map(|(name, _)| name);
+            let names = value.unit.graph.names_of(value.node);
             let modules = self.program.package(value.unit.module);
-            let writes = names.sorted().flat_map(|name| {
-                let may_change = |_: &str, after: &str| {
-                    after
-                        .trim_start()
-                        .starts_with(['=', '+', '-', '.', '[', '?', '|'])
-                };
-                let functions = Program::units_with(&modules, name, may_change)
+            let writes = names.into_iter().flat_map(|name| {
+                let functions = Program::units_with(&modules, name, Usage::Changed)
                     .into_iter()
                     .flat_map(Unit::functions);
                 functions.filter_map(move |function| {

@@ -149,7 +149,7 @@ impl<'p> Atom<'p> {
         self.spot.unwrap_or(Spot {
             document: Document {
                 path: &module.path,
-                text: Text(&module.text),
+                text: Text(self.site.quoted()),
             },
             start: span.start,
             end: span.end,

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::apply::{Application, Arguments};
 use super::{Frame, Output};
 use crate::rules::source::{API, Behaviour, Container};
-use crate::source::ir::Op;
+use crate::source::ir::{Naming, Op};
 use crate::source::library::{Call, Evaluator, Key, Record};
-use crate::source::resolve::{Callee, FunctionRef, Site, Target, Type};
+use crate::source::resolve::{Callee, Site, Target, Type};
 use crate::source::shape::{Demand, Depth, Drawn, Flags, Kind, Mode, Step, Unseen, Value, Values};
 
 impl<'p> Frame<'_, 'p> {
@@ -318,10 +318,10 @@ impl<'p> Frame<'_, 'p> {
 
 /// Whether a function calls itself, as one that walks a nested structure does.
 fn is_walk(target: &Target) -> bool {
-    let is_own_call = |function: &FunctionRef, site: Site| {
-        matches!(site.op(), Op::Call { .. })
-            && site.used_name() == Some(function.name())
-            && site.receiver().is_none_or(Site::is_receiver)
+    let is_own_call = |site: Site| {
+        matches!(site.op(), Op::Call { .. }) && site.receiver().is_none_or(Site::is_receiver)
     };
-    matches!(target, Target::Function(function) if function.sites().any(|site| is_own_call(function, site)))
+    target
+        .function()
+        .is_some_and(|it| it.naming(Naming::Calls, it.name()).any(is_own_call))
 }

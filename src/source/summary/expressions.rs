@@ -169,12 +169,12 @@ impl<'p> Frame<'_, 'p> {
             .any(|it| it.consumer().is_none());
         let last = site
             .last_name()
-            .and_then(|name| home.ir().bindings.get(name))
-            .filter(|last| is_kept && **last > site.node);
+            .and_then(|name| home.variable(name))
+            .filter(|last| is_kept && last.node > site.node);
         match last {
-            Some(&last) if !matches!(version.op(), Op::Function(_)) => {
+            Some(last) if !matches!(version.op(), Op::Function(_)) => {
                 self.shapes()
-                    .any([value, self.value(site.to(last), demand)], site, false)
+                    .any([value, self.value(last, demand)], site, false)
             }
             _ => value,
         }

@@ -2,7 +2,6 @@
 
 use super::apply::Application;
 use super::{Engine, Output, Query};
-use crate::source::ir::Op;
 use crate::source::library::Evaluator;
 use crate::source::resolve::{FunctionRef, Site};
 use crate::source::shape::{
@@ -132,8 +131,8 @@ impl<'p> Engine<'p> {
         index: Option<usize>,
         demand: Demand<'p>,
     ) -> Value<'p> {
-        let is_it = |site: &Site<'p>| matches!(*site.op(), Op::Parameter(own) if Some(own) == index && site.function() == function);
-        let site = function.sites().find(is_it).unwrap_or(function.site());
+        let parameter = index.and_then(|index| function.parameter(index));
+        let site = parameter.unwrap_or(function.site());
         let demand = if demand.first() == Some(Step::Invoke) {
             demand.rest()
         } else {

@@ -1,0 +1,174 @@
+//! Remembers what the last `--staged` read of the source. While no change touches any of that, both
+//! sides have the same maps and findings, and neither has to be analysed.
+
+use std::collections::BTreeMap;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::{Scope, suppression};
+use crate::analysis;
+use crate::config::Config;
+use crate::finding::Location;
+use crate::input::git::{Snapshot, Versions};
+use crate::input::{Project, absolute};
+use crate::os::cache::CacheFile;
+use crate::outcome::model_call::{Coverage, ModelCall};
+use crate::outcome::{Outcome, Skipped};
+use crate::rules::Rule;
+use crate::source::{self, Footprint, Shift};
+
+/// How an edit moves a file's lines, if that is all that it does to the findings in source. `texts`
+/// gives the version that was analysed, and the edited one.
+pub(crate) fn shift(
+    footprint: &Footprint,
+    path: &Path,
+    config: &Config,
+    texts: impl FnOnce() -> Option<[String; 2]>,
+) -> Option<Shift> {
+    // What a suppression covers, and whether it is needed, is no part of a footprint.
+    let is_plain = |texts: &[String; 2]| !texts.iter().any(|it| it.contains(suppression::MARKER));
+    footprint.shift(path, &config.source, || texts().filter(is_plain))
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    versions: Versions,
+    selection: u64,
+    footprint: Footprint,
+    summary: Summary,
+}
+
+/// What a report says of source in which nothing is new. It holds no text of any prompt.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Summary {
+    source_files: usize,
+    calls: Vec<(Location, String, Coverage)>,
+    skipped: Vec<Skipped>,
+    pub findings: usize,
+}
+
+impl Summary {
+    /// Nothing, unless all of the outcome is from source, and none of it has failed.
+    pub(super) fn of(outcome: &Outcome) -> Option<Self> {
+        let is_of_source = |it: &Skipped| !it.fatal && source::is_source(&it.path);
+        let is_plain =
+            outcome.files() == outcome.source_files && outcome.skipped.iter().all(is_of_source);
+        let call = |it: &ModelCall| (it.location.clone(), it.api.clone(), it.coverage);
+        // Only the suppressions in changed files are audited.
+        let lasting = outcome
+            .findings
+            .iter()
+            .filter(|it| it.rule != Rule::UnusedSuppression);
+        is_plain.then(|| Self {
+            source_files: outcome.source_files,
+            calls: outcome.model_calls.iter().map(call).collect(),
+            skipped: outcome.skipped.clone(),
+            findings: lasting.count(),
+        })
+    }
+
+    /// Completes an outcome from which the source was left out.
+    pub(super) fn add_to(self, outcome: &mut Outcome) {
+        let call = |(location, api, coverage)| ModelCall {
+            location,
+            api,
+            coverage,
+            ..ModelCall::default()
+        };
+        outcome.source_files = self.source_files;
+        outcome.model_calls = self.calls.into_iter().map(call).collect();
+        outcome.skipped.splice(..0, self.skipped);
+    }
+}
+
+pub(super) struct Recall<'a> {
+    scope: Scope<'a>,
+    /// `HEAD` and the index.
+    sides: [&'a Snapshot; 2],
+    file: CacheFile,
+}
+
+impl<'a> Recall<'a> {
+    pub(super) fn new(scope: Scope<'a>, sides: [&'a Snapshot; 2]) -> Option<Self> {
+        let subject = digest((std::env::current_dir().ok()?, scope.roots));
+        let inputs = digest((&scope.config.root, scope.config.digest));
+        Some(Self {
+            scope,
+            sides,
+            file: CacheFile::new(subject, inputs)?,
+        })
+    }
+
+    /// What analysing the source would give, if that is known to be the same on both sides.
+    pub(super) fn summary(&self) -> Option<Summary> {
+        let record: Record = self.file.read()?;
+        let [older, newer] = self.sides.map(|side| || self.shifts(&record, side));
+        let (older, newer) = rayon::join(older, newer);
+        let (shifts, mut summary) = (older.and(newer)?, record.summary);
+        for (place, ..) in &mut summary.calls {
+            if let Some(shift) = shifts.get(&absolute(&place.path)) {
+                place.line = shift.line(place.line)?;
+            }
+        }
+        Some(summary)
+    }
+
+    /// How a side differs from what was analysed, unless it does so in anything that was read.
+    fn shifts(&self, record: &Record, side: &Snapshot) -> Option<BTreeMap<PathBuf, Shift>> {
+        let differences = side.since(&record.versions)?;
+        let (edited, others): (Vec<_>, Vec<_>) = differences.iter().partition(|it| it.is_edit());
+        let is_noticed = others.iter().any(|it| record.footprint.notices(&it.path));
+        let is_selected_alike = || {
+            let project = analysis::select(side, self.scope.roots, self.scope.config);
+            project.is_ok_and(|project| selection(&project) == record.selection)
+        };
+        if is_noticed || !others.is_empty() && !is_selected_alike() {
+            return None;
+        }
+        let shifts = edited.into_iter().map(|edit| {
+            let shift = shift(&record.footprint, &edit.path, self.scope.config, || {
+                side.texts(edit)
+            })?;
+            Some((edit.path.clone(), shift))
+        });
+        shifts.collect()
+    }
+
+    /// A cache that cannot be written only makes the next run slower.
+    pub(super) fn remember(&self, project: &Project, footprint: Footprint, summary: Summary) {
+        let [_, index] = self.sides;
+        if let Some(versions) = index.versions() {
+            let selection = selection(project);
+            _ = self.file.write(&Record {
+                versions,
+                selection,
+                footprint,
+                summary,
+            });
+        }
+    }
+}
+
+/// The source files that are read, and the folders that an import may find a package in.
+fn selection(project: &Project) -> u64 {
+    let source = project
+        .files
+        .iter()
+        .filter(|it| source::is_source(&it.path));
+    let read = source.clone().filter(|it| source::is_read(it));
+    let folders = source.map(|it| it.path.parent()).sorted().dedup();
+    digest((
+        read.map(|it| (&it.path, it.named)).collect_vec(),
+        folders.collect_vec(),
+    ))
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.digest()
+}

@@ -1,0 +1,44 @@
+//! What the words of a project say beyond its maps: which hosts it offers, and whether a marker or a
+//! model call may be out of sight.
+
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::lang::comments::parses;
+use super::map::facts::{Call, Marking};
+use super::map::{self, Finder};
+use super::resolve::Module;
+use crate::rules::source::API;
+
+/// Those of the words that bear on `calls` which some file holds.
+pub(super) fn signs(modules: &[&Module], calls: &[Call]) -> FxHashSet<&'static str> {
+    let sdks = calls
+        .iter()
+        .filter_map(|call| call.sdk)
+        .unique_by(|sdk| &sdk.title);
+    let words = sdks.flat_map(|sdk| sdk.offers.values().chain(&sdk.marker_is_safe_without));
+    let words = words.flatten().map(String::as_str).unique();
+    words
+        .filter(|word| modules.par_iter().any(|module| module.holds(word)))
+        .collect()
+}
+
+pub(super) fn names_caching(module: &Module, markings: &[Marking]) -> bool {
+    let is_read = || markings.iter().any(|it| it.place.path() == module.path);
+    names_option(module) || map::names_marker(module) && !is_read()
+}
+
+pub(super) fn names_option(module: &Module) -> bool {
+    static OPTIONS: LazyLock<Option<AhoCorasick>> =
+        LazyLock::new(|| map::any_spelling(API.caching_options.iter()));
+    OPTIONS.iter().any(|it| it.is_match(&**module.text()))
+}
+
+/// Whether a syntax error in this file may have hidden a model call, or a part of its prompt.
+pub(super) fn may_hide_prompt(module: &Module, finder: &Finder) -> bool {
+    !finder.sections(module).is_empty() && !parses(&module.path, module.text())
+}
