@@ -5,6 +5,7 @@ It needs Linux, git and 2 GB of temporary space, and installs the other linters 
 """
 
 import argparse
+import os
 import re
 import shutil
 import statistics
@@ -13,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import cycle, starmap
 from pathlib import Path
 
 import commands
@@ -24,12 +26,23 @@ from measure import Command, apart, median, once
 CHECKOUT = Path(__file__).resolve().parents[2]
 RIVALS = ["pcdlint==0.3.0", "promptcachelint==0.1.0"]
 PACKAGE = "pydantic-ai-slim==2.85.0"
+PROMPT = "harbour_desk/desk.py"
 APPLICATION_LINES = 500_000
 SAMPLED_EDITS = 31
 TYPED_EDITS = 1000
 TYPING_SECONDS = 300
 GIT = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-RESULT = re.compile(r"^( +return )(\w[\w.]*)$", re.MULTILINE)
+RESULT = re.compile(r"^( +)return (\w[\w.]*)$", re.MULTILINE)
+# Each makes a text that no other number does.
+EDITS: dict[str, editor.Edit] = {
+    "a result changed": lambda code, number: RESULT.sub(rf"\1return \2 or {number}", code, count=1),
+    "a statement added": lambda code, number: RESULT.sub(
+        rf"\1print({number}, \2)\n\g<0>", code, count=1
+    ),
+    "a comment added": lambda code, number: RESULT.sub(rf"\1# Case {number}.\n\g<0>", code, count=1),
+    "a constant added": lambda code, number: f"{code}\nLIMIT_{number} = {number}\n",
+    "a function added": lambda code, number: f"{code}\ndef twice_{number}(n):\n    return 2 * n\n",
+}
 
 Row = tuple[str, str, str]
 
@@ -186,48 +199,45 @@ def sampled_files(application: Path) -> list[Path]:
 
 
 def staged(bench: Bench) -> Iterator[Row]:
+    """Commits edits of every kind, one after the other. None is checked twice."""
     application = large_application(bench, "staged")
-
-    def after_edit(path: Path, edit: Callable[[str], str], runs: int) -> float:
-        bench.run(*GIT, "reset", "--hard", folder=application)
-        path.write_text(edit(path.read_text()))
-        bench.run(*GIT, "add", ".", folder=application)
-        return median(bench.check("--staged"), application, runs=runs).wall
-
     grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
+    full = median(bench.check(), application, runs=3).wall
+    cold = median(bench.check("--staged", "--no-cache"), application, runs=3).wall
+    yield (
+        f"`--staged` in {lines_of(application):,} lines, with nothing cached",
+        f"{cold:.1f} s",
+        f"{cold / full:.2f}× the wall time of `check`",
+    )
+    once(bench.check("--staged"), application)
 
-    def row(change: str, wall: float, more: str = "") -> Row:
+    def committed(path: Path, edit: editor.Edit, number: int) -> float:
+        path.write_text(edit(path.read_text(), number))
+        bench.run(*GIT, "add", ".", folder=application)
+        wall = once(bench.check("--staged"), application).wall
+        bench.run(*GIT, "commit", "--message", "Edit", folder=application)
+        return wall
+
+    def row(change: str, walls: list[float]) -> Row:
+        middle, high = statistics.median(walls), sorted(walls)[len(walls) * 95 // 100]
         return (
-            f"`--staged` in {lines_of(application):,} lines, {change}",
-            f"{wall * 1000:.0f} ms",
-            f"{wall / grep:.1f}× the wall time of `git grep -c system`{more}",
+            f"Warm, {change}",
+            f"median {middle * 1000:.0f} ms; {sum(it < cold / 4 for it in walls)} of {len(walls)} "
+            "needed no analysis",
+            f"{middle / grep:.1f}× `git grep -c system`; 95th percentile {high / grep:.0f}×",
         )
 
-    prompt = application / "harbour_desk/desk.py"
-    yield row("a prompt reworded", after_edit(prompt, reworded, runs=5))
-    shared = application / "service_0/messages.py"
-    yield row(
-        "a constant added to a module that most others import",
-        after_edit(shared, lambda code: code + "\nLIMIT = 3\n", runs=5),
-    )
-    walls = sorted(
-        after_edit(path, lambda code: RESULT.sub(r"\1(\2)", code, count=1), runs=1)
-        for path in sampled_files(application)
-    )
-    yield row(
-        f"a function's result edited: median of {len(walls)} files",
-        walls[len(walls) // 2],
-        f"; {sum(wall <= 10 * grep for wall in walls)} within 10×, the slowest {walls[-1]:.1f} s",
-    )
+    files = sampled_files(application)
+    walls = {
+        name: [committed(path, edit, number) for number, path in enumerate(files)]
+        for name, edit in EDITS.items()
+    }
+    walls["a prompt reworded"] = [committed(application / PROMPT, reworded, 0)]
+    yield from starmap(row, walls.items())
+    yield row("all of those", [wall for kind in walls.values() for wall in kind])
 
 
 def typed(bench: Bench) -> Iterator[Row]:
-    def prompt(code: str, number: int) -> str:
-        return reworded(code).replace("marina office", f"marina {number} office")
-
-    def result(code: str, number: int) -> str:
-        return RESULT.sub(rf"\1\2 or {number}", code, count=1)
-
     def row(folder: Path, files: dict[Path, editor.Edit], grep: float | None = None) -> Row:
         samples = editor.typing(bench.binary, folder, files, TYPED_EDITS, TYPING_SECONDS)
         wall = statistics.median(sample.wall for sample in samples)
@@ -245,16 +255,16 @@ def typed(bench: Bench) -> Iterator[Row]:
         )
 
     demo = CHECKOUT / "fixtures/demo"
-    yield row(demo, {demo / "harbour_desk/desk.py": prompt})
+    yield row(demo, {demo / PROMPT: reworded})
     application = large_application(bench, "typed")
-    files: dict[Path, editor.Edit] = {application / "harbour_desk/desk.py": prompt}
-    files |= dict.fromkeys(sampled_files(application), result)
+    files: dict[Path, editor.Edit] = {application / PROMPT: reworded}
+    files |= zip(sampled_files(application), cycle(EDITS.values()))
     grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
     yield row(application, files, grep)
 
 
-def reworded(code: str) -> str:
-    edited = code.replace("harbour office", "marina office")
+def reworded(code: str, number: int) -> str:
+    edited = code.replace("harbour office", f"marina {number} office")
     if edited == code:
         raise ValueError("the demo's prompt no longer has the word to edit")
     return edited
@@ -295,6 +305,7 @@ def main() -> None:
     binary = (arguments.binary or CHECKOUT / "target/release/prefixlint").resolve()
     print("| `prefixlint check` on | Takes | Compared |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as work:
+        os.environ["PREFIXLINT_CACHE_DIR"] = str(Path(work, "cache"))
         for name in arguments.only or SUITES:
             for row in SUITES[name](Bench(binary, Path(work))):
                 print("|", " | ".join(row), "|", flush=True)

@@ -98,26 +98,22 @@ fn select_newer<'a>(scope: Scope, change: &'a Change) -> Result<(Project<'a>, Ve
 }
 
 impl Diff<'_> {
-    /// Nothing if there is a finding, which the source may then have to explain.
+    /// Nothing if a recording has a finding, which the source may then have to explain.
     fn judge_all_but_source(&self, project: &Project, summary: Summary) -> Option<Judged> {
-        let others = project
-            .files
-            .iter()
-            .filter(|file| !source::is_source(&file.path));
-        let rest = Project {
-            files: others.cloned().collect(),
-            ..*project
+        let mut outcome = self.examine(&without_source(project), None);
+        let before = match outcome.findings.is_empty() {
+            true => Outcome::default(),
+            false if outcome.recordings > 0 => return None,
+            false => self.examine_older(&without_source(&self.select_older(project).ok()?)),
         };
-        let mut outcome = self.examine(&rest, None);
-        outcome.findings.is_empty().then(|| {
-            outcome.notices.push(self.notice(summary.findings));
-            summary.add_to(&mut outcome);
-            Judged {
-                outcome,
-                earlier: Vec::new(),
-                examined: BTreeSet::new(),
-            }
-        })
+        self.scope
+            .waive(&mut outcome.findings, project, &BTreeSet::new());
+        let examined = &examined(project, &outcome) & &self.changed;
+        let mut judged = self.compare(project, &before, outcome, examined);
+        let earlier = judged.earlier.len() + summary.findings;
+        judged.outcome.notices.push(self.notice(earlier));
+        summary.add_to(&mut judged.outcome);
+        Some(judged)
     }
 
     fn judge(&self, project: &Project, recall: Option<&Recall>) -> Result<Judged> {
@@ -139,7 +135,22 @@ impl Diff<'_> {
         {
             recall.remember(project, footprint, summary);
         }
+        let mut judged = self.compare(project, &before, outcome, examined);
+        judged
+            .outcome
+            .notices
+            .push(self.notice(judged.earlier.len()));
+        Ok(judged)
+    }
 
+    /// Leaves in the newer side's outcome only what is new.
+    fn compare(
+        &self,
+        project: &Project,
+        before: &Outcome,
+        mut outcome: Outcome,
+        examined: BTreeSet<PathBuf>,
+    ) -> Judged {
         let known = before
             .findings
             .iter()
@@ -162,16 +173,15 @@ impl Diff<'_> {
                 .findings
                 .extract_if(.., |new| is_only_surer(new, &before.findings)),
         );
-        self.compare_maps(project, &before, &mut outcome);
-        let edits = self.prefix_edits(project, &before, &outcome);
+        self.compare_maps(project, before, &mut outcome);
+        let edits = self.prefix_edits(project, before, &outcome);
         outcome.findings.extend(edits);
         reconcile::sort(&mut outcome.findings);
-        outcome.notices.push(self.notice(earlier.len()));
-        Ok(Judged {
+        Judged {
             outcome,
             earlier,
             examined,
-        })
+        }
     }
 
     fn examine(&self, project: &Project, footprints: Option<&Sender<Footprint>>) -> Outcome {
@@ -315,6 +325,17 @@ impl Diff<'_> {
             0 => format!("{compared}."),
             _ => format!("{compared}: {} left out.", count(earlier, "older finding")),
         }
+    }
+}
+
+fn without_source<'a>(project: &Project<'a>) -> Project<'a> {
+    let others = project
+        .files
+        .iter()
+        .filter(|file| !source::is_source(&file.path));
+    Project {
+        files: others.cloned().collect(),
+        ..*project
     }
 }
 

@@ -52,21 +52,22 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    /// Nothing, unless all of the outcome is from source, and none of it has failed.
+    /// Nothing if source could not be read, or if recordings may have joined its findings.
     pub(super) fn of(outcome: &Outcome) -> Option<Self> {
-        let is_of_source = |it: &Skipped| !it.fatal && source::is_source(&it.path);
-        let is_plain =
-            outcome.files() == outcome.source_files && outcome.skipped.iter().all(is_of_source);
+        let skipped = outcome
+            .skipped
+            .iter()
+            .filter(|it| source::is_source(&it.path));
+        let is_plain = outcome.recordings == 0 && !skipped.clone().any(|it| it.fatal);
         let call = |it: &ModelCall| (it.location.clone(), it.api.clone(), it.coverage);
         // Only the suppressions in changed files are audited.
-        let lasting = outcome
-            .findings
-            .iter()
-            .filter(|it| it.rule != Rule::UnusedSuppression);
+        let lasting = outcome.findings.iter().filter(|it| {
+            source::is_source(&it.location.path) && it.rule != Rule::UnusedSuppression
+        });
         is_plain.then(|| Self {
             source_files: outcome.source_files,
             calls: outcome.model_calls.iter().map(call).collect(),
-            skipped: outcome.skipped.clone(),
+            skipped: skipped.cloned().collect(),
             findings: lasting.count(),
         })
     }

@@ -15,11 +15,13 @@ proptest! {
             old.write(language, &scratch);
             scratch.commit();
             let before = scratch.blocking_rules(&[]);
+            prop_assert!(scratch.blocking_rules(&["--staged"]).is_empty());
             new.write(language, &scratch);
             let mut brought = scratch.blocking_rules(&[]);
             brought.retain(|rule| !before.contains(rule));
             prop_assert_eq!(&scratch.blocking_rules(&["--base", "HEAD"]), &brought);
             prop_assert_eq!(&scratch.stage().blocking_rules(&["--staged"]), &brought);
+            prop_assert_eq!(&scratch.blocking_rules(&["--staged", "--no-cache"]), &brought);
         }
     }
 }

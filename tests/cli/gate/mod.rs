@@ -1,6 +1,7 @@
 //! Diffs, baselines, suppressions, fixes and the formats for CI.
 
 mod baseline;
+mod cache;
 mod diff;
 mod edits;
 mod fix;

@@ -2,6 +2,7 @@
 
 mod actions;
 mod editor;
+mod laws;
 mod protocol;
 mod workspace;
 

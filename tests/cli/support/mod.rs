@@ -2,6 +2,7 @@
 
 mod git;
 pub mod programs;
+pub mod projects;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,12 +22,12 @@ pub fn fixture(path: &str) -> PathBuf {
     repository().join("fixtures").join(path)
 }
 
-/// A temporary project folder.
-pub struct Scratch(TempDir);
+/// A temporary project folder, and one for the cache of the runs in it.
+pub struct Scratch(TempDir, TempDir);
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), TempDir::new().unwrap())
     }
 
     /// A copy of a file, or of a folder's content.
@@ -50,6 +51,10 @@ impl Scratch {
         self.0.path()
     }
 
+    pub fn cache(&self) -> &Path {
+        self.1.path()
+    }
+
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
         let path = self.path().join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -65,6 +70,7 @@ impl Scratch {
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_prefixlint"));
         command.current_dir(self.path()).args(arguments).env_clear();
+        command.env("PREFIXLINT_CACHE_DIR", self.cache());
         for kept in ["PATH", "SYSTEMROOT", "TMPDIR", "TEMP"] {
             command.envs(std::env::var_os(kept).map(|value| (kept, value)));
         }

@@ -1,0 +1,165 @@
+//! What `--staged` keeps on disk.
+
+use std::fs;
+use std::path::PathBuf;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::support::programs::seeded;
+use crate::support::projects::{edited_projects, one_in_each_language};
+
+const STAGED: [&str; 4] = ["check", "--staged", "--format", "json"];
+const OPENING: &str = "def opening(guest):\n    greeting = 'You run the harbour desk.'\n    log(greeting)\n    return greeting\n";
+
+fn cache_files(scratch: &Scratch) -> Vec<PathBuf> {
+    let entries = walkdir::WalkDir::new(scratch.cache()).into_iter().flatten();
+    entries
+        .map(|it| it.into_path())
+        .filter(|it| it.is_file())
+        .collect()
+}
+
+/// Checks what is staged with and without the cache, and says whether the cache stood in for the analysis.
+fn is_recalled(scratch: &Scratch) -> bool {
+    let contents = || {
+        cache_files(scratch)
+            .iter()
+            .map(|it| fs::read(it).unwrap())
+            .collect::<Vec<_>>()
+    };
+    let (before, cached) = (contents(), scratch.stage().run(&STAGED));
+    let uncached = scratch.run(&[&STAGED[..], &["--no-cache"]].concat());
+    assert_eq!(
+        (cached.status, cached.stdout),
+        (uncached.status, uncached.stdout)
+    );
+    before == contents()
+}
+
+fn warm_repository() -> Scratch {
+    let desk = format!(
+        "from words import opening\n{}",
+        agent("opening(question) + open('rules.md').read()")
+    );
+    let relay = "import anthropic\n\ndef relay(**options):\n    return anthropic.Anthropic().messages.create(**options)\n";
+    let scratch = Scratch::repository_of(&[
+        ("desk.py", &desk),
+        ("old.py", &agent(CLOCK)),
+        ("relay.py", relay),
+        ("words.py", OPENING),
+        ("clock.py", STAMP),
+        ("rules.md", "Be brief."),
+    ]);
+    assert!(!is_recalled(&scratch));
+    scratch
+}
+
+#[test]
+fn an_edit_of_nothing_that_was_read_needs_no_analysis() {
+    let scratch = warm_repository();
+    let relay = scratch.read("relay.py");
+    for (path, text) in [
+        ("notes.md", "Not a prompt.".to_owned()),
+        ("test_desk.py", agent(CLOCK)),
+        ("clock.py", STAMP.replace("str(", "repr(")),
+        ("relay.py", format!("# Passes requests on.\n\n{relay}")),
+        (
+            "words.py",
+            OPENING.replace("log(greeting)", "log(greeting, level=2)"),
+        ),
+        (
+            "words.py",
+            format!("{OPENING}\ndef closing():\n    return 'Bye.'\n"),
+        ),
+    ] {
+        assert!(is_recalled(scratch.write(path, text)), "{path}");
+        scratch.commit();
+    }
+}
+
+#[test]
+fn an_edit_of_anything_that_was_read_is_analysed() {
+    for (path, text) in [
+        ("rules.md", "Be kind.".to_owned()),
+        (
+            "words.py",
+            OPENING.replace("return greeting", "return greeting + guest"),
+        ),
+        (
+            "words.py",
+            format!(
+                "{OPENING}\ndef log(guest):\n    pass\n\ndef opening(guest):\n    return guest\n"
+            ),
+        ),
+        ("words/__init__.py", OPENING.to_owned()),
+        ("clock.py", format!("{STAMP}{}", agent("stamp()"))),
+        (
+            "clock.py",
+            format!("from desk import answer\n{STAMP}\nanswer(stamp(), [], [])\n"),
+        ),
+        (
+            "clock.py",
+            format!("{STAMP}# prefixlint: ignore[clock-in-prefix]\n"),
+        ),
+        (
+            "prefixlint.toml",
+            "[rules]\nclock-in-prefix = 'off'\n".to_owned(),
+        ),
+    ] {
+        assert!(!is_recalled(warm_repository().write(path, &text)), "{text}");
+    }
+}
+
+#[test]
+fn a_damaged_cache_is_rebuilt_and_holds_no_prompt() {
+    let scratch = warm_repository();
+    let [file] = &cache_files(&scratch)[..] else {
+        panic!("one file for each project")
+    };
+    let whole = fs::read(file).unwrap();
+    let text = String::from_utf8_lossy(&whole);
+    assert!(
+        text.contains("desk.py")
+            && !["harbour", "pontoon", "brief"]
+                .iter()
+                .any(|it| text.contains(it))
+    );
+    let mut flipped = whole.clone();
+    flipped[whole.len() - 1] ^= 1;
+    for damaged in [&whole[..whole.len() / 2], &flipped, &[]] {
+        fs::write(file, damaged).unwrap();
+        assert!(!is_recalled(&scratch));
+        assert!(is_recalled(&scratch));
+    }
+}
+
+#[test]
+fn the_cache_can_be_switched_off_and_need_not_be_writable() {
+    let scratch = Scratch::repository_of(&[("desk.py", &agent(FIXED))]);
+    scratch.write("desk.py", agent(CLOCK)).stage();
+    assert_eq!(scratch.run(&["check", "--staged", "--no-cache"]).status, 1);
+    assert!(cache_files(&scratch).is_empty());
+    fs::write(scratch.cache().join("footprints"), "not a folder").unwrap();
+    let run = scratch.run(&["check", "--staged"]);
+    assert_eq!((run.status, &*run.stderr), (1, ""));
+}
+
+proptest! {
+    #![proptest_config(seeded(6))]
+
+    #[test]
+    fn the_cache_changes_no_report((which, edits) in edited_projects()) {
+        for mut project in one_in_each_language(which) {
+            let scratch = Scratch::repository_of(&[]);
+            project.write(&scratch);
+            scratch.run(&STAGED);
+            for edit in &edits {
+                scratch.commit();
+                project.apply(edit);
+                project.write(&scratch);
+                is_recalled(&scratch);
+            }
+        }
+    }
+}
