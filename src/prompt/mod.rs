@@ -1,5 +1,6 @@
 //! What every part of prefixlint knows about a prompt: its layers, its size and its bill.
 
+mod o200k;
 pub(crate) mod tokens;
 
 use serde::{Deserialize, Serialize};

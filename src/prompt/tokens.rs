@@ -1,4 +1,4 @@
-//! Counts o200k tokens. The tokenizer takes a fifth of a second to load, so call this only where a
+//! Counts o200k tokens. That is far slower than hashing the text, so call this only where a
 //! verdict or a figure needs it.
 
 use std::cell::RefCell;
@@ -7,9 +7,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::o200k;
+
 /// A piece ends at the first sentence or line end past this many bytes that its content selects.
 const SHORTEST_PIECE: usize = 64;
-/// The tokenizer is quadratic in a run of one character, and overflows on a very long one.
+/// The tokenizer's pattern overflows on a very long run of one character.
 const LONGEST_PIECE: usize = 4096;
 /// What `estimate` takes a long word, a digit or punctuation mark, and a letter beyond ASCII to cost.
 const LETTERS_IN_A_TOKEN: f64 = 8.0;
@@ -29,8 +31,7 @@ thread_local! {
 /// the new words reach the tokenizer.
 pub(crate) fn count(text: &str) -> u64 {
     COUNTS.with_borrow_mut(|[by_piece, by_word]| {
-        let tokenize = |word| tiktoken_rs::o200k_base_singleton().count_ordinary(word) as u64;
-        let mut of_word = |word| memoized(by_word, REMEMBERED_WORDS, word, || tokenize(word));
+        let mut of_word = |word| memoized(by_word, REMEMBERED_WORDS, word, || o200k::count(word));
         let of_piece = |piece| {
             memoized(by_piece, REMEMBERED_PIECES, piece, || {
                 words(piece).map(&mut of_word).sum()
