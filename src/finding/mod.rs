@@ -207,6 +207,14 @@ impl Finding {
         }
     }
 
+    /// The one of its `parts` at whose place it is reported.
+    pub(crate) fn own_part(&self) -> &Self {
+        let mut parts = self.parts().iter();
+        parts
+            .find(|part| part.location == self.location)
+            .unwrap_or(self)
+    }
+
     /// Its place as people are told it. Nobody can open a probe's requests, so the part is named.
     pub(crate) fn place(&self) -> String {
         match self.part().filter(|_| self.location.is_in_probe()) {

@@ -25,6 +25,7 @@ pub(crate) struct Fixed {
 pub(crate) fn apply(findings: &[Finding]) -> Fixed {
     let by_file = findings
         .iter()
+        .flat_map(Finding::parts)
         .filter_map(|finding| Some((&finding.location.path, finding.fix.as_ref()?)))
         .filter(|(_, fix)| fix.safe && !fix.edits.is_empty())
         .map(|(path, fix)| (path, fix.edits.as_slice()))

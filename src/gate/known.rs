@@ -119,15 +119,22 @@ impl Pool {
     }
 
     /// Removes the findings that are known and no worse than they were, and gives them back. One
-    /// that recordings confirm is judged by its cause in source, and uses up their entries too.
+    /// that recordings confirm is judged by its cause in source, or else by the part that it is
+    /// reported as, and uses up the entries of all its parts.
     pub(super) fn excuse(&mut self, findings: &mut Vec<Finding>) -> Vec<Finding> {
         let parts = findings.iter().flat_map(Finding::parts).collect_vec();
         let partners = self.pair(&parts);
         let mut next = 0;
         let excused = findings.extract_if(.., |finding| {
             let (cause, partner) = (&finding.parts()[0], partners[next]);
+            let mut paired = finding.parts().iter().zip(&partners[next..]);
             next += finding.parts().len();
+            let is_known_as_reported = paired.any(|(part, partner)| {
+                std::ptr::eq(part, finding.own_part())
+                    && partner.is_some_and(|index| self.known[index].excuses(part))
+            });
             match partner.map(|index| &self.known[index]) {
+                _ if is_known_as_reported => return true,
                 Some(known) if known.excuses(cause) => return true,
                 Some(known) => {
                     let growth = known.how_it_grew(cause);

@@ -38,7 +38,7 @@ impl Suppression {
         let steps = finding
             .related
             .iter()
-            .filter(|_| reach(&finding.parts()[0]) == 1);
+            .filter(|_| reach(finding.own_part()) == 1);
         let mut places = std::iter::once(&finding.location).chain(steps.map(|step| &step.location));
         let is_covered = |place: &Location| {
             self.covers.contains(&(place.line, place.column))

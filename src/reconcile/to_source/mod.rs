@@ -89,15 +89,16 @@ fn absorb_unmarked_call(findings: &mut Vec<Finding>) {
         .positions(|it| it.rule == Rule::MissingBreakpoint);
     let (recorded, in_source): (Vec<_>, Vec<_>) =
         unmarked.partition(|&at| findings[at].call.is_none());
-    if let ([_, ..], &[call]) = (&recorded[..], &in_source[..]) {
-        let Finding {
-            location, excerpt, ..
-        } = findings[call].clone();
+    if let (&[first, ..], &[call]) = (&recorded[..], &in_source[..]) {
+        let cause = findings[call].clone();
         let line = Related {
-            location,
+            location: cause.location.clone(),
             message: "the request is sent here".to_owned(),
-            excerpt,
+            excerpt: cause.excerpt.clone(),
         };
+        // The recorded traffic may show that no breakpoint pays.
+        let fix = cause.fix.filter(|_| findings[first].advised.is_some());
+        findings[first].merged_from = vec![Finding { fix, ..cause }, findings[first].clone()];
         recorded
             .iter()
             .for_each(|&at| findings[at].related.push(line.clone()));

@@ -121,6 +121,25 @@ fn a_finding_that_a_recording_confirms_is_known_by_each_part() {
 }
 
 #[test]
+fn a_missing_breakpoint_that_source_and_a_recording_show_is_known_by_either() {
+    for (listed, checked) in [
+        (".", "harbour_desk"),
+        (".", "logs"),
+        ("harbour_desk", "."),
+        ("logs", "."),
+    ] {
+        let demo = Scratch::copy_of(&fixture("demo"));
+        demo.run(&["check", listed, "--write-baseline", "known.json"]);
+        assert!(demo.read("known.json").contains("missing-breakpoint"));
+        let left = demo.tags(&[checked, "--baseline", "known.json"]);
+        assert!(
+            !left.concat().contains("missing-breakpoint"),
+            "{listed} {checked}"
+        );
+    }
+}
+
+#[test]
 fn only_a_whole_run_calls_an_entry_stale() {
     let scratch = adopted();
     assert!(!is_stale(&scratch, &["logs"]));

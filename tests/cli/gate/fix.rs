@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{CLOCK, NOTHING, agent, assert_refused};
-use crate::support::{Scratch, utf16};
+use crate::support::{Scratch, fixture, utf16};
 
 const UNORDERED: &str = r#"", ".join(os.listdir("skills"))"#;
 const ORDERED: &str = r#"", ".join(sorted(os.listdir("skills")))"#;
@@ -34,6 +34,18 @@ fn safe_fixes_are_made_once() {
 
     assert!(!scratch.run(&["check", "--fix"]).stdout.contains("Fixed"));
     assert_eq!(scratch.read("agent.py"), wanted);
+}
+
+#[test]
+fn a_missing_breakpoint_is_fixed_though_a_recording_shows_it_too() {
+    let demo = Scratch::copy_of(&fixture("demo"));
+    // With markers elsewhere in the project, the fix would only be offered.
+    demo.write("harbour_desk/desk.py", "");
+    demo.run(&["check", "--fix"]);
+    assert!(
+        demo.read("harbour_desk/agent.py")
+            .contains("cache_control=")
+    );
 }
 
 #[test]
