@@ -44,16 +44,21 @@ fn way_to_ask(sdk: &Sdk, advised: AdvisedBreakpoints) -> Option<String> {
     let option = |list: fn(&Sink) -> &Vec<String>| {
         let mut options = sdk.sinks.iter().flat_map(list).map(String::as_str);
         let option = options.find(|it| is_its_own(it) || sdk.offers.is_empty())?;
-        Some(format!("set `{option}`"))
+        Some(format!("`{option}`"))
     };
     let marker = || {
         let mut names = sdk.markers.iter().filter_map(|it| it.words().next_back());
         Some(format!("use `{}`", names.find(is_its_own)?))
     };
-    match advised.is_rolling {
-        true => usual().or_else(|| option(|sink| &sink.caching)),
+    let (for_system, for_history) = (option(|it| &it.system_caching), option(|it| &it.caching));
+    match (for_system, for_history) {
+        (_, history) if advised.is_rolling => usual().or(history.map(|it| format!("set {it}"))),
         // The usual way may mark only the newest message, which no other conversation reads.
-        false => option(|sink| &sink.system_caching).or_else(usual),
+        (Some(system), Some(history)) => Some(format!(
+            "set {system}, and {history} too if a history is resent"
+        )),
+        (Some(system), None) => Some(format!("set {system}")),
+        (None, _) => usual(),
     }
     .or_else(marker)
 }

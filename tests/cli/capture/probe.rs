@@ -344,7 +344,7 @@ fn a_missing_breakpoint_is_advised_in_the_terms_of_the_framework() {
     };
     let option = "In Pydantic AI, set `model_settings.anthropic_cache_instructions`";
     assert!(
-        finding["help"].as_str().unwrap().ends_with(option),
+        finding["help"].as_str().unwrap().contains(option),
         "{finding}"
     );
 }

@@ -79,7 +79,8 @@ fn the_option_fits_the_framework_and_the_provider() {
 fn single_questions_are_given_the_option_for_the_system_prompt() {
     assert_eq!(
         advice(Log::openings(unmark_all), CLAUDE_API, &[PYDANTIC_AI]),
-        "In Pydantic AI, set `model_settings.anthropic_cache_instructions`"
+        "In Pydantic AI, set `model_settings.anthropic_cache_instructions`, \
+         and `model_settings.anthropic_cache` too if a history is resent"
     );
 }
 
