@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -134,7 +135,7 @@ pub(super) fn replay(
         outcome,
         ..Replay::default()
     };
-    let mut conversations = 0;
+    let (mut conversations, mut savings) = (0, Vec::new());
     for mut part in streams
         .par_iter()
         .map(|stream| replay_stream(project, stream, config, options))
@@ -157,7 +158,7 @@ pub(super) fn replay(
             true => whole.rows = part.rows,
             false => whole.rows.append(&mut part.rows),
         }
-        whole.savings.append(&mut part.savings);
+        savings.push(part.savings);
         whole.plans.append(&mut part.plans);
         whole.ledger.absorb(part.ledger);
         whole.outcome.absorb(part.outcome);
@@ -165,9 +166,9 @@ pub(super) fn replay(
     whole
         .plans
         .sort_by(|a, b| b.saving().total_cmp(&a.saving()));
-    if whole.outcome.recordings > 1 {
-        whole.savings.sort_by(|a, b| b.rank().total_cmp(&a.rank()));
-    }
+    // Merged, not sorted: within a stream, a fix may save more only because of those before it.
+    let is_before = |a: &Saving, b: &Saving| (a.rank(), b.finding) > (b.rank(), a.finding);
+    whole.savings = savings.into_iter().kmerge_by(is_before).collect();
     whole
 }
 

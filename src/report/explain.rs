@@ -101,6 +101,8 @@ fn or_unknown(value: Option<String>) -> String {
 }
 
 pub(crate) fn models(models: &Models) -> String {
+    let widths = models.all().map(|model| model.id.len());
+    let width = widths.max().unwrap_or_default();
     let row = |model: &Model| {
         let (minimum, price) = (
             model.min_tokens.map(grouped),
@@ -108,7 +110,7 @@ pub(crate) fn models(models: &Models) -> String {
         );
         let read = model.read_rate.map(|rate| format!("×{rate}"));
         format!(
-            "{:28} {:>8} {:>8} {:>8}\n",
+            "{:width$} {:>8} {:>8} {:>8}\n",
             printable(&model.id),
             or_unknown(minimum),
             or_unknown(price),
@@ -118,7 +120,7 @@ pub(crate) fn models(models: &Models) -> String {
     let heading = paint(
         BOLD,
         format!(
-            "{:28} {:>8} {:>8} {:>8}",
+            "{:width$} {:>8} {:>8} {:>8}",
             "model", "minimum", "$/MTok", "read"
         ),
     );

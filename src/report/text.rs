@@ -78,7 +78,11 @@ fn write_footer(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
         write_row("At:", &place)?;
     }
     for step in finding.related.iter().filter(|it| it.excerpt.is_none()) {
-        let text = format!("{}, {}", step.location, step.message);
+        // A probe's request has no place but its number, which the message gives.
+        let text = match step.location.is_in_probe() {
+            true => step.message.clone(),
+            false => format!("{}, {}", step.location, step.message),
+        };
         write_row("See:", &printable(text))?;
     }
     let mut rows = Vec::new();

@@ -19,6 +19,20 @@ fn the_demo() {
 }
 
 #[test]
+fn another_recording_does_not_move_a_fix_above_one_that_it_needs() {
+    let demo = Scratch::copy_of(&fixture("demo"));
+    let rules = |path| {
+        let report = demo.run(&["replay", path, "--format", "json"]).json();
+        let fixes = report["summary"]["fixes"].as_array().unwrap().iter();
+        fixes
+            .map(|fix| fix["rule"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(rules("logs/desk.jsonl")[0], "clock-in-prefix");
+    assert_eq!(rules("logs")[1..], rules("logs/desk.jsonl"));
+}
+
+#[test]
 fn fixes_together_save_what_the_fixed_traffic_saves() {
     let spoil = |clock: bool, shuffle: bool| {
         Log::conversation(|turn, request| {
