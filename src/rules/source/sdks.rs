@@ -52,6 +52,14 @@ impl CallPattern {
         self.0.last().is_some_and(|pattern| fits(pattern, name))
     }
 
+    /// Its last part, unless that has a `*`.
+    pub(crate) fn last_name(&self) -> Option<&str> {
+        self.0
+            .last()
+            .map(String::as_str)
+            .filter(|it| !it.contains('*'))
+    }
+
     /// The words that code must hold to match, from first to last.
     pub(crate) fn words(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().map(|part| part.trim_matches('*'))

@@ -68,6 +68,7 @@ impl<'a> Builder<'a> {
         self.graph.functions[TOP_LEVEL].bindings = self.scope.bindings();
         self.graph.functions[TOP_LEVEL].end = self.next_id();
         self.graph.forget_reads();
+        self.graph.nodes.shrink_to_fit();
         self.graph
     }
 

@@ -1,25 +1,53 @@
 //! How often a piece of code runs, relative to a model call.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::facts::Rate;
 use crate::source::ir::Role;
 use crate::source::library::is_once_guarded;
 use crate::source::resolve::{Cache, FunctionRef, Site};
-use crate::source::summary::Engine;
+use crate::source::summary::{Engine, Repeat};
 
-/// The functions that lead to a model call, each with the calls by which it does.
+/// A call, with the number of the function that it stands in.
+struct Edge<'p> {
+    site: Site<'p>,
+    from: usize,
+    repeats: Vec<Repeat<'p>>,
+}
+
+/// How a function stands to a model call.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    #[default]
+    Apart,
+    Leads,
+    /// It leads to the model call, and a loop on the way repeats that.
+    AboveLoop,
+}
+
+/// The functions that lead to a model call.
 #[derive(Default)]
 struct Ancestors<'p> {
-    calls: FxHashMap<FunctionRef<'p>, Vec<Site<'p>>>,
-    /// Those below which a loop repeats the model call.
-    above_loop: FxHashSet<FunctionRef<'p>>,
+    /// By each function's number.
+    standings: Vec<Standing>,
+    /// The loops in each that repeat the call.
+    loops: FxHashSet<(usize, Repeat<'p>)>,
+}
+
+impl Ancestors<'_> {
+    fn standing(&self, function: usize) -> Standing {
+        self.standings.get(function).copied().unwrap_or_default()
+    }
 }
 
 pub(super) struct Frequencies<'e, 'p> {
     engine: &'e Engine<'p>,
+    /// Numbers the functions, since each model call of a large program has most of them above it.
+    graph: RefCell<IndexMap<FunctionRef<'p>, Option<Rc<[Edge<'p>]>>, FxBuildHasher>>,
     ancestors: Cache<Site<'p>, Rc<Ancestors<'p>>>,
     runs_once: Cache<FunctionRef<'p>, bool>,
     writes: Cache<(Site<'p>, Site<'p>, bool), Rate>,
@@ -29,38 +57,61 @@ impl<'e, 'p> Frequencies<'e, 'p> {
     pub fn new(engine: &'e Engine<'p>) -> Self {
         Self {
             engine,
+            graph: RefCell::default(),
             ancestors: Cache::default(),
             runs_once: Cache::default(),
             writes: Cache::default(),
         }
     }
 
+    fn number(&self, function: FunctionRef<'p>) -> usize {
+        let mut graph = self.graph.borrow_mut();
+        let entry = graph.entry(function);
+        let number = entry.index();
+        entry.or_default();
+        number
+    }
+
+    fn edge(&self, site: Site<'p>) -> Edge<'p> {
+        Edge {
+            site,
+            from: self.number(site.function()),
+            repeats: self.engine.repeats_around(site),
+        }
+    }
+
     /// The calls that run a function. A closure is taken to run where it is written, too.
-    fn ways_into(&self, function: FunctionRef<'p>) -> Vec<Site<'p>> {
-        let callers = self
-            .engine
-            .resolver
-            .callers(function)
-            .into_iter()
-            .map(|caller| caller.call);
-        callers.chain(function.consumer()).collect()
+    fn ways_into(&self, number: usize) -> Rc<[Edge<'p>]> {
+        let function = match self.graph.borrow().get_index(number) {
+            Some((&function, None)) => function,
+            known => return known.and_then(|(_, ways)| ways.clone()).unwrap_or_default(),
+        };
+        let callers = self.engine.resolver.callers(function);
+        let calls = callers.iter().map(|it| it.call).chain(function.consumer());
+        let ways: Rc<[_]> = calls.map(|call| self.edge(call)).collect();
+        self.graph.borrow_mut()[number] = Some(ways.clone());
+        ways
     }
 
     fn ancestors(&self, call: Site<'p>) -> Rc<Ancestors<'p>> {
         self.ancestors.get(call, || {
-            let (mut found, mut pending) = (Ancestors::default(), vec![(call, false)]);
-            while let Some((site, is_repeated)) = pending.pop() {
-                let function = site.function();
-                let is_repeated = is_repeated || !self.engine.repeats_around(site).is_empty();
-                let calls = found.calls.entry(function).or_default();
-                let is_new = calls.is_empty();
-                calls.push(site);
-                if is_repeated && found.above_loop.insert(function) || is_new {
-                    pending.extend(
-                        self.ways_into(function)
-                            .into_iter()
-                            .map(|site| (site, is_repeated)),
-                    );
+            let mut found = Ancestors::default();
+            let mut pending = vec![(Rc::<[_]>::from([self.edge(call)]), Standing::Leads)];
+            while let Some((ways, below)) = pending.pop() {
+                for Edge { from, repeats, .. } in ways.iter() {
+                    found.loops.extend(repeats.iter().map(|&it| (*from, it)));
+                    let standing = if repeats.is_empty() {
+                        below
+                    } else {
+                        Standing::AboveLoop
+                    };
+                    if standing > found.standing(*from) {
+                        found
+                            .standings
+                            .resize(found.standings.len().max(from + 1), Standing::Apart);
+                        found.standings[*from] = standing;
+                        pending.push((self.ways_into(*from), standing));
+                    }
                 }
             }
             Rc::new(found)
@@ -70,10 +121,9 @@ impl<'e, 'p> Frequencies<'e, 'p> {
     /// Whether a process runs it at most once, as it does `main`.
     pub fn runs_once(&self, function: FunctionRef<'p>) -> bool {
         self.runs_once.get(function, || {
-            let is_once = |site: &Site<'p>| {
-                self.engine.repeats_around(*site).is_empty() && self.runs_once(site.function())
-            };
-            match &self.ways_into(function)[..] {
+            let is_once =
+                |way: &Edge<'p>| way.repeats.is_empty() && self.runs_once(way.site.function());
+            match &self.ways_into(self.number(function))[..] {
                 _ if function.is_top_level() => true,
                 [] => function.name() == "main",
                 ways => ways.iter().all(is_once),
@@ -90,20 +140,16 @@ impl<'e, 'p> Frequencies<'e, 'p> {
         }
     }
 
-    fn leads_to(&self, function: FunctionRef<'p>, call: Site<'p>) -> bool {
-        self.ancestors(call).calls.contains_key(&function)
+    fn standing(&self, function: FunctionRef<'p>, call: Site<'p>) -> Standing {
+        self.ancestors(call).standing(self.number(function))
     }
 
     /// Whether a loop around `site` also sends the request at `call`.
     pub fn shares_loop(&self, site: Site<'p>, call: Site<'p>) -> bool {
-        let (own, ancestors) = (self.engine.repeats_around(site), self.ancestors(call));
-        let mut calls = ancestors.calls.get(&site.function()).into_iter().flatten();
-        calls.any(|&call| {
-            self.engine
-                .repeats_around(call)
-                .iter()
-                .any(|it| own.contains(it))
-        })
+        let (own, ancestors) = (self.edge(site), self.ancestors(call));
+        own.repeats
+            .iter()
+            .any(|&it| ancestors.loops.contains(&(own.from, it)))
     }
 
     /// How often a field is written at `write`, between requests that `call` sends.
@@ -118,18 +164,19 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             let (mut pending, mut seen, mut rate) = (vec![write], FxHashSet::default(), None);
             while let Some(site) = pending.pop().filter(|_| rate != Some(Rate::Request)) {
                 let function = site.function();
+                let (number, standing) = (self.number(function), || self.standing(function, call));
                 let is_construction = site == write && site.named().is_some();
                 let found = match () {
                     _ if function.is_top_level() && site.loops().next().is_none() => Rate::Process,
                     _ if is_with_object(function) || is_construction => Rate::Conversation,
-                    _ if self.leads_to(function, call) => {
+                    _ if standing() > Standing::Apart => {
                         self.beside(site, call, has_lasting_history)
                     }
-                    _ if !seen.insert(function) => continue,
-                    _ => match self.ways_into(function) {
+                    _ if !seen.insert(number) => continue,
+                    _ => match self.ways_into(number) {
                         ways if ways.is_empty() => Rate::Maybe,
                         ways => {
-                            pending.extend(ways);
+                            pending.extend(ways.iter().map(|way| way.site));
                             continue;
                         }
                     },
@@ -145,7 +192,7 @@ impl<'e, 'p> Frequencies<'e, 'p> {
         let function = site.function();
         match () {
             _ if self.shares_loop(site, call) => Rate::Request,
-            _ if self.ancestors(call).above_loop.contains(&function) => {
+            _ if self.standing(function, call) == Standing::AboveLoop => {
                 self.before_loop(function, has_lasting_history)
             }
             _ if self.runs_once(function) => Rate::Process,

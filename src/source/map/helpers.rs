@@ -75,7 +75,7 @@ fn outermost(site: Site<'_>) -> FunctionRef<'_> {
 
 fn callers<'p>(engine: &Engine<'p>, sites: &[Site<'p>]) -> Vec<Site<'p>> {
     let functions = sites.iter().copied().map(outermost).unique();
-    let callers = functions.flat_map(|function| engine.resolver.callers(function));
+    let callers = functions.flat_map(|function| engine.resolver.callers(function).to_vec());
     callers.map(|caller| caller.call).collect()
 }
 

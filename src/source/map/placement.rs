@@ -32,7 +32,7 @@ pub(super) fn on_turns<'p>(engine: &Engine<'p>, marker: Marker<'p>) -> Vec<Place
         if way.picks_turn(engine) {
             found.push(way);
         } else if !engine.is_sender(function) && seen.insert(function) {
-            let callers = engine.resolver.callers(function).into_iter();
+            let callers = engine.resolver.callers(function).to_vec().into_iter();
             // A call with no arguments is given no turn.
             let callers =
                 callers.filter(|it| !it.call.entries().is_empty() || way.frames.len() == 1);

@@ -128,6 +128,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
             let callers = engine
                 .resolver
                 .callers(function)
+                .to_vec()
                 .into_iter()
                 .filter(|it| turn(it.call).0 > rank)
                 .collect_vec();
@@ -182,7 +183,9 @@ fn callees_first<'p>(
     start: Site<'p>,
 ) -> FxHashMap<FunctionRef<'p>, usize> {
     let calls = |function: FunctionRef<'p>| {
-        let callers = function.outwards().flat_map(|it| resolver.callers(it));
+        let callers = function
+            .outwards()
+            .flat_map(|it| resolver.callers(it).to_vec());
         callers.map(|caller| caller.call).collect_vec()
     };
     let (near, start) = (resolver.leading_to([start], calls), start.function());

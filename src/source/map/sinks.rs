@@ -1,6 +1,6 @@
 //! Finds the sinks: the calls and literals that hand over parts of a prompt.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -149,6 +149,9 @@ impl<'p> Sink<'p> {
 pub(in crate::source) struct Finder<'p> {
     pub(super) rows: Vec<Row<'p>>,
     pub(super) words: Words,
+    /// The names that a row's call may end in, apart from those with a `*`.
+    names: FxHashSet<&'p str>,
+    open_names: Vec<&'p CallPattern>,
 }
 
 pub(super) fn system_makers() -> impl Iterator<Item = &'static CallPattern> {
@@ -172,7 +175,15 @@ impl<'p> Finder<'p> {
             })
         });
         let rows = declared.chain(built_in).collect_vec();
+        let calls = rows
+            .iter()
+            .flat_map(|row| &row.sink.calls)
+            .chain(system_makers().map(|it| -> &CallPattern { it }));
+        let (names, open_names): (Vec<_>, _) =
+            calls.partition_map(|call| call.last_name().map_or(Either::Right(call), Either::Left));
         Self {
+            names: names.into_iter().collect(),
+            open_names,
             words: Words::of(&rows),
             rows,
         }
@@ -320,7 +331,9 @@ impl<'p> Finder<'p> {
             site.named().map(dotted_path).unwrap_or_default()
         });
         let record = Record::at(site);
-        if system_makers().any(|call| call.ends_as(name) && call.matches(&path()))
+        let is_listed =
+            self.names.contains(name) || self.open_names.iter().any(|it| it.ends_as(name));
+        if is_listed && system_makers().any(|call| call.ends_as(name) && call.matches(&path()))
             || is_system_literal(&record)
         {
             return Some(Sink::new(site, Form::SystemMessage));
@@ -336,7 +349,7 @@ impl<'p> Finder<'p> {
                 && sink.requires.iter().all(is_given)
                 && (!sink.needs_join || site.receiver().is_some())
         };
-        let row = (has_arguments && !name.is_empty())
+        let row = (has_arguments && is_listed)
             .then(|| self.row_for(site, is_called))
             .flatten();
         row.map(|row| Sink::new(site, Form::Arguments(row)))

@@ -23,13 +23,13 @@ pub(in crate::source) struct Caller<'p> {
 
 #[derive(Default)]
 pub(super) struct Uses<'p> {
-    callers: Vec<Caller<'p>>,
+    callers: Rc<[Caller<'p>]>,
     /// The places that hand it to other code.
     references: Vec<Site<'p>>,
 }
 
 impl<'p> Resolver<'p> {
-    pub fn callers(&self, function: FunctionRef<'p>) -> Vec<Caller<'p>> {
+    pub fn callers(&self, function: FunctionRef<'p>) -> Rc<[Caller<'p>]> {
         self.uses(function).callers.clone()
     }
 
@@ -97,7 +97,7 @@ impl<'p> Resolver<'p> {
             let mut callers = candidates.unique().filter_map(caller).collect_vec();
             callers.sort_by_key(|caller| caller.call.position());
             Rc::new(Uses {
-                callers,
+                callers: callers.into(),
                 references,
             })
         })

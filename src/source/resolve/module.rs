@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::Unit;
 use super::trace::{Asked, Trace};
 use super::usage::{Question, Usage, alias_in};
-use super::words::{Key, WordFilter};
+use super::words::{Key, WordSet};
 use crate::rules::source::Library;
 use crate::source::ir::{Builder, Graph};
 use crate::source::lang::{Language, Piece, is_word};
@@ -27,7 +27,7 @@ pub(in crate::source) struct Module {
     pieces: OnceLock<Pieces>,
     /// All of the file that is in no piece.
     rest: OnceLock<Graph>,
-    words: OnceLock<WordFilter>,
+    words: OnceLock<WordSet>,
     /// Where each field of another object is assigned or changed in place.
     changed_fields: OnceLock<FxHashMap<Box<str>, Vec<usize>>>,
     has_panicked: AtomicBool,
@@ -214,8 +214,8 @@ impl Module {
     }
 
     pub fn holds(&self, text: &str) -> bool {
-        self.asked().add_text(text);
-        memchr::memmem::find(self.text.as_bytes(), text.as_bytes()).is_some()
+        let find = || memchr::memmem::find(self.text.as_bytes(), text.as_bytes()).is_some();
+        self.asked().is_held(text, find)
     }
 
     /// Whether it stands for its folder.
@@ -233,12 +233,12 @@ impl Module {
     }
 
     pub(super) fn may_mention(&self, word: Key) -> bool {
-        self.words.get().is_none_or(|filter| filter.may_hold(word))
+        self.words.get().is_none_or(|words| words.may_hold(word))
     }
 
     /// Makes later searches for a word that is not here nearly free.
-    pub(super) fn index_words(&self) {
-        self.words.get_or_init(|| WordFilter::of(&self.text));
+    pub(super) fn words(&self) -> &WordSet {
+        self.words.get_or_init(|| WordSet::of(&self.text))
     }
 
     pub(super) fn piece_mentions(&self, piece: usize, word: &str) -> bool {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use typed_arena::Arena;
 
 use super::usage::Question;
-use super::words::Key;
+use super::words::{Key, WordIndex};
 use super::{Asked, Cache, Module, Section, Unit, Usage};
 use crate::source::files::Files;
 
@@ -26,9 +26,8 @@ pub(in crate::source) struct Program<'p> {
     /// A file is told by its address, so each is opened once.
     by_path: RefCell<FxHashMap<PathBuf, Option<&'p Module>>>,
     imports: Cache<(&'p Module, &'p str), Modules<'p>>,
-    mentions: Cache<(&'static str, &'p str), Modules<'p>>,
     pub(super) paths: Cache<(&'p str, &'p str), &'p str>,
-    is_indexed: OnceCell<()>,
+    index: OnceCell<WordIndex>,
     /// What has been asked of all the files in each language.
     pub asked: &'p RefCell<FxHashMap<&'static str, Asked>>,
 }
@@ -54,9 +53,8 @@ impl<'p> Program<'p> {
             searched,
             others,
             imports: Cache::default(),
-            mentions: Cache::default(),
             paths: Cache::default(),
-            is_indexed: OnceCell::new(),
+            index: OnceCell::new(),
             asked,
         }
     }
@@ -130,24 +128,18 @@ impl<'p> Program<'p> {
             .or_default()
             .add(hash, question);
         from.note(identifier, question);
-        let found = self.mentions.get((language, identifier), || {
-            let searched = &self.searched;
-            self.is_indexed
-                .get_or_init(|| searched.par_iter().for_each(|module| module.index_words()));
-            let same_language = searched
-                .iter()
-                .filter(|module| module.language.table == language);
-            same_language
-                .copied()
-                .filter(|module| module.may_mention(hash))
-                .collect()
-        });
-        let is_missing = from.may_mention(hash) && !found.contains(&from);
+        let searched = &self.searched;
+        let index = self
+            .index
+            .get_or_init(|| WordIndex::of(searched.par_iter().map(|it| it.words()).collect()));
+        let found = index.files_with(hash).map(|file| searched[file]);
+        let mut found = found
+            .filter(|module| module.language.table == language)
+            .collect_vec();
+        if from.may_mention(hash) && !found.contains(&from) {
+            found.push(from);
+        }
         found
-            .iter()
-            .copied()
-            .chain(is_missing.then_some(from))
-            .collect()
     }
 
     /// The sections in the language of `from` that may use `identifier` in this way.

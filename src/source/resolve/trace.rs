@@ -1,6 +1,6 @@
 //! What an analysis has read of one file, and whether another version of that file answers the same.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -21,8 +21,8 @@ use crate::source::shift::Shift;
 pub(in crate::source) struct Asked {
     /// By each name's `Key`.
     words: FxHashMap<u64, Questions>,
-    /// Words of the tables in `rules/`, and paths of imports, that were looked for anywhere in it.
-    texts: BTreeSet<Box<str>>,
+    /// Words of the tables in `rules/`, and paths of imports, and whether it holds each.
+    texts: BTreeMap<Box<str>, bool>,
 }
 
 impl Asked {
@@ -34,9 +34,10 @@ impl Asked {
         }
     }
 
-    pub(super) fn add_text(&mut self, text: &str) {
-        if !self.texts.contains(text) {
-            self.texts.insert(text.into());
+    pub(super) fn is_held(&mut self, text: &str, find: impl FnOnce() -> bool) -> bool {
+        match self.texts.get(text) {
+            Some(&is_held) => is_held,
+            None => *self.texts.entry(text.into()).or_insert_with(find),
         }
     }
 
@@ -116,12 +117,11 @@ impl<'a> Comparison<'a> {
     /// Whether each search of the text or the outline finds what it did.
     pub fn has_same_answers(&self) -> bool {
         let (old, new) = (self.old, self.new);
-        let is_held_alike = |text: &str| old.holds(text) == new.holds(text);
         self.trace
             .asked
             .texts
             .iter()
-            .all(|text| is_held_alike(text))
+            .all(|(text, &is_held)| new.holds(text) == is_held)
             && self.outlined(old, |piece| self.pieces.get(&piece).copied())
                 == self.outlined(new, Some)
             && self.uses(old, |section| self.section(section)) == self.uses(new, Some)

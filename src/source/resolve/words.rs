@@ -2,38 +2,54 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::source::lang::is_word;
 
-/// A Bloom filter. It is wrong about one word in some thousands, and only by saying yes.
-pub(super) struct WordFilter(Box<[u64]>);
+/// The words of one file, by half of each one's hash.
+pub(super) struct WordSet(FxHashSet<u32>);
 
-impl WordFilter {
+impl WordSet {
     pub fn of(text: &str) -> Self {
-        let mut filter = Self(vec![0; (text.len() / 128).next_power_of_two().max(16)].into());
-        for word in words(text) {
-            let (index, bits) = filter.bits(xxh3_64(&text.as_bytes()[word]));
-            filter.0[index] |= bits;
-        }
-        filter
+        Self(
+            words(text)
+                .map(|word| xxh3_64(&text.as_bytes()[word]) as u32)
+                .collect(),
+        )
     }
 
     pub fn may_hold(&self, key: Key) -> bool {
-        let (index, bits) = self.bits(key.hash);
-        self.0[index] & bits == bits
-    }
-
-    fn bits(&self, hash: u64) -> (usize, u64) {
-        let bit = |shift: u32| 1 << (hash >> shift & 63);
-        (
-            (hash >> 18) as usize & (self.0.len() - 1),
-            bit(0) | bit(6) | bit(12),
-        )
+        self.0.contains(&(key.hash as u32))
     }
 }
 
-/// What stands for a name in a filter and in a footprint: the hash of its longest word.
+/// Each word's hash with each file that has it, in order.
+pub(super) struct WordIndex(Vec<(u32, u32)>);
+
+impl WordIndex {
+    pub fn of(files: Vec<&WordSet>) -> Self {
+        let entries = files
+            .iter()
+            .zip(0..)
+            .flat_map(|(words, file)| words.0.iter().map(move |&word| (word, file)));
+        let mut entries: Vec<_> = entries.collect();
+        entries.par_sort_unstable_by_key(|&(word, file)| u64::from(word) << 32 | u64::from(file));
+        Self(entries)
+    }
+
+    /// The positions of the files that may have a word.
+    pub fn files_with(&self, key: Key) -> impl Iterator<Item = usize> {
+        let word = key.hash as u32;
+        let from = &self.0[self.0.partition_point(|entry| entry.0 < word)..];
+        from.iter()
+            .take_while(move |entry| entry.0 == word)
+            .map(|entry| entry.1 as usize)
+    }
+}
+
+/// What stands for a name in an index and in a footprint: the hash of its longest word.
 #[derive(Clone, Copy)]
 pub(in crate::source) struct Key {
     pub hash: u64,

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::{Position, Shapes};
-use crate::rules::source::{API, same_key};
+use crate::rules::source::{API, Library, same_key};
 use crate::source::resolve::{ClassRef, Site};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -273,6 +273,13 @@ impl<'p> Demand<'p> {
         !self.path.is_empty() || !matches!(self.mode, Mode::Text | Mode::Causes | Mode::Marker(..))
     }
 
+    /// Whether what the project's functions do to a value that they are passed is followed.
+    pub fn is_open_to_callees(self, library: &Library) -> bool {
+        self.mode != Mode::Causes
+            && self.depth != Depth::Local
+            && (self.is_structured() || self.mode == Mode::Text && library.mutable_text)
+    }
+
     /// The last field of a known class that it reads, and what it asks of that field.
     pub fn last_member(self, only_own: bool) -> Option<(ClassRef<'p>, &'p str, Self)> {
         self.path
@@ -319,7 +326,7 @@ impl<'p> Shapes<'p> {
             && steps.iter().chain(demand.path).filter(is_plain).count() <= 2;
         let path = steps.iter().chain(demand.path).copied();
         fits.then(|| Demand {
-            path: self.arena.alloc_slice_copy(&path.collect_vec()),
+            path: self.path(&path.collect_vec()),
             ..demand
         })
     }

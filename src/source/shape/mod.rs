@@ -26,6 +26,7 @@ use super::resolve::{ClassRef, Site};
 pub(super) struct Shapes<'p> {
     pub arena: &'p Bump,
     atoms: RefCell<FxHashSet<&'p Atom<'p>>>,
+    paths: RefCell<FxHashSet<&'p [Step<'p>]>>,
 }
 
 impl<'p> Shapes<'p> {
@@ -33,6 +34,7 @@ impl<'p> Shapes<'p> {
         Self {
             arena,
             atoms: RefCell::default(),
+            paths: RefCell::default(),
         }
     }
 
@@ -48,6 +50,15 @@ impl<'p> Shapes<'p> {
             atoms.insert(atom);
             atom
         }))
+    }
+
+    fn path(&self, steps: &[Step<'p>]) -> &'p [Step<'p>] {
+        let mut paths = self.paths.borrow_mut();
+        paths.get(steps).copied().unwrap_or_else(|| {
+            let path = &*self.arena.alloc_slice_copy(steps);
+            paths.insert(path);
+            path
+        })
     }
 
     pub fn one(&self, kind: Kind<'p>, site: Site<'p>) -> Value<'p> {

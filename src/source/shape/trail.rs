@@ -34,14 +34,15 @@ struct Node<'p> {
 }
 
 enum Shape<'p> {
-    Step(Site<'p>, Hop),
+    /// Most nodes are joints, which this would double in size if it stood in place.
+    Step(&'p (Site<'p>, Hop)),
     Then(&'p Node<'p>, &'p Node<'p>),
 }
 
 impl<'p> Shapes<'p> {
     pub fn step(&self, site: Site<'p>, hop: Hop) -> Trail<'p> {
         Trail(Some(self.arena.alloc(Node {
-            shape: Shape::Step(site, hop),
+            shape: Shape::Step(self.arena.alloc((site, hop))),
             hops: 1 << hop as u8,
         })))
     }
@@ -108,7 +109,7 @@ impl<'p> Trail<'p> {
                 let node = pending.pop()?;
                 match node.shape {
                     _ if node.hops & hops == 0 => {}
-                    Shape::Step(site, hop) => return Some((site, hop)),
+                    Shape::Step(step) => return Some(*step),
                     Shape::Then(earlier, later) if backwards => pending.extend([earlier, later]),
                     Shape::Then(earlier, later) => pending.extend([later, earlier]),
                 }

@@ -200,9 +200,7 @@ impl<'p> Frame<'_, 'p> {
                 demand,
             );
         }
-        let may_change = demand.mode != Mode::Causes
-            && demand.depth != Depth::Local
-            && (demand.is_structured() || demand.mode == Mode::Text && call.library().mutable_text);
+        let may_change = demand.is_open_to_callees(call.library());
         if !may_change || is_whole && operand.is_receiver() && !self.may_write(operand, demand) {
             return old(demand);
         }
@@ -220,7 +218,7 @@ impl<'p> Frame<'_, 'p> {
                 given: Some((output.parameter(), old)),
                 ..Application::at(call, function)
             };
-            let may_change = self.engine.may_change(function, output, demand);
+            let may_change = self.engine.may_change(function, output, demand.first());
             may_change.then(|| self.apply(application, output, demand))
         };
         let callees = self.engine.changing_callees(call, argument);

@@ -9,20 +9,20 @@ use rustc_hash::FxHashSet;
 use super::{Engine, Output};
 use crate::source::ir::{self, Op};
 use crate::source::resolve::{Argument, Callee, FunctionRef, Site, Target, arguments_for};
-use crate::source::shape::Demand;
+use crate::source::shape::Step;
 
 /// The names of the fields that are changed. `None` stands for the value itself, or an item of it.
 pub(super) type Changes<'p> = Rc<[Option<&'p str>]>;
 
 impl<'p> Engine<'p> {
-    /// Whether a function may change what `demand` asks of its receiver, or of an argument.
+    /// Whether a function may change the piece of its receiver, or of an argument, that a path starts with.
     pub(super) fn may_change(
         &self,
         function: FunctionRef<'p>,
         output: Output,
-        demand: Demand<'p>,
+        first: Option<Step<'p>>,
     ) -> bool {
-        let is_asked = |changed: &Option<&str>| match (demand.first(), changed) {
+        let is_asked = |changed: &Option<&str>| match (first, changed) {
             (Some(step), Some(name)) if step.name().is_some() => step.names(name),
             _ => true,
         };

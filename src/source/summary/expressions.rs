@@ -258,7 +258,7 @@ impl<'p> Frame<'_, 'p> {
         let function = parameter.function();
         let default = parameter.to(function.ir().parameters.get(index)?.default?);
         let is_passed = || {
-            let callers = self.resolver().callers(function).into_iter();
+            let callers = self.resolver().callers(function).to_vec().into_iter();
             let mut passed = callers.flat_map(|it| arguments_for(it.call, function, index));
             passed.any(|it| matches!(it, Argument::Whole(_)))
         };

@@ -150,7 +150,10 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
             Op::Text(_) | Op::Nothing | Op::Flag(_) | Op::Number(_) => {
                 return self.evaluate(site, demand);
             }
-            _ if self.covers(site) => {}
+            _ if self.covers(site) => match self.engine.last_relevant(site, demand) {
+                earlier if earlier != site => return self.value(earlier, demand),
+                _ => {}
+            },
             _ if site.unit == self.function.unit
                 && self.function.outwards().skip(1).any(|it| it.contains(site)) =>
             {

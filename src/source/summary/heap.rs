@@ -173,6 +173,7 @@ impl<'p> Engine<'p> {
         let callers = self
             .resolver
             .callers(write.function())
+            .to_vec()
             .into_iter()
             .filter(|it| !it.is_guess);
         let lists = callers.map(|it| it.call).chain([write]).flat_map(|call| {

@@ -16,6 +16,7 @@ mod objects;
 mod references;
 mod repeats;
 mod typing;
+mod versions;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -101,6 +102,7 @@ pub(super) struct Engine<'p> {
     repeats: Cache<Site<'p>, Vec<Repeat<'p>>>,
     fields: Cache<FieldUse<'p>, Rc<[Part<'p>]>>,
     changes: Cache<(FunctionRef<'p>, Output), Changes<'p>>,
+    versions: Cache<(Site<'p>, versions::Asked<'p>), Option<Site<'p>>>,
     /// The literals and calls whose values were found to go into some prompt.
     used: RefCell<FxHashSet<Site<'p>>>,
     /// The functions that lead to a model call.
@@ -122,6 +124,7 @@ impl<'p> Engine<'p> {
             referents: Cache::default(),
             fields: Cache::default(),
             changes: Cache::default(),
+            versions: Cache::default(),
             refuted: Cache::default(),
             arguments: Cache::default(),
             repeats: Cache::default(),
