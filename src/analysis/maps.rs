@@ -196,7 +196,7 @@ fn describe(part: &Part) -> &'static str {
         Content::Unseen(Unseen::Call) => "an unresolved call",
         Content::Unseen(Unseen::Parsed) => "parsed data",
         Content::Unseen(Unseen::Syntax) => "syntax that is not read",
-        Content::Unseen(Unseen::Depth) => "too deep in a structure",
+        Content::Unseen(Unseen::Depth) => "too far to follow",
         Content::Varying(_) if part.is_control => "a condition",
         Content::Varying(Cause::Clock) => "a clock",
         Content::Varying(Cause::Random) => "a random value",

@@ -24,6 +24,7 @@ pub(super) struct Files<'a> {
     /// From the working directory's parent up to the root of its repository.
     outer_folders: Vec<PathBuf>,
     folders: OnceLock<FxHashMap<OsString, Vec<&'a Path>>>,
+    packages: Memo<&'static str, Arc<[(String, PathBuf)]>>,
     exists: Memo<PathBuf, bool>,
     texts: Memo<PathBuf, Option<Arc<str>>>,
     documents: Memo<PathBuf, Arc<serde_json::Value>>,
@@ -70,6 +71,7 @@ impl<'a> Files<'a> {
                 .collect(),
             working_directory,
             folders: OnceLock::new(),
+            packages: Memo::default(),
             exists: Memo::default(),
             texts: Memo::default(),
             documents: Memo::default(),
@@ -149,26 +151,51 @@ impl<'a> Files<'a> {
             .collect()
     }
 
-    /// The folders of this name that have source below them, the shallowest first.
+    /// The folders that have source below them, the shallowest first.
+    fn folders(&self) -> impl Iterator<Item = &'a Path> {
+        let folders = self
+            .sources
+            .iter()
+            .flat_map(|file| file.ancestors().skip(1))
+            .unique();
+        folders.sorted_by_key(|folder| (folder.components().count(), *folder))
+    }
+
+    /// Those of them that have this name.
     pub fn folders_named(&self, name: &str) -> impl Iterator<Item = &Path> + use<'_, 'a> {
         let folders = self.folders.get_or_init(|| {
-            let folders = self
-                .sources
-                .iter()
-                .flat_map(|file| file.ancestors().skip(1))
-                .unique();
-            let folders = folders.sorted_by_key(|folder| (folder.components().count(), *folder));
-            folders
-                .filter_map(|folder| Some((folder.file_name()?.to_owned(), folder)))
-                .into_group_map()
-                .into_iter()
-                .collect()
+            let named = self
+                .folders()
+                .filter_map(|it| Some((it.file_name()?.to_owned(), it)));
+            named.into_group_map().into_iter().collect()
         });
         folders
             .get(std::ffi::OsStr::new(name))
             .into_iter()
             .flatten()
             .copied()
+    }
+
+    /// The folder of a workspace's package, which need not bear its name. `name_in` reads that from a manifest.
+    pub fn package(
+        &self,
+        manifest: &'static str,
+        name_in: fn(&str) -> Option<String>,
+        name: &str,
+    ) -> Option<PathBuf> {
+        let packages = self.packages.get(&manifest, || {
+            let folders = self
+                .folders()
+                .map(paths::tidy)
+                .chain(self.outer_folders.iter().cloned());
+            let named =
+                folders.filter_map(|it| Some((name_in(&self.text(&it.join(manifest))?)?, it)));
+            named.collect()
+        });
+        packages
+            .iter()
+            .find(|(own, _)| own == name)
+            .map(|(_, folder)| folder.clone())
     }
 
     /// The source files directly in `folder`, apart from tests.

@@ -179,6 +179,7 @@ fn explain(doubt: Doubt) -> &'static str {
             "Only some callers pass it, and it stays the same for a conversation."
         }
         Doubt::Converted => "It may be in the newest turn only, where it does no harm.",
+        Doubt::Quoted => "It is in a turn that is quoted, which differs in each request anyway.",
         Doubt::Sample => "It is in sample code.",
         Doubt::Rare => "It may happen only now and then.",
         Doubt::SideCall => "Another call sends this history whole, so this one may only quote it.",

@@ -117,6 +117,11 @@ fn what(part: &Segment) -> String {
 /// `Reuses 0 of 4,060 fixed tokens: about $14 more for 1,000 requests.`
 fn verdict(call: &ModelCall) -> String {
     let (fixed, reused) = (grouped(call.fixed_tokens), grouped(call.reused_tokens));
+    let tokens = if call.fixed_tokens == 1 {
+        "token"
+    } else {
+        "tokens"
+    };
     let is_unmarked = call.needs_markers && call.parts.iter().all(|part| !part.breakpoint);
     let price = call.stake.and_then(|stake| {
         let (usd, period) = call
@@ -140,10 +145,10 @@ fn verdict(call: &ModelCall) -> String {
             "Its prompt comes from code that is out of sight.".to_owned()
         }
         _ if call.is_fragment => {
-            format!("Adds {fixed} fixed tokens to a prompt that other code sends.")
+            format!("Adds {fixed} fixed {tokens} to a prompt that other code sends.")
         }
         _ if is_unmarked => {
-            format!("No breakpoint, so none of its {fixed} fixed tokens is reused{price}.")
+            format!("No breakpoint, so none of its {fixed} fixed {tokens} is reused{price}.")
         }
         _ if call.stake.is_none()
             && call.reused_tokens == 0
@@ -155,8 +160,8 @@ fn verdict(call: &ModelCall) -> String {
             )
         }
         _ if call.has_unmarked_history => format!(
-            "Reuses {reused} of {fixed} fixed tokens{price}, and none of the history: no breakpoint covers it."
+            "Reuses {reused} of {fixed} fixed {tokens}{price}, and none of the history: no breakpoint covers it."
         ),
-        _ => format!("Reuses {reused} of {fixed} fixed tokens{price}."),
+        _ => format!("Reuses {reused} of {fixed} fixed {tokens}{price}."),
     }
 }

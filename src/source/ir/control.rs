@@ -92,11 +92,16 @@ impl Builder<'_> {
             |builder, (is_handler, _)| is_handler.then(|| builder.add(Op::Unknown)),
             |builder, (is_handler, block)| {
                 if is_handler {
-                    builder.enter(Guard::Recovery);
+                    builder.handle_error();
                 }
                 lower(builder, block)
             },
         )
+    }
+
+    /// The rest of the branch runs only after an error.
+    pub fn handle_error(&mut self) {
+        self.enter(Guard::Recovery);
     }
 
     pub fn choice(&mut self, condition: NodeId, then: NodeId, otherwise: NodeId) -> NodeId {

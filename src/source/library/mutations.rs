@@ -152,11 +152,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
     }
 
     /// What is asked of items that are added to a list. Those that join a stored history are old
-    /// turns, unless they are the system message that a condition lets it start with.
+    /// turns, unless they are a system message, which it may start with.
     pub fn as_added(&self, items: &Record<'p>, demand: Demand<'p>) -> Demand<'p> {
         let is_opening = |&(_, item): &(Key<'p>, Site<'p>)| {
-            items.site.conditions().next().is_some()
-                && self.role_of(&Record::at(item.origin())) == Role::System
+            self.role_of(&Record::at(item.origin())) == Role::System
         };
         match demand.is_stored && !items.entries.iter().any(is_opening) {
             true => Demand {

@@ -1,6 +1,6 @@
 //! What a record sends: a dictionary, an object, a struct, or a call that makes one.
 
-use super::{Evaluator, is_once_guarded};
+use super::Evaluator;
 use crate::rules::source::{API, Words, same_key};
 use crate::source::ir::{Entry, Label, Op};
 use crate::source::resolve::Site;
@@ -32,6 +32,11 @@ impl<'p> Record<'p> {
                 .map(|entry| Self::entry(site, entry))
                 .collect(),
         )
+    }
+
+    /// The calls among its entries that stand for named ones.
+    pub fn options_at(site: Site<'p>) -> impl Iterator<Item = Site<'p>> {
+        site.handed_on().filter(|&entry| option(entry).is_some())
     }
 
     pub fn of(site: Site<'p>, entries: Vec<(Key<'p>, Site<'p>)>) -> Self {
@@ -188,7 +193,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let is_reply = role == Role::Reply || block_type.is_some_and(|it| API.reply_blocks.has(it));
         let depth = match role {
             _ if is_reply || demand.depth == Depth::Local => Depth::Local,
-            Role::System if !demand.is_stored || is_once_guarded(record.site) => Depth::Full,
+            Role::System => Depth::Full,
             _ if demand.is_stored => Depth::Local,
             Role::User | Role::None if demand.mode == Mode::Message => Depth::Printed,
             _ => demand.depth,

@@ -69,7 +69,8 @@ fn grain_of_member(site: Site, name: &str) -> Flags {
 impl<'p> dyn Evaluator<'p> + '_ {
     pub(super) fn time(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
         use Behaviour as B;
-        if !demand.mode.has_content() {
+        // A time has no field of the project's classes. It is asked for one where a container holds both.
+        if !demand.mode.has_content() || demand.last_member(false).is_some() {
             return Value::new();
         }
         let now = || self.shapes().one(Kind::Clock, call.site);

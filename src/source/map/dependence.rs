@@ -46,7 +46,10 @@ impl<'p> Grading<'_, '_, 'p> {
             _ if question.is_some() => (
                 Cause::Question,
                 if_proved(
-                    is_direct && question == Some(&true) && (!is_control || layer == Layer::Tools),
+                    is_direct
+                        && !part.has(Flags::MERGED)
+                        && question == Some(&true)
+                        && (!is_control || layer == Layer::Tools),
                 ),
             ),
             _ if is_history_end
@@ -187,7 +190,8 @@ impl<'p> Grading<'_, '_, 'p> {
                 && (part.drawn != Drawn::OnTheWay
                     || part.has(Flags::CONTROL | Flags::ELEMENT)
                         && !part.has(Flags::MEMBERSHIP)
-                    || self.has_lasting_history && !is_in_loop()) =>
+                    || part.has(Flags::MERGED)
+                    || self.has_lasting_history && !self.grows_in_loop_at(site)) =>
             {
                 Some(Rate::Maybe)
             }

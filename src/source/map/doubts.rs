@@ -6,7 +6,7 @@ use super::rates::Grading;
 use super::sinks::Form;
 use crate::prompt::Layer;
 use crate::source::resolve::Site;
-use crate::source::shape::{Drawn, Flags, Hop, Kind, Part};
+use crate::source::shape::{Drawn, Flags, Hop, Kind, Part, Role};
 
 impl<'p> Grading<'_, '_, 'p> {
     pub(super) fn doubt(
@@ -78,7 +78,8 @@ impl<'p> Grading<'_, '_, 'p> {
             |other: &Part<'p>| leaf(other) == leaf(part) && other.has(Flags::HOUR | Flags::DAY);
         let is_raw = part.trail.is_before(Hop::Kept, Hop::Printed) || part.kind() != Kind::Clock;
         let is_in_record = part.drawn == Drawn::WhenKept
-            && (part.has(Flags::ANY_OBJECT) && is_raw || part.has(Flags::REPEATED));
+            && (part.has(Flags::ANY_OBJECT) && (is_raw || part.has(Flags::MERGED))
+                || part.has(Flags::REPEATED));
         // The caller that starts a conversation draws its id, and the others pass that on.
         let is_handed_id = || {
             part.kind() == Kind::Random
@@ -89,6 +90,15 @@ impl<'p> Grading<'_, '_, 'p> {
         Some(match part.kind() {
             Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
             _ if layer == Layer::Messages && part.has(Flags::ELEMENT) => Doubt::Converted,
+            _ if layer == Layer::System && matches!(part.role, Role::User | Role::Reply) => {
+                Doubt::Quoted
+            }
+            _ if layer == Layer::System
+                && part.role == Role::None
+                && part.has(Flags::RERENDERED) =>
+            {
+                Doubt::Converted
+            }
             _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
             _ if part.has(Flags::ALTERNATIVE) && (rate == Rate::Conversation || is_handed_id()) => {
                 Doubt::SomeCallers

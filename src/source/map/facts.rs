@@ -320,6 +320,8 @@ pub(crate) enum Doubt {
     SomeCallers,
     /// It is in a turn that a converter has rebuilt, so its place among the turns is not known.
     Converted,
+    /// It is in a turn that the system text quotes, and which differs anyway.
+    Quoted,
     Rare,
     SideCall,
     /// It is one field of records that differ anyway.

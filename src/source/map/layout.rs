@@ -59,6 +59,17 @@ impl<'p> Layout<'p> {
             split_off_system(std::mem::take(&mut leaves.messages), &leaves.system);
         leaves.system.extend(system);
         leaves.messages = messages;
+        if request.sink.sends() && leaves.system.iter().all(|part| part.kind().is_structure()) {
+            leaves
+                .system
+                .extend(take_first_system_message(&mut leaves.messages));
+        }
+        leaves.messages.retain(|it| {
+            it.role != Role::System
+                || !it.has(Flags::STORED)
+                || it.has(Flags::ELEMENT)
+                || it.kind().is_structure()
+        });
         for layer in [&mut leaves.tools, &mut leaves.system, &mut leaves.messages] {
             drop_repeated_text(layer);
             place_markers(layer);
@@ -285,6 +296,26 @@ fn split_off_system<'p>(messages: Value<'p>, known: &Value<'p>) -> (Value<'p>, V
         }
     }
     (system, turns)
+}
+
+/// Where nothing else is system text, a system message that is added to the history is likely its first turn.
+fn take_first_system_message<'p>(messages: &mut Value<'p>) -> Value<'p> {
+    let is_system = |part: &Part| part.role == Role::System;
+    let start = messages
+        .iter()
+        .position(is_system)
+        .unwrap_or(messages.len());
+    let is_said =
+        |part: &Part| part.role != Role::None && !part.has(Flags::STORED | Flags::OPTIONAL);
+    let own = messages[start..]
+        .iter()
+        .take_while(|part| is_system(part) && part.kind() != Kind::BlockEnd);
+    let end = start + own.count() * usize::from(!messages[..start].iter().any(is_said));
+    let guessed = |part: Part<'p>| Part {
+        flags: (part.flags - Flags::STORED) | Flags::GUESS,
+        ..part
+    };
+    messages.drain(start..end).map(guessed).collect()
 }
 
 /// A text or a tool that has come by two ways, such as converted and as it is, is sent once.

@@ -56,7 +56,8 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
         sinks
             .iter()
             .filter(|sink| sink.sends())
-            .map(|sink| sink.site),
+            .map(|sink| sink.site)
+            .collect(),
     );
     let mut failed = Vec::new();
     let (mut layouts, mut bindings) = (Vec::<Layout>::new(), Bindings::default());

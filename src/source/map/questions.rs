@@ -14,13 +14,7 @@ type Piece<'p> = (FunctionRef<'p>, usize, Vec<&'p str>);
 pub(super) fn link<'p>(contents: &mut Contents<'p>, shapes: &Shapes<'p>) {
     let is_said = |part: &&Part<'p>| {
         part.role == Role::User
-            && !part.has(
-                Flags::CONTROL
-                    | Flags::INDIRECT
-                    | Flags::ALTERNATIVE
-                    | Flags::ELEMENT
-                    | Flags::REPEATED,
-            )
+            && !part.has(Flags::CONTROL | Flags::INDIRECT | Flags::ELEMENT | Flags::REPEATED)
             && part
                 .kind()
                 .demand()

@@ -10,7 +10,8 @@ use super::arguments::{self, Contents};
 use super::joins::Joined;
 use super::questions;
 use super::sinks::{Row, Sink};
-use crate::source::resolve::{FunctionRef, Merging, Resolver, Site};
+use crate::source::ir::Op;
+use crate::source::resolve::{Argument, FunctionRef, Merging, Resolver, Site, Type, arguments_for};
 use crate::source::shape::{Drawn, Flags, Kind, Mode, Part, Role, Shapes, Values};
 use crate::source::summary::{Engine, Repeat};
 
@@ -25,6 +26,8 @@ pub(super) struct Request<'p> {
     /// The sinks that made the agent or the model which it runs.
     pub makers: Rc<[Sink<'p>]>,
     pub merging: Merging,
+    /// The functions that it has just risen from, which are those that `site` calls.
+    from: Vec<FunctionRef<'p>>,
     /// A wrapper was matched by its name alone.
     pub is_guess: bool,
 }
@@ -41,6 +44,29 @@ impl<'p> Request<'p> {
         self.rows().any(|row| row.sink.is_agent)
     }
 
+    /// A wrapper that runs a callback, as one that retries does, gets that and its arguments from one caller.
+    fn may_come_from(
+        &self,
+        resolver: &Resolver<'p>,
+        call: Site<'p>,
+        wrapper: FunctionRef<'p>,
+    ) -> bool {
+        let callee = self
+            .site
+            .named()
+            .map(Site::origin)
+            .filter(|it| it.function() == wrapper);
+        let Some(&Op::Parameter(index)) = callee.map(Site::op) else {
+            return true;
+        };
+        let [Argument::Whole(callback)] = arguments_for(call, wrapper, index)[..] else {
+            return true;
+        };
+        let is_other = |it: &Type<'p>| matches!(it, Type::Function(it) if !self.from.contains(it));
+        let types = resolver.types(callback);
+        self.from.is_empty() || types.is_empty() || !types.iter().all(is_other)
+    }
+
     /// Two ways to one call are alternatives.
     fn join(&mut self, other: &Self, shapes: &Shapes<'p>) {
         self.contents = self.contents.join(&other.contents, shapes, self.site);
@@ -51,6 +77,7 @@ impl<'p> Request<'p> {
             .copied()
             .unique()
             .collect();
+        self.from.extend(&other.from);
         self.is_guess &= other.is_guess;
         self.merging = self.merging.min(other.merging);
     }
@@ -115,6 +142,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         makers: joined.makers.into(),
         is_guess: false,
         merging: Merging::default(),
+        from: Vec::new(),
     };
     if wrappers(&first).next().is_none() {
         return vec![first];
@@ -130,7 +158,10 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                 .callers(function)
                 .to_vec()
                 .into_iter()
-                .filter(|it| turn(it.call).0 > rank)
+                .filter(|it| {
+                    turn(it.call).0 > rank
+                        && request.may_come_from(&engine.resolver, it.call, function)
+                })
                 .collect_vec();
             let merging = request.merging.and(engine.resolver.merging_of(function))?;
             (!callers.is_empty()).then_some((function, callers, merging))
@@ -156,6 +187,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                     .map(|value| frame.raise(value, caller.call, function, doubt)),
                 loops: [&request.loops[..], &loops(caller.call)].concat(),
                 merging,
+                from: vec![function],
                 is_guess: request.is_guess || caller.is_guess,
             };
             questions::link(&mut raised.contents, &engine.shapes);

@@ -274,10 +274,17 @@ impl<'p> Finder<'p> {
             nodes.filter_map(move |&node| self.decorator_at(unit.at(node), function))
         });
         let hooks = unit.sites().flat_map(|site| self.hooks_at(site));
-        decorators
-            .chain(hooks)
-            .chain(unit.sites().filter_map(|site| self.sink_at(site)))
-            .collect()
+        let mut sinks = unit
+            .sites()
+            .filter_map(|site| self.sink_at(site))
+            .collect_vec();
+        // `WithSystem(text)` among the options of a request is a part of that request.
+        let options: FxHashSet<_> = sinks
+            .iter()
+            .flat_map(|sink| Record::options_at(sink.site))
+            .collect();
+        sinks.retain(|sink| !options.contains(&sink.site));
+        decorators.chain(hooks).chain(sinks).collect()
     }
 
     fn row_for(&self, site: Site, fits: impl Fn(&rules::Sink) -> bool) -> Option<Row<'p>> {
@@ -359,7 +366,10 @@ impl<'p> Finder<'p> {
     fn by_keys(&self, site: Site<'p>) -> Option<Sink<'p>> {
         let mut keys = Record::at(site).names().map(|(name, _)| name).collect_vec();
         let is_telling = |key: &&str| self.words.is_key(key);
-        if !keys.iter().any(is_telling) || is_bystander(site.used_name().unwrap_or_default()) {
+        let is_unfilled = matches!(site.op(), Op::Collection { kind: Kind::Map, entries, .. } if entries.is_empty());
+        if !is_unfilled && !keys.iter().any(is_telling)
+            || is_bystander(site.used_name().unwrap_or_default())
+        {
             return None;
         }
         keys.extend(later_versions(site).into_iter().filter_map(assigned_key));
@@ -434,6 +444,8 @@ pub(super) fn later_versions(start: Site<'_>) -> Vec<Site<'_>> {
         let has = |node: &NodeId| known.contains(node);
         let is_read = matches!(site.op(), Op::Variable { version, .. } if has(version));
         let is_version = match site.op() {
+            // The result of `append(list, item)` is the next version.
+            Op::Called { call, .. } if has(call) => false,
             Op::Store { before, .. }
             | Op::Called { before, .. }
             | Op::Carried { before, .. }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{ClassRef, FunctionRef, Resolver, Site};
+use super::{FunctionRef, Resolver, Site};
 
 /// The logarithm of the number of ways that have met.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,15 +34,6 @@ impl Merging {
 impl<'p> Resolver<'p> {
     pub fn merging_of(&self, function: FunctionRef<'p>) -> Merging {
         Merging::of(self.callers(function).len())
-    }
-
-    /// Whether a class has objects all over the program, which hold different things.
-    pub fn is_container(&self, class: ClassRef<'p>) -> bool {
-        let is_factory = |site: &&Site<'p>| site.unit.module.path == class.unit.module.path;
-        let constructions = self.constructions(class);
-        let factories = constructions.iter().filter(is_factory);
-        let objects = factories.map(|site| self.callers(site.function()).len());
-        Merging::of(objects.sum()) == Merging::MANY
     }
 
     /// The functions that hold one of these sites, or lead to one by the calls that `ways_into` gives.

@@ -6,6 +6,10 @@ use crate::rules::source::{Behaviour, Container};
 use itertools::Itertools;
 
 impl<'p> Resolver<'p> {
+    pub fn result_of(&self, function: FunctionRef<'p>) -> Vec<Type<'p>> {
+        self.returned(function, Search::Local)
+    }
+
     pub(super) fn returned(&self, function: FunctionRef<'p>, search: Search) -> Vec<Type<'p>> {
         let returns = function.ir().header.returns.as_ref();
         let declared = returns.map(|returns| match &*returns.word {

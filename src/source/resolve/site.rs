@@ -4,12 +4,14 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Module;
 use super::usage::Question;
 use crate::rules::source::Library;
 use crate::source::ir::{
-    Class, Entry, Function, FunctionId, Graph, Guard, Loop, Naming, NodeId, Op, Reads, Role,
-    TOP_LEVEL,
+    Class, Entry, Function, FunctionId, Graph, Guard, Loop, Naming, NodeId, Op, Operator, Reads,
+    Role, TOP_LEVEL,
 };
 
 /// A lowered section of a file.
@@ -220,7 +222,36 @@ impl<'p> Site<'p> {
     }
 
     pub fn is_in_error_handler(self) -> bool {
-        self.guards().any(|guard| matches!(guard, Guard::Recovery))
+        self.guards().any(|guard| match guard {
+            Guard::When(condition) => self.to(condition).finds_error(),
+            guard => matches!(guard, Guard::Recovery),
+        })
+    }
+
+    /// Whether it is `err != nil`, of a call's last result.
+    fn finds_error(self) -> bool {
+        let sides = self.operands().flat_map(Self::operands).map(Self::origin);
+        match self.op() {
+            Op::Operation(Operator::And, _) => self
+                .operands()
+                .take(2)
+                .any(|it| super::with_stack(|| it.finds_error())),
+            Op::Operation(Operator::Not, _) if self.library().last_result_is_error => {
+                let Some((tested, nil)) = sides.collect_tuple() else {
+                    return false;
+                };
+                let latest = |it: &Self| match *it.op() {
+                    Op::Choice {
+                        then, otherwise, ..
+                    } => Some(it.to(then.max(otherwise)).origin()),
+                    _ => None,
+                };
+                let mut versions = std::iter::successors(Some(tested), latest);
+                matches!(nil.op(), Op::Nothing)
+                    && versions.any(|it| matches!(it.op(), Op::Result(_, 1..)))
+            }
+            _ => false,
+        }
     }
 
     /// The function that it is written in.

@@ -56,6 +56,14 @@ impl std::hash::Hash for Declared<'_> {
 }
 
 impl<'p> Type<'p> {
+    /// The class or the literal that a value is of, in one spelling.
+    pub fn identity(self) -> Option<Self> {
+        match self {
+            Self::Literal(_) => Some(self),
+            _ => self.class().map(Self::Instance),
+        }
+    }
+
     /// The class of an object.
     pub fn class(self) -> Option<ClassRef<'p>> {
         match self {

@@ -63,6 +63,8 @@ bitflags::bitflags! {
         const ANY_OBJECT = 1 << 26;
         /// A time in it is counted from another.
         const ELAPSED = 1 << 27;
+        /// It is what one of several callers passes, and another part may be from another of them.
+        const MERGED = 1 << 28;
     }
 }
 
@@ -80,6 +82,7 @@ impl Flags {
         .union(Self::RARE)
         .union(Self::FALLBACK)
         .union(Self::ANY_OBJECT)
+        .union(Self::MERGED)
         .union(Self::GUESS);
 }
 

@@ -139,7 +139,7 @@ impl<'p> Frame<'_, 'p> {
     /// asks a model may still build a history or system text, so those are followed.
     fn is_reply(&self, call: Site<'p>, targets: &[Target<'p>], demand: Demand<'p>) -> bool {
         let sends = || {
-            targets.iter().any(|target| matches!(target, Target::Function(function) if self.engine.senders.contains(function)))
+            targets.iter().any(|target| matches!(target, Target::Function(function) if self.engine.gives_reply(*function)))
         };
         let is_body = demand.path.iter().any(|step| {
             step.is_body() || matches!(step.name(), Some("choices" | "message" | "output"))

@@ -10,8 +10,8 @@ use crate::source::ir::{self, Op, Role as Purpose};
 use crate::source::library::{Before, Call, Evaluator, Key, Record, asks_for_system};
 use crate::source::resolve::{FunctionRef, Site, Write};
 use crate::source::shape::{
-    Demand, Depth, Disorder, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Step,
-    Value, Values,
+    Demand, Disorder, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Step, Value,
+    Values,
 };
 
 /// How the piece of a value that is changed lies to the piece that is asked for.

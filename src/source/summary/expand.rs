@@ -8,7 +8,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Engine;
-use crate::source::library::is_first_turn;
 use crate::source::resolve::Merging;
 use crate::source::shape::{
     Demand, Depth, Drawn, Flags, Kind, Mode, Part, Role, Trail, Unseen, Value, Values,
@@ -72,7 +71,11 @@ impl<'p> Engine<'p> {
                 }
                 kind => match merging.and(self.merging_at(kind)) {
                     Some(merging) => match self.referent(self.no_deeper_than_stored(part, way)) {
-                        Some(parts) => levels.push((parts.iter(), Some(as_outer(part)), merging)),
+                        Some(parts) => {
+                            let is_merged = self.merging_at(kind) > Merging::default();
+                            let outer = as_outer(part).flagged(Flags::MERGED.when(is_merged));
+                            levels.push((parts.iter(), Some(outer), merging))
+                        }
                         None => leaves.push(part),
                     },
                     None => leaves.extend(self.left_out(part)),
@@ -293,8 +296,9 @@ fn is_settled(part: Part) -> bool {
         }
         (Kind::Constant | Kind::Otherwise(_), _) if part.has(Flags::STORED) => true,
         (Kind::Constant, _) if part.has(Flags::OPTIONAL) => true,
-        _ if !part.has(Flags::STORED) || is_first_turn(&part) => false,
-        (_, Role::System | Role::Reply) if !is_converted => true,
+        _ if !part.has(Flags::STORED) => false,
+        (_, Role::System) if !is_converted => false,
+        (_, Role::Reply) if !is_converted => true,
         _ => part.has(Flags::CONTROL | Flags::INDIRECT),
     }
 }

@@ -34,7 +34,6 @@ impl<'p> Engine<'p> {
                 self.resolver.constructions(class).len() > 1
                     || self.resolver.is_filled_out_of_sight(class, name)
             }
-            (Mode::Text, true) => self.resolver.is_container(class),
             _ => false,
         };
         Some(
@@ -397,7 +396,11 @@ impl<'p> Engine<'p> {
         let (own, added) = match demand.mode {
             Mode::Turns => (Flags::LIST, added.with(Flags::STORED)),
             Mode::Tools | Mode::Members => (Flags::MEMBERSHIP, added),
-            _ => (Flags::empty(), added),
+            // Which key a reader asks for is not known.
+            _ => (
+                Flags::empty(),
+                added.with(Flags::ANY_OBJECT.when(is_keyed && !demand.path.is_empty())),
+            ),
         };
         let growth = kind
             .filter(|_| demand.mode.has_content() || demand.mode == Mode::Members)

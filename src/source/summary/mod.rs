@@ -26,9 +26,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use frame::Frame;
 pub(super) use repeats::Repeat;
 
-use super::ir::NodeId;
+use super::ir::{NodeId, Op};
 use super::library::Evaluator;
-use super::resolve::{Cache, Declared, FunctionRef, Resolver, Site, with_stack};
+use super::resolve::{Cache, Declared, FunctionRef, Resolver, Site, Type, with_stack};
 use super::shape::{Atom, Demand, Drawn, Flags, Kind, Part, Role, Shapes, Value, Values, distinct};
 use effects::Changes;
 use expand::Way;
@@ -107,14 +107,21 @@ pub(super) struct Engine<'p> {
     used: RefCell<FxHashSet<Site<'p>>>,
     /// The functions that lead to a model call.
     senders: FxHashSet<FunctionRef<'p>>,
+    /// The types of the literals that are whole requests.
+    bodies: FxHashSet<Type<'p>>,
     /// The sink that is being read, which does not count as used by its own request.
     pub sink: Cell<Option<Site<'p>>>,
 }
 
 impl<'p> Engine<'p> {
     /// `sinks` are the places that send a request.
-    pub fn new(resolver: Resolver<'p>, sinks: impl IntoIterator<Item = Site<'p>>) -> Self {
+    pub fn new(resolver: Resolver<'p>, sinks: Vec<Site<'p>>) -> Self {
+        let literals = sinks
+            .iter()
+            .filter(|it| matches!(it.op(), Op::Collection { .. }));
+        let bodies = literals.flat_map(|&it| resolver.types(it).to_vec());
         Self {
+            bodies: bodies.filter_map(Type::identity).collect(),
             senders: resolver.leading_to(sinks, |function| resolver.sure_calls(function)),
             shapes: Shapes::new(resolver.program.arena),
             resolver,
@@ -142,6 +149,12 @@ impl<'p> Engine<'p> {
     /// Whether a function leads to a model call.
     pub fn is_sender(&self, function: FunctionRef<'p>) -> bool {
         self.senders.contains(&function)
+    }
+
+    /// Whether a function gives what a model has answered, and not a request that is yet to be sent.
+    fn gives_reply(&self, function: FunctionRef<'p>) -> bool {
+        let is_body = |it: Type<'p>| it.identity().is_some_and(|it| self.bodies.contains(&it));
+        self.is_sender(function) && !self.resolver.result_of(function).into_iter().any(is_body)
     }
 
     pub fn is_used(&self, site: Site<'p>) -> bool {

@@ -228,6 +228,9 @@ fn matching(builder: &mut Builder, node: Node) -> NodeId {
             (Some(*arm) != last).then(|| matches(builder, subject, pattern))
         },
         |builder, arm| {
+            if builder.source_of(arm, "pattern").starts_with("Err(") {
+                builder.handle_error();
+            }
             builder.block(|builder| {
                 children_of(arm, "pattern")
                     .into_iter()

@@ -84,7 +84,7 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
             .find(|folder| root_in(folder).is_some()),
         name => Some(own.join(name))
             .filter(|inner| file_of(inner).is_some())
-            .or_else(|| crate_named(files, from, name)),
+            .or_else(|| crate_named(files, name)),
     };
     for part in parts {
         folder = folder.map(|folder| folder.join(if part == "super" { ".." } else { part }));
@@ -97,25 +97,12 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
 }
 
 /// The source folder of a crate of the workspace.
-fn crate_named(files: &Files, from: &Path, name: &str) -> Option<PathBuf> {
-    let hyphenated = name.replace('_', "-");
-    let is_named = |folder: &Path| {
-        let manifest = files.text(&folder.join("Cargo.toml")).unwrap_or_default();
-        [name, &hyphenated]
-            .iter()
-            .any(|name| manifest.contains(&format!("name = \"{name}\"")))
+fn crate_named(files: &Files, name: &str) -> Option<PathBuf> {
+    let library_name = |manifest: &str| {
+        let manifest: toml::Table = manifest.parse().ok()?;
+        let name = |table| manifest.get(table)?.get("name")?.as_str();
+        Some(name("lib").or(name("package"))?.replace('-', "_"))
     };
-    let elsewhere = files
-        .folders_named(name)
-        .chain(files.folders_named(&hyphenated))
-        .map(Path::to_owned);
-    let own = files
-        .folders_above(from)
-        .into_iter()
-        .take(3)
-        .filter(|folder| is_named(folder));
-    elsewhere
-        .chain(own)
-        .map(|folder| folder.join("src"))
-        .find(|source| files.existing(&source.join("lib.rs")).is_some())
+    let source = files.package("Cargo.toml", library_name, name)?.join("src");
+    files.existing(&source.join("lib.rs")).map(|_| source)
 }

@@ -200,12 +200,16 @@ fn in_workspace(files: &Files, module: &str) -> Vec<PathBuf> {
     else {
         return Vec::new();
     };
-    let name = package.join("/");
-    let inside = inside.join("/");
-    let folders = files.folders_named(package.last().copied().unwrap_or_default());
-    let folders =
-        folders.filter(|folder| files.json(&folder.join("package.json"))["name"] == name.as_str());
-    folders
-        .flat_map(|folder| [folder.join("src").join(&inside), folder.join(&inside)])
-        .collect()
+    let name_in = |manifest: &str| {
+        let manifest: Value = serde_json::from_str(manifest).ok()?;
+        manifest["name"].as_str().map(str::to_owned)
+    };
+    let (folder, inside) = (
+        files.package("package.json", name_in, &package.join("/")),
+        inside.join("/"),
+    );
+    let bases = folder
+        .into_iter()
+        .flat_map(|it| [it.join("src").join(&inside), it.join(&inside)]);
+    bases.collect()
 }
