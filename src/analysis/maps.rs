@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Options;
-use crate::checks::source::{Subject, reuse};
+use crate::checks::source::{Subject, reuse, side_calls};
 use crate::outcome::model_call::{Coverage, ModelCall, Rate, Segment};
 use crate::prompt::Layer;
 use crate::rules::Models;
@@ -36,10 +36,21 @@ pub(super) fn of(calls: &[Call], models: &Models, options: Options) -> Vec<Model
         .filter(|it| it.provider.is_some() || !with_provider.contains(&it.call.place.key()));
     let distinct =
         distinct.unique_by(|it| (it.call.place.key(), it.provider.map(|(name, _)| name)));
-    distinct.map(|subject| entry(subject, options)).collect()
+    let sides = options
+        .changed
+        .map(|_| side_calls(&ranked))
+        .unwrap_or_default();
+    let is_side = |it: &Subject| {
+        sides
+            .iter()
+            .any(|(side, _)| side.call.place.key() == it.call.place.key())
+    };
+    distinct
+        .map(|subject| entry(subject, options, is_side(subject)))
+        .collect()
 }
 
-fn entry(subject: &Subject, options: Options) -> ModelCall {
+fn entry(subject: &Subject, options: Options, is_side_call: bool) -> ModelCall {
     let call = subject.call;
     let mut entry = ModelCall {
         location: call.place.location(),
@@ -72,7 +83,9 @@ fn entry(subject: &Subject, options: Options) -> ModelCall {
         } else {
             Vec::new()
         };
-        entry.reuse = options.changed.map(|changed| reuse(subject, changed));
+        entry.reuse = options
+            .changed
+            .map(|changed| reuse(subject, changed, is_side_call));
     }
     entry
 }
@@ -110,7 +123,10 @@ fn coverage(call: &Call) -> Coverage {
 
 /// The parts, with each run of fixed text as one.
 fn segments(subject: &Subject) -> Vec<Segment> {
-    let (parts, first_change) = (&subject.call.parts, subject.first_change());
+    let (parts, first_change) = (
+        &subject.call.parts,
+        subject.first_change().or(subject.cut()),
+    );
     let (mut segments, mut longest) = (Vec::<Segment>::new(), 0);
     for (at, part) in parts.iter().enumerate() {
         let tokens = part

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use crate::finding::Finding;
-use crate::outcome::model_call::{ModelCall, Reuse, ReuseChange};
+use crate::outcome::model_call::{Hazard, ModelCall, Reuse, ReuseChange};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 
@@ -103,22 +103,39 @@ impl Pair<'_> {
         else {
             return Vec::new();
         };
-        let is_faster = |(rate, hazard): &&(_, Finding)| {
-            hazard
-                .layer
-                .is_some_and(|layer| *rate > old.fastest[layer as usize])
-        };
         // What could not be followed before may have changed as often.
         let was_hidden = sees_less(self.old, self.new);
         let hazards = new
             .hazards
             .iter()
             .filter(|_| !was_hidden)
-            .filter(is_faster)
+            .filter(|hazard| self.ends_reuse_sooner(old, hazard))
+            .filter_map(|hazard| hazard.finding.clone())
             // Reuse ends at the first.
-            .unique_by(|(_, hazard)| (hazard.rule, hazard.layer))
-            .map(|(_, hazard)| hazard.clone());
-        hazards.chain(self.lost_means(old, new)).collect()
+            .unique_by(|finding| (finding.rule, finding.layer));
+        let was_sorted = old.sorts_tools && old.unsorted_tools.is_none();
+        let unsorted = new
+            .unsorted_tools
+            .clone()
+            .filter(|_| was_sorted && !new.sorts_tools);
+        hazards
+            .chain(unsorted)
+            .chain(self.lost_means(old, new))
+            .collect()
+    }
+
+    /// Whether nothing that changes as often stood in its layer or an earlier one, or only behind
+    /// text that is long enough to cache.
+    fn ends_reuse_sooner(self, old: &Reuse, hazard: &Hazard) -> bool {
+        let is_as_bad = |it: &&Hazard| it.rate >= hazard.rate && it.layer <= hazard.layer;
+        old.hazards.iter().find(is_as_bad).is_none_or(|old| {
+            // Text that is only added or deleted is on one side of it alone.
+            let behind =
+                |call: &ModelCall, it: &Hazard| call.fixed_tokens.saturating_sub(it.offset);
+            let overtaken = (old.offset.saturating_sub(hazard.offset))
+                .min(behind(self.new, hazard).saturating_sub(behind(self.old, old)));
+            overtaken >= self.new.minimum
+        })
     }
 
     /// A marker, a cache key or a model that caching relied on, and that is gone.

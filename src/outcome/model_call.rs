@@ -96,15 +96,26 @@ pub(crate) struct Reuse {
     pub marks_system: bool,
     pub marks_turns: bool,
     pub has_cache_key: bool,
+    pub sorts_tools: bool,
+    /// What gives its tools an order that may vary.
+    pub unsorted_tools: Option<Finding>,
     /// How many of its parts come from code that could not be followed.
     pub unfollowed: usize,
-    /// The fastest rate of any part that stands ahead of reused content, up to each layer.
-    pub fastest: [Rate; 3],
-    /// Those of such parts that pass through a changed file.
-    pub hazards: Vec<(Rate, Finding)>,
+    /// The parts that may differ between requests, and stand ahead of reused content.
+    pub hazards: Vec<Hazard>,
     /// Where findings about the call, and about its last marker, stand.
     pub at_call: Anchor,
     pub at_marker: Anchor,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Hazard {
+    pub layer: Layer,
+    pub rate: Rate,
+    /// The fixed tokens ahead of it.
+    pub offset: u64,
+    /// Only one that passes through a changed file has this.
+    pub finding: Option<Finding>,
 }
 
 /// An expression that a finding may be put at.

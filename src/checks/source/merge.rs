@@ -122,7 +122,14 @@ fn gravest(mut sightings: Vec<Sighting>) -> Option<Finding> {
         calls().unique_by(|it| it.sink.key()),
         calls().unique_by(|it| it.place.key()),
     );
-    finding.occurrences = sinks.clone().count().min(bindings.count());
+    // One request may pass through several records that have its shape.
+    let is_sure = |call: &&Call| !call.by_shape;
+    let count = sinks
+        .clone()
+        .filter(is_sure)
+        .count()
+        .min(bindings.filter(is_sure).count());
+    finding.occurrences = count.max(1);
     if finding.occurrences > 1 {
         finding.details.push(format!(
             "It reaches {}.",

@@ -23,6 +23,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub(crate) use reuse::reuse;
+pub(crate) use side_call::side_calls;
 pub(crate) use subject::Subject;
 
 use crate::finding::Finding;

@@ -2,19 +2,17 @@
 
 use std::path::PathBuf;
 
-use itertools::Itertools;
-
 use super::subject::Exposure;
-use super::system_changed::is_ahead_of_reuse;
+use super::system_changed::{is_ahead_of_fixed_text, is_ahead_of_reuse};
 use super::{Subject, content_of};
 use crate::finding::Finding;
-use crate::outcome::model_call::{Anchor, Rate, Reuse};
+use crate::outcome::model_call::{Anchor, Hazard, Rate, Reuse};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, Content, History, Part, Place, Position, Unseen};
 
-/// `changed` are the files that differ, in order.
-pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
+/// `changed` are the files that differ, in order. A side call reads no history from the cache anyway.
+pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf], is_side_call: bool) -> Reuse {
     let (call, end) = (subject.call, subject.prefix_end());
     let is_changed = |place: &Place| {
         changed
@@ -28,14 +26,15 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
         .iter()
         .enumerate()
         .filter(|&(at, part)| is_hazard(subject, at, part))
-        .collect_vec();
-    let fastest = |layer| {
-        hazards
-            .iter()
-            .filter(|(_, part)| part.layer <= layer)
-            .map(|(_, part)| part.rate)
-            .max()
-    };
+        .filter(|&(at, _)| !is_side_call || is_ahead_of_fixed_text(subject, at))
+        .map(|(at, part)| Hazard {
+            layer: part.layer,
+            rate: part.rate,
+            offset: subject.tokens_before(at),
+            finding: is_touched(part)
+                .then(|| finding(subject, at, part))
+                .flatten(),
+        });
     let is_unfollowed = |part: &&Part| match part.content {
         Content::Unseen(Unseen::Call | Unseen::Syntax) => true,
         // It may stand for any block, with its marker.
@@ -61,14 +60,29 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf]) -> Reuse {
         }),
         marks_turns: subject.marks_turns(),
         has_cache_key: call.has_cache_key,
+        sorts_tools: call.sorts_tools,
+        unsorted_tools: unsorted_tools(subject),
         unfollowed: call.parts.iter().filter(is_unfollowed).count(),
-        fastest: Layer::ALL.map(|layer| fastest(layer).unwrap_or(Rate::Never)),
-        hazards: (hazards.iter().filter(|(_, part)| is_touched(part)))
-            .filter_map(|&(at, part)| Some((part.rate, hazard(subject, at, part)?)))
-            .collect(),
+        hazards: hazards.collect(),
         at_call: anchor(&call.sink),
         at_marker: anchor(last_marker),
     }
+}
+
+fn unsorted_tools(subject: &Subject) -> Option<Finding> {
+    let is_order = |part: &&Part| matches!(part.cause(), Some(Cause::Order { of_tools: true, .. }));
+    let order = subject.call.parts.iter().find(is_order)?;
+    Some(Finding {
+        severity: Severity::Warning,
+        layer: Some(Layer::Tools),
+        label: "their order comes from here".to_owned(),
+        stake: subject.stake_from(0),
+        ..subject.finding_at(
+            Rule::ToolOrderChanged,
+            order,
+            "the tools are no longer sorted",
+        )
+    })
 }
 
 fn anchor(place: &Place) -> Anchor {
@@ -90,7 +104,7 @@ fn is_hazard(subject: &Subject, at: usize, part: &Part) -> bool {
         && is_ahead_of_reuse(subject, at)
 }
 
-fn hazard(subject: &Subject, at: usize, part: &Part) -> Option<Finding> {
+fn finding(subject: &Subject, at: usize, part: &Part) -> Option<Finding> {
     let rule = match (part.cause()?, part.layer) {
         (Cause::Clock, _) => Rule::ClockInPrefix,
         (Cause::Random, _) => Rule::RandomInPrefix,

@@ -241,19 +241,23 @@ impl<'a> Subject<'a> {
 
     /// The first part that differs from one request to the next, ahead of the turns.
     pub fn first_change(&self) -> Option<usize> {
-        let changes = |part: &Part| {
-            part.rate == Rate::Request && matches!(part.doubt, None | Some(Doubt::Sample))
-        };
         self.call.parts[..self.prefix_end()]
             .iter()
-            .position(changes)
+            .position(surely_changes)
+    }
+
+    /// Where old turns are changed for each request, so that no history is read from the cache.
+    pub fn cut(&self) -> Option<usize> {
+        let is_cut =
+            |part: &Part| matches!(part.cause(), Some(Cause::Cut { .. })) && surely_changes(part);
+        self.call.parts.iter().position(is_cut)
     }
 
     /// The fixed tokens that a request can read from the one before, if nothing ahead of `end` changes.
     pub fn reused_up_to(&self, end: usize) -> u64 {
         let has_markers = self.call.markers().next().is_some();
         let covered = match self.needs_markers() || has_markers && self.provider.is_none() {
-            true if end >= self.prefix_end() && self.marks_turns() => end,
+            true if end >= self.prefix_end() && self.marks_turns() && self.cut().is_none() => end,
             true => self
                 .call
                 .markers()
@@ -442,6 +446,10 @@ impl<'a> Subject<'a> {
         finding.steps = finding.related.len();
         finding
     }
+}
+
+fn surely_changes(part: &Part) -> bool {
+    part.rate == Rate::Request && matches!(part.doubt, None | Some(Doubt::Sample))
 }
 
 pub(super) fn related(place: &Place, message: String) -> Related {

@@ -47,7 +47,7 @@ pub(super) fn is_ahead_of_reuse(subject: &Subject, at: usize) -> bool {
 }
 
 /// Whether fixed text that is long or marked follows the part at `at`. Other conversations could reuse that.
-fn is_ahead_of_fixed_text(subject: &Subject, at: usize) -> bool {
+pub(super) fn is_ahead_of_fixed_text(subject: &Subject, at: usize) -> bool {
     let (call, end) = (subject.call, subject.prefix_end());
     let covers_text = |marker| (at..=end).contains(&marker) && subject.has_fixed_text(at..marker);
     call.markers().any(|(marker, ..)| covers_text(marker))

@@ -242,6 +242,8 @@ pub(super) struct Type {
 impl Type {
     /// The word of a type that is any one of its arguments.
     pub const UNION: &str = "|";
+    /// The word of the type that the enum variant at its path holds.
+    pub const PAYLOAD: &str = "()";
 
     pub fn is_union(&self) -> bool {
         *self.word == *Self::UNION
@@ -329,6 +331,8 @@ pub(super) struct Class {
     pub required: Vec<Name>,
     pub is_interface: bool,
     pub is_enum: bool,
+    /// The variants of an enum that hold one value, and its type.
+    pub payloads: Vec<(Name, Type)>,
     pub alias_of: Option<Type>,
 }
 

@@ -84,6 +84,7 @@ pub(in crate::source) fn asks_for_system(test: Site) -> bool {
     match test.op() {
         Op::Operation(Operator::Equal, _) => test.operands().any(names_it),
         Op::Operation(Operator::And, _) => test.operands().any(asks_for_system),
+        Op::Operation(Operator::Nested, _) => test.operands().take(1).any(asks_for_system),
         _ => false,
     }
 }

@@ -191,7 +191,9 @@ impl<'p> Grading<'_, '_, 'p> {
                     || part.has(Flags::CONTROL | Flags::ELEMENT)
                         && !part.has(Flags::MEMBERSHIP)
                     || part.has(Flags::MERGED)
-                    || self.has_lasting_history && !self.grows_in_loop_at(site)) =>
+                    || self.has_lasting_history
+                        && !(is_in_loop()
+                            && (self.is_index(site) || self.grows_in_loop_at(site)))) =>
             {
                 Some(Rate::Maybe)
             }

@@ -106,6 +106,8 @@ pub(crate) struct Call {
     /// Which of those are markers.
     pub(super) marked: Vec<usize>,
     pub has_cache_key: bool,
+    /// Its tools come in an order that varies, and are then sorted.
+    pub sorts_tools: bool,
     /// What varies in its cache key.
     pub key_causes: Vec<Part>,
     /// Some code on its way removes markers.

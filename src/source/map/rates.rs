@@ -179,6 +179,10 @@ impl<'e, 'p> Grader<'e, 'p> {
                 .positions(|part| matches!(part.content, Content::Marker(_)))
                 .collect(),
             parts,
+            sorts_tools: leaves
+                .tools
+                .iter()
+                .any(|it| matches!(it.kind(), Kind::Order(_)) && it.has(Flags::SORTED)),
             has_cache_key: !leaves.cache_key.is_empty(),
             key_causes: key_causes
                 .filter(|part| matches!(part.cause(), Some(Cause::Clock | Cause::Random)))

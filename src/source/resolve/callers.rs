@@ -68,6 +68,18 @@ impl<'p> Resolver<'p> {
             .collect()
     }
 
+    /// Whether it is only called by the function that it is written in, and in no loop.
+    pub fn is_local_helper(&self, closure: FunctionRef<'p>) -> bool {
+        let uses = self.uses(closure);
+        let is_plain = |call: Site<'p>| {
+            call.function() == closure.site().function() && call.loops().next().is_none()
+        };
+        closure.is_closure()
+            && uses.references.is_empty()
+            && !uses.callers.is_empty()
+            && uses.callers.iter().all(|it| is_plain(it.call))
+    }
+
     /// Whether nothing calls it, hands it on or registers it.
     pub fn is_unused(&self, function: FunctionRef<'p>) -> bool {
         let uses = self.uses(function);

@@ -16,6 +16,9 @@ use super::{Module, Section, Unit};
 use crate::source::ir::{Matching, Moved, Naming, Reads, Searches};
 use crate::source::shift::Shift;
 
+/// A word, how it is used, where, and the text that matters there.
+type Use<'m> = (&'m str, Option<usize>, Option<Option<Section>>, &'m str);
+
 /// Questions about the text of a file.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(in crate::source) struct Asked {
@@ -141,12 +144,12 @@ impl<'a> Comparison<'a> {
         asked.map(renumber).collect()
     }
 
-    /// Each word that was asked about, with how it is used, where, and the text that matters there.
+    /// The uses of each word that was asked about.
     fn uses<'m>(
         &self,
         module: &'m Module,
         renumber: impl Fn(Section) -> Option<Section>,
-    ) -> BTreeSet<(&'m str, Option<usize>, Option<Option<Section>>, &'m str)> {
+    ) -> BTreeSet<Use<'m>> {
         let (text, mut uses) = (&**module.text(), BTreeSet::new());
         for span in words(text) {
             let (word, after) = (&text[span.clone()], &text[span.end..]);

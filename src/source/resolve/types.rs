@@ -339,6 +339,9 @@ impl<'p> Resolver<'p> {
                     .flat_map(|it| self.declared(unit, it))
                     .collect()
             }
+            _ if *declared.word == *ir::Type::PAYLOAD => {
+                self.payload(unit.at(declared.path)).unwrap_or_default()
+            }
             Some(Container::Wrapper) => declared
                 .arguments
                 .first()
@@ -380,6 +383,18 @@ impl<'p> Resolver<'p> {
                 },
             },
         }
+    }
+
+    /// The types of what the enum variant named here holds.
+    fn payload(&self, variant: Site<'p>) -> Option<Vec<Type<'p>>> {
+        let Op::Field(owner, name) = variant.op() else {
+            return None;
+        };
+        let [Type::Class(class)] = self.types_of(variant.to(*owner), Search::Local)[..] else {
+            return None;
+        };
+        let (_, held) = class.ir().payloads.iter().find(|(it, _)| it == name)?;
+        Some(self.declared(class.unit, held))
     }
 
     /// Aliases may be defined by each other, so they go through the cache.

@@ -403,7 +403,10 @@ impl<'p> Frame<'_, 'p> {
                     .then(library.order_of(over, demand))
                     .then(added)
             }
-            None if races || closure.consumer().is_some() && !demand.is_turns() => {
+            None if races
+                || closure.consumer().is_some() && !demand.is_turns()
+                || self.resolver().is_local_helper(closure) =>
+            {
                 old.then(race).then(added.with(Flags::OPTIONAL))
             }
             None => {

@@ -8,7 +8,7 @@ use crate::source::library::{
 };
 use crate::source::resolve::{Site, with_stack};
 use crate::source::shape::{
-    Demand, Drawn, Flags, Hop, Kind, Mode, Part, Role, Value, Values, align,
+    Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values, align,
 };
 
 impl<'p> Frame<'_, 'p> {
@@ -79,6 +79,7 @@ impl<'p> Frame<'_, 'p> {
         } else {
             first
         };
+        let first = self.placed_on_system(first, condition, &second);
         let has_items =
             [&first, &second].map(|side| side.iter().any(|part| part.has(Flags::ELEMENT)));
         let sides = align(
@@ -130,6 +131,35 @@ impl<'p> Frame<'_, 'p> {
                 Flags::CHOSEN
             },
         )
+    }
+
+    /// A marker that only the system message gets is on the first item of its list.
+    fn placed_on_system(
+        &self,
+        value: Value<'p>,
+        condition: Site<'p>,
+        other: &Value<'p>,
+    ) -> Value<'p> {
+        let is_own = |part: &Part<'p>| {
+            let position = match (part.kind(), part.kind().demand().map(|it| it.mode)) {
+                (Kind::Marker(Marker { position, .. }), _)
+                | (_, Some(Mode::Marker(_, position))) => position,
+                _ => return false,
+            };
+            position == Position::Here && part.role != Role::System && !other.contains(part)
+        };
+        if !value.iter().any(is_own) || !asks_for_system(condition) {
+            return value;
+        }
+        let first = |marker| Marker {
+            position: Position::First,
+            ..marker
+        };
+        let placed = |part| match is_own(&part) {
+            true => self.library().edit_markers(self.settle(vec![part]), first),
+            false => vec![part],
+        };
+        value.into_iter().flat_map(placed).collect()
     }
 
     pub(super) fn causes_of_choice(&self, condition: Site<'p>, demand: Demand<'p>) -> Value<'p> {

@@ -57,10 +57,14 @@ fn parameter(builder: &mut Builder, node: Node) {
 
 pub(super) fn named_type(builder: &mut Builder, node: Node) {
     let name = builder.name(builder.source_of(node, "name"));
-    let members = children_of(node, "body")
+    let (members, variants): (Vec<Node>, _) = children_of(node, "body")
         .into_iter()
-        .filter(|member| member.kind() == "field_declaration");
-    let fields = members.map(|member| builder.typed_member(member, annotation));
+        .partition(|member| member.kind() == "field_declaration");
+    let payloads = variants.into_iter().filter_map(|it| payload(builder, it));
+    let payloads = payloads.collect();
+    let fields = members
+        .into_iter()
+        .map(|member| builder.typed_member(member, annotation));
     let (fields, is_interface) = (fields.collect(), node.kind() == "trait_item");
     if let Some(body) = node.child_by_field_name("body").filter(|_| is_interface) {
         statements(builder, body, Some(&name));
@@ -72,8 +76,30 @@ pub(super) fn named_type(builder: &mut Builder, node: Node) {
         is_interface,
         alias_of,
         is_enum: node.kind() == "enum_item",
+        payloads,
         ..Class::default()
     });
+}
+
+fn payload(builder: &mut Builder, variant: Node) -> Option<(Name, Type)> {
+    match (variant.kind(), &children_of(variant, "body")[..]) {
+        ("enum_variant", &[held]) => {
+            let held = declared(builder, held, 0)?;
+            Some((builder.name(builder.source_of(variant, "name")), held))
+        }
+        _ => None,
+    }
+}
+
+/// The value as the pattern `Enum::Variant(held)` binds it.
+pub(super) fn held_by(builder: &mut Builder, pattern: Node, value: NodeId) -> NodeId {
+    let variant = pattern.child_by_field_name("type");
+    let variant = variant.filter(|it| it.kind() == "scoped_identifier");
+    let held = variant.map(|variant| Type {
+        path: expression(builder, variant),
+        ..builder.built_in_type(Type::PAYLOAD, Vec::new())
+    });
+    builder.typed(value, held)
 }
 
 pub(super) fn implementation(builder: &mut Builder, node: Node) {

@@ -121,10 +121,13 @@ fn bind(builder: &mut Builder, pattern: Node, value: NodeId) {
                 let unknown = builder.add(Op::Unknown);
                 parts.for_each(|part| bind(builder, part, unknown));
             }
-            "tuple_struct_pattern" => parts.for_each(|part| match part.kind() {
-                "identifier" => builder.declare_reference(builder.source(part), value),
-                _ => bind(builder, part, value),
-            }),
+            "tuple_struct_pattern" => {
+                let value = definitions::held_by(builder, pattern, value);
+                parts.for_each(|part| match part.kind() {
+                    "identifier" => builder.declare_reference(builder.source(part), value),
+                    _ => bind(builder, part, value),
+                });
+            }
             "scoped_identifier" => {}
             _ => parts.for_each(|part| bind(builder, part, value)),
         }
