@@ -39,7 +39,7 @@ EDITS: dict[str, editor.Edit] = {
     "a statement added": lambda code, number: RESULT.sub(
         rf"\1print({number}, \2)\n\g<0>", code, count=1
     ),
-    "a comment added": lambda code, number: RESULT.sub(rf"\1# Case {number}.\n\g<0>", code, count=1),
+    "a comment added": lambda code, number: RESULT.sub(rf"\1# No. {number}\n\g<0>", code, count=1),
     "a constant added": lambda code, number: f"{code}\nLIMIT_{number} = {number}\n",
     "a function added": lambda code, number: f"{code}\ndef twice_{number}(n):\n    return 2 * n\n",
 }

@@ -154,3 +154,43 @@ fn touches(call: &Call, files: &[InputFile]) -> bool {
             .is_ok()
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+    use crate::input::WorkTree;
+
+    #[test]
+    fn a_panic_in_one_file_fails_the_run_by_name_and_spares_the_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = ["broken.py", "sound.py"].map(|name| folder.path().join(name));
+        for path in &paths {
+            let call =
+                "client.responses.create(model='gpt-5', instructions='Be brief.', input=asked)";
+            std::fs::write(path, call).unwrap();
+        }
+        let project = Project::select(&WorkTree, &paths, &Config::default(), is_source).unwrap();
+        let parsed = Parsed::default();
+        let (modules, _) = reading::read(&project, &project.files, Some(&parsed), &[]);
+        assert_eq!(
+            modules[0].contained(|| panic!("a fault in a parser")),
+            None::<()>
+        );
+
+        let sharing = Sharing {
+            parsed: &parsed,
+            changed: &[],
+            footprints: None,
+        };
+        let found = survey(
+            &project,
+            &project.files,
+            &Declarations::default(),
+            Some(sharing),
+        );
+        let skipped = found.skipped.iter().map(|it| (&it.path, it.fatal));
+        assert_eq!(skipped.collect_vec(), [(&paths[0], true)]);
+        assert!(found.calls.iter().any(|it| it.place.path() == paths[1]));
+    }
+}

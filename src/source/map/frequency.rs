@@ -44,10 +44,13 @@ impl Ancestors<'_> {
     }
 }
 
+/// The calls of each function, once they have been looked up.
+type CallGraph<'p> = IndexMap<FunctionRef<'p>, Option<Rc<[Edge<'p>]>>, FxBuildHasher>;
+
 pub(super) struct Frequencies<'e, 'p> {
     engine: &'e Engine<'p>,
     /// Numbers the functions, since each model call of a large program has most of them above it.
-    graph: RefCell<IndexMap<FunctionRef<'p>, Option<Rc<[Edge<'p>]>>, FxBuildHasher>>,
+    graph: RefCell<CallGraph<'p>>,
     ancestors: Cache<Site<'p>, Rc<Ancestors<'p>>>,
     runs_once: Cache<FunctionRef<'p>, bool>,
     writes: Cache<(Site<'p>, Site<'p>, bool), Rate>,

@@ -209,9 +209,10 @@ impl<'p> Reader<'_, '_, 'p> {
             .entries
             .into_iter()
             .filter(|(key, _)| *key == Key::Position);
+        let is_system = self.row.sink.system.iter().any(|path| path == "0");
         let is_object = |(at, (_, site)): &(usize, (Key, Site))| {
             matches!(site.origin().op(), Op::Collection { .. })
-                || *at == 0 && site.library().bare_keys
+                || *at == 0 && site.library().bare_keys && !is_system
         };
         positional
             .enumerate()

@@ -100,7 +100,7 @@ impl Module {
     }
 
     /// A panic over a file loses only what was being worked out.
-    fn contained<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+    pub fn contained<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let result = catch_unwind(AssertUnwindSafe(work)).ok();
         self.has_panicked
             .fetch_or(result.is_none(), Ordering::Relaxed);

@@ -109,3 +109,52 @@ fn a_merge_is_not_blocked_by_what_its_other_parent_has() {
     scratch.write("second.py", agent(super::CLOCK)).stage();
     assert_eq!(scratch.faults(&["--staged"]), ["second.py:8"]);
 }
+
+#[test]
+fn an_input_that_moves_ahead_of_the_policy_blocks() {
+    let with = |text: &str| {
+        desk().replace(
+            "[{\"type\": \"text\", \"text\": POLICY",
+            &format!("[{{\"type\": \"text\", \"text\": {text}"),
+        )
+    };
+    let (behind, ahead) = (
+        with(r#"POLICY + f"You serve {customer}." + "Be brief.""#),
+        with(r#"f"You serve {customer}." + POLICY + "Be brief.""#),
+    );
+    assert_eq!(blocked_by(&behind, &ahead), ["system-changed"]);
+    let shorter = behind.replace("Boats over twelve metres moor", "Boats moor");
+    assert_eq!(blocked_by(&behind, &shorter), NOTHING);
+}
+
+#[test]
+fn tools_that_are_no_longer_sorted_block() {
+    let sorted = "def answer(client, servers, turns):\n    \
+                  tools = [tool for server in servers for tool in server.list_tools()]\n    \
+                  tools.sort(key=lambda tool: tool['name'])\n    \
+                  client.chat.completions.create(model='gpt-5', messages=turns, tools=tools)\n";
+    let unsorted = sorted.replace("tools.sort(key=lambda tool: tool['name'])", "pass");
+    assert_eq!(blocked_by(sorted, &unsorted), ["tool-order-changed"]);
+}
+
+#[test]
+fn an_input_in_a_side_call_does_not_block() {
+    let agent = r#"TOOLS = [{"type": "function", "function": {"name": "moor", "description": "Moors."}}]
+class Agent:
+    def __init__(self, client):
+        self.client, self.turns = client, []
+    def answer(self, question):
+        self.turns.append({"role": "user", "content": question})
+        self.client.chat.completions.create(model="gpt-5", tools=TOOLS, messages=self.turns)
+    def summarize(self, focus):
+        system = {"role": "system", "content": "Summarize."}
+        self.client.chat.completions.create(model="gpt-5", messages=[system, *self.turns])
+"#;
+    let focused = agent.replace(r#""Summarize.""#, r#"f"Summarize {focus}.""#);
+    assert_eq!(blocked_by(agent, &focused), NOTHING);
+    let alone = |code: &str| code.replace("tools=TOOLS, ", "");
+    assert_eq!(
+        blocked_by(&alone(agent), &alone(&focused)),
+        ["system-changed"]
+    );
+}
