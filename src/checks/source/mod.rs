@@ -73,6 +73,7 @@ pub(crate) fn check(survey: &Survey, models: &Models) -> Vec<Finding> {
                 part.doubt,
                 call.by_shape,
                 call.is_doubtful,
+                is_behind_clock(subject, at),
             );
             let is_first = written.insert(key);
             let finding = (is_first && exposure != Exposure::Tail)
@@ -133,9 +134,12 @@ fn judge(subject: &Subject, at: usize, part: &Part) -> Option<Verdict> {
 
 fn report(subject: &Subject, at: usize, verdict: Verdict, exposure: Exposure) -> Finding {
     let part = &subject.call.parts[at];
+    let is_masked = matches!(verdict.rule, Rule::HistoryRewritten | Rule::SystemChanged)
+        && is_behind_clock(subject, at);
     let doubts = [
         part.doubt.map(explain),
         (subject.call.is_doubtful && part.doubt.is_none()).then_some(explain(Doubt::Guess)),
+        is_masked.then_some("A part ahead of it already changes in each request."),
         (exposure == Exposure::MayLoseHistory).then_some(
             "It follows the last system breakpoint, so it costs only if the history is cached too.",
         ),
@@ -169,6 +173,17 @@ fn report(subject: &Subject, at: usize, verdict: Verdict, exposure: Exposure) ->
     }
 }
 
+/// Whether a clock or a random value, which is a finding of its own, has ended reuse ahead of a part.
+fn is_behind_clock(subject: &Subject, at: usize) -> bool {
+    let first = subject.first_change().filter(|&first| first < at);
+    first.is_some_and(|first| {
+        matches!(
+            subject.call.parts[first].cause(),
+            Some(Cause::Clock | Cause::Random)
+        )
+    })
+}
+
 fn explain(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::Guess => "Part of this path is a guess.",
@@ -183,6 +198,9 @@ fn explain(doubt: Doubt) -> &'static str {
         Doubt::Quoted => "It is in a turn that is quoted, which differs in each request anyway.",
         Doubt::Sample => "It is in sample code.",
         Doubt::Rare => "It may happen only now and then.",
+        Doubt::Compaction => {
+            "It comes with a model call of its own, so it is likely a rare compaction."
+        }
         Doubt::SideCall => "Another call sends this history whole, so this one may only quote it.",
         Doubt::AmongLive => "It is one field of records that differ anyway.",
     }

@@ -39,6 +39,7 @@ pub(super) struct Graph {
     nodes: Vec<Node>,
     pub functions: Vec<Function>,
     pub classes: Vec<Class>,
+    namings: reads::Namings,
     pub loops: Vec<Loop>,
     guards: Vec<(Guard, Option<usize>)>,
     /// Some of its syntax could not be parsed.

@@ -5,9 +5,12 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 
+use itertools::Itertools;
 use strum::VariantArray;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Bindings, FunctionId, Graph, Name, Node, NodeId, Op, Step, TOP_LEVEL};
 
@@ -43,6 +46,10 @@ pub(in crate::source) enum Naming {
     /// As the member that it imports.
     Imports,
 }
+
+/// For each `Naming`, the hash of every word with a node that names it, in order.
+#[derive(Debug, Default)]
+pub(super) struct Namings([OnceLock<Box<[(u64, NodeId)]>>; Naming::VARIANTS.len()]);
 
 thread_local!(static UNNOTED: Cell<*const Graph> = const { Cell::new(std::ptr::null()) });
 
@@ -108,12 +115,15 @@ impl Graph {
 
     /// The nodes that name `word`. Whoever asks has to note the question.
     pub fn naming(&self, naming: Naming, word: &str) -> Vec<NodeId> {
-        let mut found = Vec::new();
-        self.each_naming(naming, |name, id| {
-            found.extend((name == word).then_some(id))
+        let index = self.namings.0[naming as usize].get_or_init(|| {
+            let mut all = Vec::new();
+            self.each_naming(naming, |name, id| all.push((xxh3_64(name.as_bytes()), id)));
+            all.into_iter().sorted_unstable().dedup().collect()
         });
-        found.dedup();
-        found
+        let hash = xxh3_64(word.as_bytes());
+        let from = &index[index.partition_point(|(it, _)| *it < hash)..];
+        let found = from.iter().take_while(|(it, _)| *it == hash);
+        found.map(|&(_, id)| id).collect()
     }
 
     pub(super) fn each_naming<'g>(

@@ -236,7 +236,7 @@ impl Builder<'_> {
                         return None;
                     };
                     let step = match (self.library.method(method)?, arguments.first()) {
-                        (Behaviour::Same, _) => None,
+                        (Behaviour::Same | Behaviour::Produce, _) => None,
                         (Behaviour::First, _) => Some(Step::First),
                         (Behaviour::Final | Behaviour::Item, _) => Some(Step::Last),
                         (Behaviour::Get, Some(key)) => Some(match &self.graph[key.value].op {

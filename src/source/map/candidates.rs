@@ -1,5 +1,7 @@
 //! Tells by their words alone which sections of a file may hold a sink.
 
+use std::ops::Range;
+
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use indexmap::IndexSet;
@@ -9,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::sinks::{Finder, Row, system_makers};
 use crate::rules::source::{API, CallPattern, Library, same_key, words_of};
 use crate::source::lang::is_word;
-use crate::source::resolve::{Module, Section};
+use crate::source::resolve::{Module, Section, alias_in};
 
 pub(super) struct Words {
     /// The words that a sink needs, in lower case and without underscores.
@@ -118,7 +120,14 @@ impl<'p> Finder<'p> {
         {
             let (before, after) = (&text[..found.start()], &text[found.end()..]);
             let word = meanings[found.pattern().as_usize()];
-            let usage = usage(before, after, module.library);
+            let usage = usage_at(text, found.range(), module.library);
+            let alias = alias_in(after);
+            if !alias.is_empty() && !before.ends_with(is_word) {
+                let called = |at: usize| usage_at(text, at..at + alias.len(), module.library);
+                let calls = memchr::memmem::find_iter(text.as_bytes(), alias);
+                let calls = calls.map(|at| (at, word, called(at), false));
+                uses.extend(calls.filter(|(_, _, usage, _)| usage.called));
+            }
             let is_system = match &*self.words.plain[word] {
                 "role" => usage.key && names_system(&after[..after.floor_char_boundary(64)]),
                 "system" => {
@@ -206,7 +215,8 @@ impl<'p> Finder<'p> {
     }
 }
 
-fn usage(before: &str, after: &str, library: &Library) -> Uses {
+fn usage_at(text: &str, word: Range<usize>, library: &Library) -> Uses {
+    let (before, after) = (&text[..word.start], &text[word.end..]);
     let is_decorator = || {
         after.starts_with(['\r', '\n'])
             && before

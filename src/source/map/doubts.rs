@@ -5,7 +5,7 @@ use super::layout::leaf;
 use super::rates::Grading;
 use super::sinks::Form;
 use crate::prompt::Layer;
-use crate::source::resolve::Site;
+use crate::source::resolve::{FunctionRef, Site};
 use crate::source::shape::{Drawn, Flags, Hop, Kind, Part, Role};
 
 impl<'p> Grading<'_, '_, 'p> {
@@ -41,14 +41,36 @@ impl<'p> Grading<'_, '_, 'p> {
                 let is_seldom_run = part.drawn == Drawn::WhenKept && self.when(part) == Rate::Maybe;
                 match !cut.recurs || part.has(Flags::RARE) || is_seldom_run {
                     true => Some(Doubt::Rare),
+                    false if self.is_compaction(part.atom.site) => Some(Doubt::Compaction),
                     false => self.is_side_call.then_some(Doubt::SideCall),
                 }
             }
             _ if matches!(cause, Cause::Clock | Cause::Random) => {
                 self.doubt_of_draw(layer, part, rate)
             }
+            // Objects of one class share their fields here, and need not in the program.
+            _ if layer == Layer::System
+                && rate == Rate::Request
+                && part.drawn == Drawn::WhenKept
+                && part.has(Flags::ANY_OBJECT | Flags::MERGED) =>
+            {
+                Some(Doubt::Data)
+            }
             _ => None,
         }
+    }
+
+    /// Whether a cut comes with a model call of its own, as one that puts a summary in place of old turns does.
+    fn is_compaction(&self, cut: Site<'p>) -> bool {
+        let (engine, request) = (self.grader.engine, &self.layout.request);
+        let sends_another = |function: FunctionRef<'p>| {
+            engine.is_sender(function)
+                && !function.outwards().any(|it| request.wrappers.contains(&it))
+                && !self.grader.frequencies.leads_to(function, request.site)
+        };
+        let callers = || engine.resolver.callers(cut.function());
+        sends_another(cut.function())
+            || !callers().is_empty() && callers().iter().all(|it| sends_another(it.call.function()))
     }
 
     /// Whether the request is only a list with a system message, in a function that nothing calls.

@@ -326,6 +326,8 @@ pub(crate) enum Doubt {
     Quoted,
     Rare,
     SideCall,
+    /// The code that cuts the history calls a model too.
+    Compaction,
     /// It is one field of records that differ anyway.
     AmongLive,
 }

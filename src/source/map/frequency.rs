@@ -1,15 +1,16 @@
 //! How often a piece of code runs, relative to a model call.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::facts::Rate;
 use crate::source::ir::Role;
 use crate::source::library::is_once_guarded;
-use crate::source::resolve::{Cache, FunctionRef, Site};
+use crate::source::resolve::{Cache, FunctionRef, Merging, Site};
 use crate::source::summary::{Engine, Repeat};
 
 /// A call, with the number of the function that it stands in.
@@ -99,8 +100,13 @@ impl<'e, 'p> Frequencies<'e, 'p> {
     fn ancestors(&self, call: Site<'p>) -> Rc<Ancestors<'p>> {
         self.ancestors.get(call, || {
             let mut found = Ancestors::default();
-            let mut pending = vec![(Rc::<[_]>::from([self.edge(call)]), Standing::Leads)];
-            while let Some((ways, below)) = pending.pop() {
+            let mut least = FxHashMap::<usize, Merging>::default();
+            let first = Rc::<[_]>::from([self.edge(call)]);
+            let mut pending = VecDeque::from([(first, Standing::Leads, Merging::default())]);
+            while let Some((ways, below, merging)) = pending.pop_front() {
+                let Some(merging) = merging.and(Merging::of(ways.len())) else {
+                    continue;
+                };
                 for Edge { from, repeats, .. } in ways.iter() {
                     found.loops.extend(repeats.iter().map(|&it| (*from, it)));
                     let standing = if repeats.is_empty() {
@@ -108,12 +114,14 @@ impl<'e, 'p> Frequencies<'e, 'p> {
                     } else {
                         Standing::AboveLoop
                     };
-                    if standing > found.standing(*from) {
+                    let least = least.entry(*from).or_insert(merging);
+                    if standing > found.standing(*from) || merging < *least {
+                        *least = merging.min(*least);
                         found
                             .standings
                             .resize(found.standings.len().max(from + 1), Standing::Apart);
-                        found.standings[*from] = standing;
-                        pending.push((self.ways_into(*from), standing));
+                        found.standings[*from] = standing.max(found.standings[*from]);
+                        pending.push_back((self.ways_into(*from), standing, merging));
                     }
                 }
             }
@@ -147,6 +155,10 @@ impl<'e, 'p> Frequencies<'e, 'p> {
         self.ancestors(call).standing(self.number(function))
     }
 
+    pub fn leads_to(&self, function: FunctionRef<'p>, call: Site<'p>) -> bool {
+        self.standing(function, call) > Standing::Apart
+    }
+
     /// Whether a loop around `site` also sends the request at `call`.
     pub fn shares_loop(&self, site: Site<'p>, call: Site<'p>) -> bool {
         let (own, ancestors) = (self.edge(site), self.ancestors(call));
@@ -164,8 +176,11 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             let is_with_object = |function: FunctionRef| {
                 matches!(function.role(), Role::Constructor | Role::Initializer)
             };
-            let (mut pending, mut seen, mut rate) = (vec![write], FxHashSet::default(), None);
-            while let Some(site) = pending.pop().filter(|_| rate != Some(Rate::Request)) {
+            let mut pending = VecDeque::from([(write, Merging::default())]);
+            let (mut seen, mut rate) = (FxHashSet::default(), None);
+            while let Some((site, merging)) =
+                pending.pop_front().filter(|_| rate != Some(Rate::Request))
+            {
                 let function = site.function();
                 let (number, standing) = (self.number(function), || self.standing(function, call));
                 let is_construction = site == write && site.named().is_some();
@@ -176,13 +191,16 @@ impl<'e, 'p> Frequencies<'e, 'p> {
                         self.beside(site, call, has_lasting_history)
                     }
                     _ if !seen.insert(number) => continue,
-                    _ => match self.ways_into(number) {
-                        ways if ways.is_empty() => Rate::Maybe,
-                        ways => {
-                            pending.extend(ways.iter().map(|way| way.site));
-                            continue;
+                    _ => {
+                        let ways = self.ways_into(number);
+                        match merging.and(Merging::of(ways.len())) {
+                            Some(merging) if !ways.is_empty() => {
+                                pending.extend(ways.iter().map(|way| (way.site, merging)));
+                                continue;
+                            }
+                            _ => Rate::Maybe,
                         }
-                    },
+                    }
                 };
                 rate = rate.max(Some(found));
             }

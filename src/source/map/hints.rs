@@ -12,6 +12,7 @@ use crate::rules::source::Words;
 struct Hints {
     bystanders: Words,
     sample_folders: Words,
+    sample_files: Words,
 }
 
 static HINTS: LazyLock<Hints> = LazyLock::new(|| crate::rules::load("hints.toml"));
@@ -23,8 +24,8 @@ pub(super) fn is_bystander(name: &str) -> bool {
 
 pub(super) fn is_sample(path: &Path) -> bool {
     let folders = path.parent().into_iter().flatten();
-    path.is_relative()
-        && folders
-            .filter_map(|name| name.to_str())
-            .any(|name| HINTS.sample_folders.has(name))
+    let mut folders = folders.filter_map(|name| name.to_str());
+    let stem = path.file_stem().and_then(|name| name.to_str());
+    path.is_relative() && folders.any(|name| HINTS.sample_folders.has(name))
+        || stem.is_some_and(|stem| HINTS.sample_files.within(stem))
 }

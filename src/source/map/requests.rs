@@ -28,6 +28,8 @@ pub(super) struct Request<'p> {
     pub merging: Merging,
     /// The functions that it has just risen from, which are those that `site` calls.
     from: Vec<FunctionRef<'p>>,
+    /// Every function that it has risen from.
+    pub wrappers: Vec<FunctionRef<'p>>,
     /// A wrapper was matched by its name alone.
     pub is_guess: bool,
 }
@@ -78,6 +80,8 @@ impl<'p> Request<'p> {
             .unique()
             .collect();
         self.from.extend(&other.from);
+        let wrappers = self.wrappers.iter().chain(&other.wrappers);
+        self.wrappers = wrappers.copied().unique().collect();
         self.is_guess &= other.is_guess;
         self.merging = self.merging.min(other.merging);
     }
@@ -143,6 +147,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         is_guess: false,
         merging: Merging::default(),
         from: Vec::new(),
+        wrappers: Vec::new(),
     };
     if wrappers(&first).next().is_none() {
         return vec![first];
@@ -188,6 +193,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                 loops: [&request.loops[..], &loops(caller.call)].concat(),
                 merging,
                 from: vec![function],
+                wrappers: [&request.wrappers[..], &[function]].concat(),
                 is_guess: request.is_guess || caller.is_guess,
             };
             questions::link(&mut raised.contents, &engine.shapes);

@@ -14,7 +14,7 @@ use crate::source::ir::Name;
 use crate::source::ir::{Kind, NodeId, Op, Operator, Step};
 use crate::source::library::Record;
 use crate::source::resolve::{
-    Callee, FunctionRef, Module, Program, Resolver, Section, Site, Unit, dotted_path,
+    Callee, FunctionRef, Module, Program, Resolver, Section, Site, Unit, dotted_path, imported_name,
 };
 use crate::source::summary::Engine;
 
@@ -334,7 +334,8 @@ impl<'p> Finder<'p> {
         if !matches!(site.op(), Op::Collection { .. } | Op::Call { .. }) {
             return None;
         }
-        let (name, path) = (site.used_name().unwrap_or_default(), || {
+        let name = site.named().and_then(imported_name).or(site.used_name());
+        let (name, path) = (name.unwrap_or_default(), || {
             site.named().map(dotted_path).unwrap_or_default()
         });
         let record = Record::at(site);

@@ -157,12 +157,14 @@ impl<'p> Resolver<'p> {
     }
 
     /// The methods that a call on a value of this declared type may run.
-    pub fn implementations(&self, class: ClassRef<'p>, name: &str) -> Vec<FunctionRef<'p>> {
-        let descendants = self.descendants(class);
-        let all = std::iter::once(&class).chain(descendants.iter());
-        all.filter_map(|&class| self.method(class, name))
-            .unique()
-            .collect()
+    pub fn implementations(&self, class: ClassRef<'p>, name: &'p str) -> Vec<FunctionRef<'p>> {
+        self.implementations.get((class, name), || {
+            let descendants = self.descendants(class);
+            let all = std::iter::once(&class).chain(descendants.iter());
+            all.filter_map(|&class| self.method(class, name))
+                .unique()
+                .collect()
+        })
     }
 
     pub fn constructor(&self, class: ClassRef<'p>) -> Option<FunctionRef<'p>> {

@@ -32,10 +32,10 @@ pub(super) use merging::Merging;
 pub(super) use module::{Module, Section};
 pub(super) use program::Program;
 pub(super) use site::{ClassRef, FunctionRef, Site, Unit};
-pub(super) use symbols::{Symbol, dotted_path};
+pub(super) use symbols::{Symbol, dotted_path, imported_name};
 pub(super) use trace::{Asked, Comparison, Trace};
 pub(super) use types::{Declared, Type};
-pub(super) use usage::Usage;
+pub(super) use usage::{Usage, alias_in};
 pub(super) use writes::Write;
 
 use crate::rules::source::Declarations;
@@ -81,6 +81,8 @@ pub(super) struct Resolver<'p> {
     field_types: Cache<(ClassRef<'p>, &'p str, Search), Types<'p>>,
     methods: Cache<ClassRef<'p>, Rc<[Method<'p>]>>,
     methods_named: Cache<(&'static str, &'p str), Rc<[FunctionRef<'p>]>>,
+    implementations: Cache<(ClassRef<'p>, &'p str), Vec<FunctionRef<'p>>>,
+    changes: Cache<(&'static str, &'p str), Rc<[Site<'p>]>>,
     member_names: Cache<ClassRef<'p>, Rc<[&'p str]>>,
     aliases: Cache<Site<'p>, Option<Rc<[ClassRef<'p>]>>>,
     ancestors: Cache<ClassRef<'p>, Rc<[ClassRef<'p>]>>,
@@ -106,6 +108,8 @@ impl<'p> Resolver<'p> {
             field_types: Cache::default(),
             methods: Cache::default(),
             methods_named: Cache::default(),
+            implementations: Cache::default(),
+            changes: Cache::default(),
             member_names: Cache::default(),
             aliases: Cache::default(),
             ancestors: Cache::default(),

@@ -239,6 +239,15 @@ pub(in crate::source) fn dotted_path(mut site: Site<'_>) -> Vec<&str> {
     path
 }
 
+/// The name under which another module defines what this name is bound to.
+pub(in crate::source) fn imported_name(name: Site<'_>) -> Option<&str> {
+    let is_name = matches!(name.op(), Op::Name(_) | Op::Variable { .. });
+    match is_name.then(|| import_of(name))??.op() {
+        Op::Import { member, .. } => member.as_deref().filter(|member| *member != "default"),
+        _ => None,
+    }
+}
+
 /// What a name was first given, which for an imported one is its import.
 fn import_of(name: Site) -> Option<Site> {
     match name.op() {

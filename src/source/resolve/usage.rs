@@ -114,7 +114,7 @@ impl Usage {
 }
 
 /// The name that follows a word which is `Usage::Renamed`.
-pub(super) fn alias_in(after: &str) -> &str {
+pub(in crate::source) fn alias_in(after: &str) -> &str {
     leading_word(after.strip_prefix(" as ").unwrap_or_default())
 }
 

@@ -78,10 +78,19 @@ impl<'p> Resolver<'p> {
 
     fn outside_writes(&self, class: ClassRef<'p>, field: &'p str) -> Vec<Write<'p>> {
         let (home, family) = (class.unit.module, self.family(class));
-        let units = self.program.search(home, field, Usage::FieldChanged);
-        let write = |site: Site<'p>| {
-            let depth =
-                depth_of(site, field).filter(|&depth| depth > 0 || !is_of_receiver(site))?;
+        let changes = self.changes.get((home.language.table, field), || {
+            let units = self
+                .program
+                .search(home, field, Usage::FieldChanged)
+                .into_iter();
+            let changes = units.flat_map(|unit| unit.naming(Naming::Changes, field));
+            let is_outside = |&site: &Site<'p>| {
+                depth_of(site, field).is_some_and(|depth| depth > 0 || !is_of_receiver(site))
+            };
+            changes.filter(is_outside).collect()
+        });
+        let write = |&site: &Site<'p>| {
+            let depth = depth_of(site, field)?;
             let (Op::Store { before, path, .. }
             | Op::Called {
                 before,
@@ -114,11 +123,7 @@ impl<'p> Resolver<'p> {
                 is_own: false,
             })
         };
-        units
-            .into_iter()
-            .flat_map(|unit| unit.naming(Naming::Changes, field))
-            .filter_map(write)
-            .collect()
+        changes.iter().filter_map(write).collect()
     }
 
     /// The functions that change a global, each with the version that it leaves.

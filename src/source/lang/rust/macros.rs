@@ -1,4 +1,4 @@
-//! Lowers the macros that build text, lists and JSON. The grammar leaves their arguments as tokens.
+//! Lowers the macros that build text, lists and JSON, or hold asynchronous code. The grammar leaves their arguments as tokens.
 
 use std::ops::Range;
 
@@ -48,6 +48,12 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
                 }
             })
         }
+        "stream" | "try_stream" => parsed(builder, whole, first),
+        "select" | "select_biased" => select(builder, &tokens_inside(tokens)),
+        "join" | "try_join" => parsed(builder, inside, |builder, futures| {
+            let values = builder.lower_values(futures.to_vec(), expression);
+            builder.collection(Kind::Tuple, values.into_iter().map(Entry::plain).collect())
+        }),
         "json" => json(builder, &tokens_inside(tokens)),
         "panic" | "bail" | "unreachable" | "todo" | "unimplemented" => builder.abandon(),
         _ => builder.add(Op::Unknown),
@@ -75,6 +81,48 @@ fn parsed(
     let value = lower(builder, &array.map(children).unwrap_or_default());
     builder.shift = outer;
     value
+}
+
+fn first(builder: &mut Builder, expressions: &[Node]) -> NodeId {
+    let first = expressions.first();
+    first.map_or(NodeId::UNSET, |it| expression(builder, *it))
+}
+
+fn parsed_tokens(builder: &mut Builder, tokens: &[Node]) -> NodeId {
+    let ends = tokens.first().zip(tokens.last());
+    let span = ends.map(|(from, to)| builder.span_of(*from).start..builder.span_of(*to).end);
+    span.map_or(NodeId::UNSET, |span| parsed(builder, span, first))
+}
+
+/// One of the arms `pattern = future => handler` runs.
+fn select(builder: &mut Builder, mut tokens: &[Node]) -> NodeId {
+    let position = |tokens: &[Node], kind| tokens.iter().position(|it| it.kind() == kind);
+    let mut arms = Vec::new();
+    while let Some(arrow) = position(tokens, "=>") {
+        let (head, rest) = (&tokens[..arrow], &tokens[arrow + 1..]);
+        let length = match rest.first() {
+            Some(block) if builder.source(*block).starts_with('{') => 1,
+            _ => position(rest, ",").unwrap_or(rest.len()),
+        };
+        let (pattern, future) = head.split_at(position(head, "=").unwrap_or(head.len()));
+        let future = parsed_tokens(builder, future.get(1..).unwrap_or_default());
+        arms.push((pattern.last().copied(), future, &rest[..length]));
+        tokens = &rest[length..];
+    }
+    builder.cases(
+        arms,
+        |builder, _| Some(builder.add(Op::Unknown)),
+        |builder, (pattern, future, handler)| {
+            builder.block(|builder| {
+                // In `Some(name)`, the name stands in a tree of its own.
+                let names = pattern.into_iter().flat_map(|it| [vec![it], children(it)]);
+                for name in names.flatten().filter(|it| it.kind() == "identifier") {
+                    builder.declare(builder.source(name), future);
+                }
+                parsed_tokens(builder, handler)
+            })
+        },
+    )
 }
 
 /// The bytes between a string's quotes.
