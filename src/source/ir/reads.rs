@@ -47,9 +47,12 @@ pub(in crate::source) enum Naming {
     Imports,
 }
 
-/// For each `Naming`, the hash of every word with a node that names it, in order.
+/// The hash of every word with a node that names it, in order.
+type Index = Box<[(u64, NodeId)]>;
+
+/// One index for each `Naming`, made when it is first asked.
 #[derive(Debug, Default)]
-pub(super) struct Namings([OnceLock<Box<[(u64, NodeId)]>>; Naming::VARIANTS.len()]);
+pub(super) struct Namings([OnceLock<Index>; Naming::VARIANTS.len()]);
 
 thread_local!(static UNNOTED: Cell<*const Graph> = const { Cell::new(std::ptr::null()) });
 
