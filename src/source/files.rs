@@ -127,14 +127,15 @@ impl<'a> Files<'a> {
         })
     }
 
-    /// A JSON file that may have comments. One that is missing or broken is `null`.
-    pub fn json(&self, path: &Path) -> Arc<serde_json::Value> {
+    /// A file of YAML, TOML, or JSON that may have comments. One that is missing or broken is `null`.
+    pub fn data(&self, path: &Path) -> Arc<serde_json::Value> {
+        let parse = |text: Arc<str>| match path.extension().and_then(|it| it.to_str()) {
+            Some("yaml" | "yml") => serde_saphyr::from_str(&text).ok(),
+            Some("toml") => toml::from_str(&text).ok(),
+            _ => json5::from_str(&text).ok(),
+        };
         self.documents.get(path, || {
-            Arc::new(
-                self.text(path)
-                    .and_then(|text| json5::from_str(&text).ok())
-                    .unwrap_or_default(),
-            )
+            Arc::new(self.text(path).and_then(parse).unwrap_or_default())
         })
     }
 

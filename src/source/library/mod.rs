@@ -1,6 +1,7 @@
 //! What literals and the calls in `rules/languages/` do to a value.
 
 mod collections;
+mod data_files;
 mod expressions;
 mod files;
 mod guards;
@@ -139,7 +140,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 }
                 _ => Value::new(),
             }),
-            B::Parsed => shapes.unseen(Unseen::Parsed, site, demand),
+            B::Parsed => self
+                .parsed(call, demand)
+                .unwrap_or_else(|| shapes.unseen(Unseen::Parsed, site, demand)),
             B::Live => self.unknown(site, demand, Kind::Live),
             B::Listing => self.in_disorder(call, Disorder::Listing, demand),
             B::Racing => self.in_disorder(call, Disorder::Race, demand),

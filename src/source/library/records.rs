@@ -260,6 +260,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .map(|(_, name)| self.value(name, text));
         let is_converted =
             name.is_some_and(|name| name.iter().any(|part| part.has(Flags::ELEMENT)));
+        // `tool({ … })` is one tool.
+        let is_inner = |&(key, site): &(Key<'p>, Site<'p>)| {
+            key == Key::Position && matches!(site.origin().op(), Op::Collection { .. })
+        };
         let entry = |&(key, site): &(Key<'p>, Site<'p>)| match key {
             Key::Spread => self.value(site, demand),
             Key::Name(name)
@@ -272,13 +276,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
             }
             Key::Name(name) if API.tool_wrappers.has(name) => self.value(site, demand),
             Key::Name(name) if !API.definition_keys.has(name) => Value::new(),
-            Key::Position if matches!(site.origin().op(), Op::Collection { .. }) => {
-                self.value(site, demand)
-            }
+            _ if is_inner(&(key, site)) => self.value(site, demand),
             _ => self.value(site, text).via(site, Hop::Placed, self.shapes()),
         };
-        let is_wrapper =
-            record.find(&API.tool_wrappers).is_some() || record.find(&API.tool_lists).is_some();
+        let is_wrapper = record.find(&API.tool_wrappers).is_some()
+            || record.find(&API.tool_lists).is_some()
+            || record.entries.first().is_some_and(is_inner);
         let start = if is_wrapper || is_converted {
             Value::new()
         } else {

@@ -69,6 +69,45 @@ impl<'p> Request<'p> {
         self.from.is_empty() || types.is_empty() || !types.iter().all(is_other)
     }
 
+    /// A function that calls itself with more turns is a loop over a growing history.
+    fn note_recursion(&mut self, engine: &Engine<'p>) {
+        let (function, turns) = (self.site.function(), &mut self.contents.messages);
+        let is_given = |part: &Part<'p>| matches!(part.kind(), Kind::Parameter(own, Some(_), demand) if own == function && demand.mode == Mode::Turns);
+        let Some(at) = turns.iter().rposition(is_given) else {
+            return;
+        };
+        let is_within = |call: Site<'p>| call.function().outwards().contains(&function);
+        let is_back = |call: Site<'p>| {
+            is_within(call)
+                || engine
+                    .resolver
+                    .callers(call.function())
+                    .iter()
+                    .any(|it| is_within(it.call))
+        };
+        let adds_turns = |call: Site<'p>| {
+            let passed = engine
+                .at(call)
+                .raise(&turns[at..=at], call, function, Flags::empty());
+            passed
+                .iter()
+                .any(|it| matches!(it.kind(), Kind::Parameter(..)) && it.role == Role::None)
+                && passed
+                    .iter()
+                    .any(|it| matches!(it.role, Role::User | Role::Reply))
+        };
+        let callers = engine.resolver.callers(function);
+        let mut calls = callers.iter().filter(|it| !it.is_guess).map(|it| it.call);
+        if let Some(call) =
+            calls.find(|&it| !it.is_in_error_handler() && is_back(it) && adds_turns(it))
+        {
+            turns.insert(
+                at + 1,
+                engine.shapes.part(Kind::Grows, call).flagged(Flags::LIST),
+            );
+        }
+    }
+
     /// Two ways to one call are alternatives.
     fn join(&mut self, other: &Self, shapes: &Shapes<'p>) {
         self.contents = self.contents.join(&other.contents, shapes, self.site);
@@ -138,7 +177,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
     }
     let mut contents = made.then(&own);
     questions::link(&mut contents, &engine.shapes);
-    let first = Request {
+    let mut first = Request {
         sink,
         site: sink.site,
         contents,
@@ -149,6 +188,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         from: Vec::new(),
         wrappers: Vec::new(),
     };
+    first.note_recursion(engine);
     if wrappers(&first).next().is_none() {
         return vec![first];
     }
@@ -197,6 +237,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                 is_guess: request.is_guess || caller.is_guess,
             };
             questions::link(&mut raised.contents, &engine.shapes);
+            raised.note_recursion(engine);
             pending
                 .entry(turn(caller.call))
                 .and_modify(|known| known.join(&raised, &engine.shapes))

@@ -75,3 +75,38 @@ fn a_value_that_arrives_by_many_ways_is_one_row() {
     let map = scratch.run(&["map", "--all"]).stdout;
     assert_eq!(map.matches("lookup.title(guest)").count(), 1, "{map}");
 }
+
+#[test]
+fn each_tool_counts_once_whether_a_library_makes_it_or_a_file_holds_it() {
+    let scratch = Scratch::new();
+    scratch
+        .write(
+            "tools.json",
+            r#"{"offered": [
+                {"name": "moor", "description": "Moors a boat."},
+                {"name": "refuel", "description": "Sells fuel."}]}"#,
+        )
+        .write(
+            "filed.ts",
+            "import { readFileSync } from 'fs';\n\
+             const tools = JSON.parse(readFileSync('tools.json', 'utf8')).offered;\n\
+             export const ask = (input) => client.responses.create({ model: 'gpt-5', tools, input });\n",
+        )
+        .write(
+            "made.ts",
+            "import { Agent, tool } from '@openai/agents';\n\
+             const moor = tool({ name: 'moor', description: 'Moors a boat.' });\n\
+             export const desk = new Agent({ instructions: 'Run the desk.', tools: [moor] });\n",
+        );
+    let tools = |file| scratch.run(&["map", file]).stdout;
+    assert!(
+        tools("filed.ts").contains(" 2 tools "),
+        "{}",
+        tools("filed.ts")
+    );
+    assert!(
+        tools("made.ts").contains(" 1 tool "),
+        "{}",
+        tools("made.ts")
+    );
+}

@@ -157,9 +157,9 @@ fn aliased(files: &Files, config: PathBuf, module: &str) -> Vec<PathBuf> {
         let path = path
             .join("..")
             .join(format!("{}.json", name.trim_end_matches(".json")));
-        Some((crate::os::paths::tidy(&path), files.json(&path)))
+        Some((crate::os::paths::tidy(&path), files.data(&path)))
     };
-    let first = (config.clone(), files.json(&config));
+    let first = (config.clone(), files.data(&config));
     let chain: Vec<_> = std::iter::successors(Some(first), parent)
         .take(LONGEST_INHERITANCE)
         .collect();

@@ -1,0 +1,74 @@
+//! Prompts and tools that code takes from a JSON, YAML or TOML file of the project.
+
+use serde_json::Value as Data;
+
+use super::{Call, Evaluator};
+use crate::rules::source::API;
+use crate::source::resolve::Site;
+use crate::source::shape::{Demand, Depth, Kind, Mode, Part, Spot, Step, Text, Value};
+
+impl<'p> dyn Evaluator<'p> + '_ {
+    /// What a parser gives for a file, if that is text or tools. Other values may be a user's to set.
+    pub(super) fn parsed(&self, call: Call<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
+        let is_prompt = match demand.mode {
+            Mode::Content | Mode::Text => demand.depth == Depth::Full,
+            mode => mode == Mode::Tools,
+        };
+        let source = call.subject.filter(|_| is_prompt)?;
+        let file = match self.settle(self.value(source, Demand::printed()))[..] {
+            [whole] => whole.atom.spot?,
+            _ => return None,
+        };
+        let root = self.resolver().program.files.data(file.document.path);
+        let found = demand.path.iter().try_fold(&*root, member)?;
+        let tool = |tool: &Data| {
+            let start = self
+                .shapes()
+                .part_at(Kind::Tool, call.site, Some(place_of(tool, file)));
+            [
+                start,
+                self.data_text(&tool.to_string(), call.site, place_of(tool, file)),
+            ]
+        };
+        match (found, demand.mode) {
+            (Data::Array(tools), Mode::Tools) => Some(tools.iter().flat_map(tool).collect()),
+            (Data::String(text), Mode::Content | Mode::Text) if !text.trim().is_empty() => {
+                Some(vec![self.data_text(text, call.site, place_of(found, file))])
+            }
+            _ => None,
+        }
+    }
+
+    fn data_text(&self, text: &str, site: Site<'p>, spot: Spot<'p>) -> Part<'p> {
+        let text = Text(self.shapes().arena.alloc_str(text));
+        self.shapes().part_at(Kind::Text(text), site, Some(spot))
+    }
+}
+
+fn member<'d>(data: &'d Data, step: &Step) -> Option<&'d Data> {
+    match (data, *step) {
+        (Data::Array(items), Step::At(at)) => items.get(at),
+        (Data::Object(members), step) => members
+            .iter()
+            .find_map(|(key, value)| step.names(key).then_some(value)),
+        _ => None,
+    }
+}
+
+/// From where a text's first line, or a tool's name, is written. The parsers give no positions.
+fn place_of<'p>(data: &Data, file: Spot<'p>) -> Spot<'p> {
+    let mut members = data.as_object().into_iter().flatten();
+    if let Some((_, inner)) = members.find(|(key, _)| *key == "name" || API.tool_wrappers.has(key))
+    {
+        return place_of(inner, file);
+    }
+    let text = data.as_str().unwrap_or_default().trim_start();
+    let opening = text
+        .split(['\n', '"', '\'', '\\'])
+        .next()
+        .unwrap_or_default();
+    Spot {
+        start: file.document.text.0.find(opening).unwrap_or(file.start),
+        ..file
+    }
+}
