@@ -15,9 +15,6 @@ use crate::os::http;
 pub(crate) const SERVER_KEYS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
 const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 const HEADER_KEYS: [&str; 2] = ["headers", "http_headers"];
-/// The parser for commented JSON recurses without a limit; this many brackets bound its depth.
-const MOST_BRACKETS: usize = 400;
-
 pub(crate) struct ClientConfig {
     pub path: PathBuf,
     pub client: Option<&'static Client>,
@@ -43,11 +40,7 @@ pub(crate) fn read_document(path: &Path, text: &str) -> Result<Value> {
             anyhow!("it is not valid TOML: line {line}: {}", error.message())
         });
     }
-    serde_json::from_str(text).or_else(|strict| {
-        let shallow = text.matches(['{', '[']).count() <= MOST_BRACKETS;
-        let lenient = shallow.then(|| json5::from_str(text).ok()).flatten();
-        lenient.ok_or_else(|| anyhow!("it is not valid JSON: {strict}"))
-    })
+    crate::text::json_with_comments(text).map_err(|error| anyhow!("it is not valid JSON: {error}"))
 }
 
 /// Each table of servers, with the project that it is limited to.

@@ -132,7 +132,7 @@ impl<'a> Files<'a> {
         let parse = |text: Arc<str>| match path.extension().and_then(|it| it.to_str()) {
             Some("yaml" | "yml") => serde_saphyr::from_str(&text).ok(),
             Some("toml") => toml::from_str(&text).ok(),
-            _ => json5::from_str(&text).ok(),
+            _ => crate::text::json_with_comments(&text).ok(),
         };
         self.documents.get(path, || {
             Arc::new(self.text(path).and_then(parse).unwrap_or_default())

@@ -27,3 +27,15 @@ pub(crate) fn read_as<T: for<'t> From<Cow<'t, str>>>(mut reader: impl Read) -> i
     reader.read_to_end(&mut bytes)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into())
 }
+
+/// The error is that of strict JSON.
+pub(crate) fn json_with_comments(text: &str) -> serde_json::Result<serde_json::Value> {
+    /// The parser for commented JSON recurses without a limit; this many brackets bound its depth.
+    const MOST_BRACKETS: usize = 2000;
+    const STACK_BYTES: usize = 32 << 20;
+    serde_json::from_str(text).or_else(|strict| {
+        let shallow = text.matches(['{', '[']).count() <= MOST_BRACKETS;
+        let lenient = shallow.then(|| stacker::grow(STACK_BYTES, || json5::from_str(text).ok()));
+        lenient.flatten().ok_or(strict)
+    })
+}

@@ -89,3 +89,24 @@ fn a_change_that_reaches_much_of_a_project_reports_only_its_own_fault() {
         ["warning[unordered-in-prefix]"]
     );
 }
+
+#[test]
+fn a_data_file_that_nests_without_end_is_only_unknown() {
+    for (name, opening) in [
+        ("p.json", "{\"a\": "),
+        ("p.yaml", "a: "),
+        ("p.toml", "a = "),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write(name, format!("{opening}{}", "[".repeat(100_000)));
+        scratch.write(
+            "desk.py",
+            format!("import yaml\nrules = yaml.safe_load(open('{name}'))['a']\nclient.responses.create(instructions=rules)\n"),
+        );
+        let run = scratch.run(&["map"]);
+        assert!(
+            run.status == 0 && run.stdout.contains("parsed data"),
+            "{run:?}"
+        );
+    }
+}
