@@ -30,18 +30,19 @@ PROMPT = "harbour_desk/desk.py"
 APPLICATION_LINES = 500_000
 SAMPLED_EDITS = 31
 TYPED_EDITS = 1000
-TYPING_SECONDS = 300
+TYPING_SECONDS = 1500
 GIT = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
 RESULT = re.compile(r"^( +)return (\w[\w.]*)$", re.MULTILINE)
 # Each makes a text that no other number does.
 EDITS: dict[str, editor.Edit] = {
-    "a result changed": lambda code, number: RESULT.sub(rf"\1return \2 or {number}", code, count=1),
     "a statement added": lambda code, number: RESULT.sub(
         rf"\1print({number}, \2)\n\g<0>", code, count=1
     ),
     "a comment added": lambda code, number: RESULT.sub(rf"\1# No. {number}\n\g<0>", code, count=1),
     "a constant added": lambda code, number: f"{code}\nLIMIT_{number} = {number}\n",
     "a function added": lambda code, number: f"{code}\ndef twice_{number}(n):\n    return 2 * n\n",
+    # Last, since it spoils the line that the others look for.
+    "a result changed": lambda code, number: RESULT.sub(rf"\1return \2 or {number}", code, count=1),
 }
 
 Row = tuple[str, str, str]

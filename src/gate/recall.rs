@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -13,7 +13,7 @@ use super::{Scope, suppression};
 use crate::analysis;
 use crate::config::Config;
 use crate::finding::Location;
-use crate::input::git::{Snapshot, Versions};
+use crate::input::git::{Difference, Snapshot, Versions};
 use crate::input::{Project, absolute};
 use crate::os::cache::CacheFile;
 use crate::outcome::model_call::{Coverage, ModelCall};
@@ -34,6 +34,9 @@ pub(crate) fn shift(
     footprint.shift(path, &config.source, || texts().filter(is_plain))
 }
 
+/// A file, and the id of its content.
+type Version = (PathBuf, String);
+
 #[derive(Serialize, Deserialize)]
 struct Record {
     versions: Versions,
@@ -43,7 +46,7 @@ struct Record {
 }
 
 /// What a report says of source in which nothing is new. It holds no text of any prompt.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Summary {
     source_files: usize,
     calls: Vec<(Location, String, Coverage)>,
@@ -107,36 +110,54 @@ impl<'a> Recall<'a> {
     /// What analysing the source would give, if that is known to be the same on both sides.
     pub(super) fn summary(&self) -> Option<Summary> {
         let record: Record = self.file.read()?;
-        let [older, newer] = self.sides.map(|side| || self.shifts(&record, side));
-        let (older, newer) = rayon::join(older, newer);
-        let (shifts, mut summary) = (older.and(newer)?, record.summary);
+        let [older, newer] = self.sides.map(|side| self.edits(&record, side));
+        let (older, newer) = older.zip(newer)?;
+        // Edits gather until the next analysis, and each is compared with the footprint once.
+        let file = self.file.beside("edits", digest(&record.versions));
+        let mut known: BTreeMap<Version, Shift> = file.read().unwrap_or_default();
+        let edits = older.iter().map(|it| (self.sides[0], it));
+        let edits = edits.chain(newer.iter().map(|it| (self.sides[1], it)));
+        let (mut shifts, mut has_new) = (BTreeMap::new(), false);
+        for (side, (version, edit)) in edits.unique_by(|(_, (version, _))| version) {
+            let compare = || {
+                has_new = true;
+                shift(&record.footprint, &edit.path, self.scope.config, || {
+                    side.texts(edit)
+                })
+            };
+            shifts.insert(version, known.remove(version).or_else(compare)?);
+        }
+        if has_new {
+            _ = file.write(&shifts);
+        }
+        let mut summary = record.summary.clone();
         for (place, ..) in &mut summary.calls {
-            if let Some(shift) = shifts.get(&absolute(&place.path)) {
-                place.line = shift.line(place.line)?;
+            let path = absolute(&place.path);
+            if let Some((version, _)) = newer.iter().find(|(_, edit)| edit.path == path) {
+                place.line = shifts.get(version)?.line(place.line)?;
             }
         }
         Some(summary)
     }
 
-    /// How a side differs from what was analysed, unless it does so in anything that was read.
-    fn shifts(&self, record: &Record, side: &Snapshot) -> Option<BTreeMap<PathBuf, Shift>> {
-        let differences = side.since(&record.versions)?;
-        let (edited, others): (Vec<_>, Vec<_>) = differences.iter().partition(|it| it.is_edit());
+    /// The files in which a side differs from what was analysed, unless one that matters has come or gone.
+    fn edits<'r>(
+        &self,
+        record: &'r Record,
+        side: &'r Snapshot,
+    ) -> Option<Vec<(Version, Difference<'r>)>> {
+        let differences = side.since(&record.versions)?.into_iter();
+        let (edited, others): (Vec<_>, Vec<_>) =
+            differences.partition_map(|it| match it.edited_to() {
+                Some(id) => Either::Left(((it.path.clone(), id.to_owned()), it)),
+                None => Either::Right(it),
+            });
         let is_noticed = others.iter().any(|it| record.footprint.notices(&it.path));
         let is_selected_alike = || {
             let project = analysis::select(side, self.scope.roots, self.scope.config);
             project.is_ok_and(|project| selection(&project) == record.selection)
         };
-        if is_noticed || !others.is_empty() && !is_selected_alike() {
-            return None;
-        }
-        let shifts = edited.into_iter().map(|edit| {
-            let shift = shift(&record.footprint, &edit.path, self.scope.config, || {
-                side.texts(edit)
-            })?;
-            Some((edit.path.clone(), shift))
-        });
-        shifts.collect()
+        (!is_noticed && (others.is_empty() || is_selected_alike())).then_some(edited)
     }
 
     /// A cache that cannot be written only makes the next run slower.

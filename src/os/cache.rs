@@ -40,6 +40,15 @@ impl CacheFile {
         })
     }
 
+    /// Another file about the same subject, which also depends on these `inputs`.
+    pub(crate) fn beside(&self, ending: &str, inputs: u64) -> Self {
+        Self {
+            folder: self.folder.clone(),
+            name: format!("{}.{ending}", self.name),
+            seed: xxh3_64_with_seed(&inputs.to_le_bytes(), self.seed),
+        }
+    }
+
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Option<T> {
         let bytes = fs::read(self.folder.join(&self.name)).ok()?;
         let (checksum, content) = bytes.split_first_chunk()?;

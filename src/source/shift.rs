@@ -4,15 +4,17 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp};
 
 /// A diff that takes longer is made coarser, and so finds fewer lines that were left alone.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Shift(Vec<Run>);
 
 /// Lines that both versions have.
+#[derive(Serialize, Deserialize)]
 struct Run {
     lines: Range<usize>,
     bytes: Range<usize>,

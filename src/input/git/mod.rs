@@ -17,7 +17,7 @@ use blobs::Blobs;
 use listing::Listing;
 use repository::Repository;
 pub(super) use repository::tracked_below;
-pub(crate) use snapshot::{Snapshot, Versions};
+pub(crate) use snapshot::{Difference, Snapshot, Versions};
 
 use super::{STANDARD_INPUT, Store, WorkTree, relative};
 use crate::os::paths;

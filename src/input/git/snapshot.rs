@@ -27,7 +27,7 @@ pub(crate) struct Snapshot {
 }
 
 /// Which content each file had.
-#[derive(Serialize, Deserialize)]
+#[derive(Hash, Serialize, Deserialize)]
 pub(crate) struct Versions {
     files: Vec<(PathBuf, String)>,
     links: Vec<(PathBuf, String)>,
@@ -42,8 +42,9 @@ pub(crate) struct Difference<'a> {
 }
 
 impl Difference<'_> {
-    pub(crate) fn is_edit(&self) -> bool {
-        self.ids.is_some()
+    /// The id of its new content, if it is an edit.
+    pub(crate) fn edited_to(&self) -> Option<&str> {
+        self.ids.map(|[_, new]| new)
     }
 }
 

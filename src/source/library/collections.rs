@@ -1,6 +1,6 @@
 //! Calls that make a collection from another, or take something from one.
 
-use super::{Call, Evaluator, Key, Record};
+use super::{Call, Evaluator, Key, Record, asks_for_system};
 use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::Op;
 use crate::source::resolve::Site;
@@ -224,9 +224,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     B::Final => Step::Last,
                     _ => Step::Values,
                 };
-                call.subject
-                    .map(|base| self.element(base, step, demand))
-                    .unwrap_or_default()
+                let tests = call.operands().filter_map(|it| it.origin().as_function());
+                let picks_system = tests
+                    .map(|it| it.unit.at(it.ir().result).origin())
+                    .any(asks_for_system);
+                let item = call.subject.map(|base| self.element(base, step, demand));
+                item.unwrap_or_default()
+                    .with(Flags::ELEMENT.when(picks_system))
             }
             B::Keys | B::Values | B::Pairs | B::Enumerate | B::Zip => self.view(call, demand),
             B::Map | B::FlatMap | B::MapOrThen | B::Then | B::Reduce | B::Filter => {

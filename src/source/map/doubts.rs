@@ -32,6 +32,13 @@ impl<'p> Grading<'_, '_, 'p> {
         };
         match part.kind() {
             _ if self.grader.is_sample(place.path()) => Some(Doubt::Sample),
+            _ if part
+                .trail
+                .first(Hop::Printed)
+                .is_some_and(|it| self.grader.is_sample(&it.unit.module.path)) =>
+            {
+                Some(Doubt::Sample)
+            }
             _ if part.trail.first(Hop::Kept).is_some_and(is_unused) => Some(Doubt::Unused),
             Kind::Cut(_) if self.is_unsent_fragment() => Some(Doubt::Unused),
             Kind::Order(_) if layer != Layer::Tools && part.has(Flags::ANY_OBJECT) => {
@@ -120,6 +127,9 @@ impl<'p> Grading<'_, '_, 'p> {
                 && part.has(Flags::RERENDERED) =>
             {
                 Doubt::Converted
+            }
+            Kind::Random if part.has(Flags::MERGED) && part.trail.first(Hop::Kept).is_some() => {
+                Doubt::Data
             }
             _ if is_in_record || layer == Layer::Tools && printed.is_none() => Doubt::Data,
             _ if part.has(Flags::ALTERNATIVE) && (rate == Rate::Conversation || is_handed_id()) => {

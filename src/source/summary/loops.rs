@@ -239,15 +239,25 @@ impl<'p> Frame<'_, 'p> {
         let is_bounded = !ir.exits.is_empty()
             || is_chosen && demand.mode != Mode::Text
             || over.is_none_or(|over| library.is_bounded(over));
-        let container = || self.resolver().container(head.to(before));
+        // A sum is the same in any order.
+        let is_sum = || {
+            let stored = match *change.op() {
+                Op::Store {
+                    value: Some(value), ..
+                } => value,
+                _ => before,
+            };
+            [before, stored]
+                .iter()
+                .any(|&it| self.resolver().container(head.to(it)) == Some(Container::Number))
+                && (stored == before || matches!(head.to(stored).op(), Op::Operation(..)))
+        };
         // Placeholders are filled in alike, whichever comes first.
         let is_filled = matches!(
             self.resolver().operands_of(change),
             Some((Behaviour::Replace, _))
         );
-        let order = over.filter(|_| {
-            demand.of_order().is_some() && !is_filled && container() != Some(Container::Number)
-        });
+        let order = over.filter(|_| demand.of_order().is_some() && !is_filled && !is_sum());
         let order = order
             .map(|over| library.order_of(over, demand))
             .unwrap_or_default();

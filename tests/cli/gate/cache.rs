@@ -12,11 +12,12 @@ use crate::support::projects::{edited_projects, one_in_each_language};
 const STAGED: [&str; 4] = ["check", "--staged", "--format", "json"];
 const OPENING: &str = "def opening(guest):\n    greeting = 'You run the harbour desk.'\n    log(greeting)\n    return greeting\n";
 
+/// The files that only an analysis writes.
 fn cache_files(scratch: &Scratch) -> Vec<PathBuf> {
     let entries = walkdir::WalkDir::new(scratch.cache()).into_iter().flatten();
     entries
         .map(|it| it.into_path())
-        .filter(|it| it.is_file())
+        .filter(|it| it.is_file() && it.extension().is_none())
         .collect()
 }
 
@@ -132,6 +133,19 @@ fn a_damaged_cache_is_rebuilt_and_holds_no_prompt() {
         assert!(!is_recalled(&scratch));
         assert!(is_recalled(&scratch));
     }
+}
+
+#[test]
+fn a_remembered_edit_excuses_no_other_version_of_its_file() {
+    let scratch = warm_repository();
+    scratch.write("opening.py", format!("{OPENING}LIMIT = 3\n"));
+    assert!(is_recalled(&scratch));
+    let edits = cache_files(&scratch)[0].with_extension("edits");
+    assert!(edits.exists() && is_recalled(&scratch));
+    fs::write(edits, "damaged").unwrap();
+    assert!(is_recalled(&scratch));
+    scratch.write("opening.py", OPENING.replace("harbour", "marina"));
+    assert!(!is_recalled(&scratch));
 }
 
 #[test]

@@ -54,6 +54,8 @@ fn parameter(builder: &mut Builder, node: Node) {
         _ => (Takes::One, pattern),
     };
     let default = builder.lower_optional(node, "value", expression);
+    let is_optional = node.kind() == "optional_parameter";
+    let default = default.or_else(|| is_optional.then(|| builder.add(Op::Nothing)));
     let declared = annotation(builder, node, "type");
     let name = if pattern.kind() == "identifier" {
         builder.source(pattern)
