@@ -262,7 +262,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
             name.is_some_and(|name| name.iter().any(|part| part.has(Flags::ELEMENT)));
         // `tool({ … })` is one tool.
         let is_inner = |&(key, site): &(Key<'p>, Site<'p>)| {
-            key == Key::Position && matches!(site.origin().op(), Op::Collection { .. })
+            matches!(key, Key::Position | Key::Spread)
+                && matches!(site.origin().op(), Op::Collection { .. })
         };
         let entry = |&(key, site): &(Key<'p>, Site<'p>)| match key {
             Key::Spread => self.value(site, demand),

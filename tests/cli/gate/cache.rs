@@ -138,13 +138,13 @@ fn a_damaged_cache_is_rebuilt_and_holds_no_prompt() {
 #[test]
 fn a_remembered_edit_excuses_no_other_version_of_its_file() {
     let scratch = warm_repository();
-    scratch.write("opening.py", format!("{OPENING}LIMIT = 3\n"));
+    scratch.write("words.py", format!("{OPENING}LIMIT = 3\n"));
     assert!(is_recalled(&scratch));
     let edits = cache_files(&scratch)[0].with_extension("edits");
     assert!(edits.exists() && is_recalled(&scratch));
     fs::write(edits, "damaged").unwrap();
     assert!(is_recalled(&scratch));
-    scratch.write("opening.py", OPENING.replace("harbour", "marina"));
+    scratch.write("words.py", OPENING.replace("harbour", "marina"));
     assert!(!is_recalled(&scratch));
 }
 
