@@ -1,6 +1,7 @@
 //! The answers to hover and code action requests.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use gen_lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, Hover, MarkupContent, MarkupKind, Position,
@@ -84,7 +85,7 @@ pub(super) fn code_actions(
     };
     let lines = asked.range.start.line..=asked.range.end.line;
     let is_here =
-        |shown: &&Shown| is_asked_for(QUICK_FIX) && lines.contains(&shown.range().start.line);
+        |shown: &&Arc<Shown>| is_asked_for(QUICK_FIX) && lines.contains(&shown.range().start.line);
     let here = file.findings.iter().filter(is_here);
     let fixes = here.clone().filter_map(|shown| {
         let (rule, fix) = (shown.finding.rule, shown.finding.fix.as_ref()?);

@@ -26,7 +26,7 @@ pub(super) type Files = BTreeMap<PathBuf, File>;
 
 pub(super) struct File {
     pub document: Arc<Document>,
-    pub findings: Vec<Shown>,
+    pub findings: Vec<Arc<Shown>>,
     /// Why some of it was not checked.
     pub skips: Vec<Diagnostic>,
     /// Each model call with its map, if the file is open.
@@ -43,7 +43,7 @@ impl Map {
 }
 
 pub(super) struct Shown {
-    pub finding: Arc<Finding>,
+    pub finding: Finding,
     diagnostic: Diagnostic,
     /// The end of its path, in words, where that is in another file.
     last_step: Option<String>,
@@ -77,6 +77,9 @@ pub(super) struct Analysis {
     calls: BTreeMap<PathBuf, Vec<(Location, Arc<ModelCall>)>>,
     skipped: Vec<Skipped>,
     shifts: Shifts,
+    /// What was shown of each finding, by its index, and of each file, until an edit moves it.
+    shown: FxHashMap<usize, Arc<Shown>>,
+    documents: FxHashMap<PathBuf, Arc<Document>>,
 }
 
 impl Analysis {
@@ -105,16 +108,26 @@ impl Analysis {
             calls,
             skipped: outcome.skipped,
             shifts: Shifts::default(),
+            shown: FxHashMap::default(),
+            documents: FxHashMap::default(),
         }
     }
 
     pub(super) fn shifted(mut self, path: PathBuf, shift: Shift) -> Self {
+        let is_apart = |it: &Shown| it.finding.places().all(|place| place.path != path);
+        self.shown.retain(|_, shown| is_apart(shown));
+        self.documents.remove(&path);
         self.shifts.set(path, shift);
         self
     }
 
+    /// A file that is opened through a link gets another path in the editor.
+    pub(super) fn forget_paths(&mut self) {
+        self.shown.clear();
+    }
+
     pub(super) fn show(
-        &self,
+        &mut self,
         store: &dyn Store,
         editor_path: impl Fn(&Path) -> PathBuf,
         open: &Buffers,
@@ -123,14 +136,13 @@ impl Analysis {
         let mut view = View {
             store,
             editor_path: &editor_path,
-            documents: FxHashMap::default(),
+            documents: &mut self.documents,
             files,
         };
-        for (finding, printed) in &self.findings {
-            view.add_finding(
-                &Arc::new(self.shifts.finding(finding)),
-                &self.shifts.finding(printed),
-            );
+        for (index, (finding, printed)) in self.findings.iter().enumerate() {
+            let anew = || view.shown(self.shifts.finding(finding), &self.shifts.finding(printed));
+            let shown = self.shown.entry(index).or_insert_with(anew).clone();
+            view.add(shown);
         }
         for skipped in &self.skipped {
             // Half-typed code is skipped in part, and its own language server says so louder.
@@ -160,7 +172,7 @@ impl Analysis {
 struct View<'a> {
     store: &'a dyn Store,
     editor_path: &'a dyn Fn(&Path) -> PathBuf,
-    documents: FxHashMap<PathBuf, Arc<Document>>,
+    documents: &'a mut FxHashMap<PathBuf, Arc<Document>>,
     files: &'a mut Files,
 }
 
@@ -181,7 +193,19 @@ impl View<'_> {
         })
     }
 
-    fn add_finding(&mut self, finding: &Arc<Finding>, printed: &Finding) {
+    fn add(&mut self, shown: Arc<Shown>) {
+        let findings = &mut self.file(&shown.finding.location.path).findings;
+        // Two workspaces may reach one file.
+        let is_twin = |other: &Arc<Shown>| {
+            other.range() == shown.range()
+                && other.finding.fingerprint() == shown.finding.fingerprint()
+        };
+        if !findings.iter().any(is_twin) {
+            findings.push(shown);
+        }
+    }
+
+    fn shown(&mut self, finding: Finding, printed: &Finding) -> Arc<Shown> {
         let steps = finding.related.iter().filter_map(|step| {
             let place = &step.location;
             let range = self
@@ -193,29 +217,19 @@ impl View<'_> {
             })
         });
         let steps = steps.collect();
-        let file = self.file(&finding.location.path);
-        let range = file
-            .document
-            .range(&finding.location, finding.excerpt.as_ref());
-        // Two workspaces may reach one file.
-        let is_twin = |other: &Shown| {
-            other.range() == range && other.finding.fingerprint() == finding.fingerprint()
-        };
-        if file.findings.iter().any(is_twin) {
-            return;
-        }
+        let document = self.document(&finding.location.path);
+        let range = document.range(&finding.location, finding.excerpt.as_ref());
         let severity = match finding.severity {
             Severity::Error => DiagnosticSeverity::Error,
             Severity::Warning => DiagnosticSeverity::Warning,
             Severity::Note => DiagnosticSeverity::Information,
         };
         let lines = [printable(&finding.message)].into_iter();
-        let text = lines.chain(report::fact_lines(finding)).join("\n");
+        let text = lines.chain(report::fact_lines(&finding)).join("\n");
         let is_needless = finding.rule == Rule::UnusedSuppression;
         let last_step = printed.related[..printed.steps.min(printed.related.len())].last();
         let last_step = last_step.filter(|step| step.location.path != printed.location.path);
-        file.findings.push(Shown {
-            finding: finding.clone(),
+        Arc::new(Shown {
             diagnostic: Diagnostic {
                 code: Some(finding.rule.to_string().into()),
                 tags: is_needless.then(|| vec![lsp::DiagnosticTag::Unnecessary]),
@@ -224,7 +238,8 @@ impl View<'_> {
             },
             last_step: last_step
                 .map(|step| printable(format!("{}: {}", step.location, step.message))),
-        });
+            finding,
+        })
     }
 }
 

@@ -12,6 +12,8 @@ use crate::text;
 pub(super) struct Document {
     text: String,
     line_starts: Vec<usize>,
+    /// Where each line of `code` starts, as findings count lines.
+    code_lines: Vec<usize>,
     /// An editor that has a notebook open as text shows its JSON.
     notebook: Option<Notebook>,
 }
@@ -28,9 +30,12 @@ impl Document {
         }
         let breaks = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes());
         let breaks = breaks.filter(|&at| !text[at..].starts_with("\r\n"));
+        let notebook = is_notebook(path).then(|| Notebook::parse(&text).unwrap_or_default());
+        let code = notebook.as_ref().map_or(&text, |it| &it.code);
         Self {
-            line_starts: [0].into_iter().chain(breaks.map(|at| at + 1)).collect(),
-            notebook: is_notebook(path).then(|| Notebook::parse(&text).unwrap_or_default()),
+            line_starts: starts_after(breaks),
+            code_lines: starts_after(memchr::memchr_iter(b'\n', code.as_bytes())),
+            notebook,
             text,
         }
     }
@@ -42,7 +47,13 @@ impl Document {
 
     /// The expression at `place`. Where the excerpt does not tell its end, the rest of the line.
     pub(super) fn range(&self, place: &Location, excerpt: Option<&Excerpt>) -> Range {
-        let start = place.offset_in(self.code());
+        let from = self.code_lines.get(place.line.saturating_sub(1));
+        let from = from.copied().unwrap_or(self.code().len());
+        let on_line = Location {
+            line: 1,
+            ..place.clone()
+        };
+        let start = from + on_line.offset_in(&self.code()[from..]);
         let line = self.code()[start..].lines().next().unwrap_or_default();
         let focus = excerpt.map(|excerpt| excerpt.focus.as_str());
         let focus = focus.filter(|focus| !focus.is_empty() && line.starts_with(focus));
@@ -79,4 +90,8 @@ impl Document {
         let narrow = |number| u32::try_from(number).unwrap_or(u32::MAX);
         Position::new(narrow(line), narrow(column))
     }
+}
+
+fn starts_after(breaks: impl Iterator<Item = usize>) -> Vec<usize> {
+    [0].into_iter().chain(breaks.map(|at| at + 1)).collect()
 }

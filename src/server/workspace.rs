@@ -103,7 +103,7 @@ impl Workspace {
     pub(super) fn check(&mut self, buffers: &Buffers, files: &mut Files) -> Result<()> {
         self.target.enter()?;
         self.set_buffers(buffers);
-        let analysis = match self.analysis.take() {
+        let mut analysis = match self.analysis.take() {
             Some(analysis) => analysis,
             None => self.analyse()?,
         };
@@ -129,7 +129,10 @@ impl Workspace {
         if changed.iter().any(|path| !path.exists()) {
             (self.selected, self.analysis) = (None, None);
         }
-        let kept = self.analysis.take().and_then(|analysis| {
+        let kept = self.analysis.take().and_then(|mut analysis| {
+            if open != self.open {
+                analysis.forget_paths();
+            }
             changed.iter().try_fold(analysis, |analysis, path| {
                 let path = relative(path, &self.root);
                 let shift = self.shift_of(&path)?;
