@@ -15,6 +15,7 @@ use crate::os::http;
 pub(crate) const SERVER_KEYS: [&str; 3] = ["mcpServers", "mcp_servers", "servers"];
 const URL_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
 const HEADER_KEYS: [&str; 2] = ["headers", "http_headers"];
+
 pub(crate) struct ClientConfig {
     pub path: PathBuf,
     pub client: Option<&'static Client>,

@@ -181,7 +181,7 @@ impl<'a> Files<'a> {
     pub fn package(
         &self,
         manifest: &'static str,
-        name_in: fn(&str) -> Option<String>,
+        name_in: fn(&serde_json::Value) -> Option<String>,
         name: &str,
     ) -> Option<PathBuf> {
         let packages = self.packages.get(&manifest, || {
@@ -190,7 +190,7 @@ impl<'a> Files<'a> {
                 .map(paths::tidy)
                 .chain(self.outer_folders.iter().cloned());
             let named =
-                folders.filter_map(|it| Some((name_in(&self.text(&it.join(manifest))?)?, it)));
+                folders.filter_map(|it| Some((name_in(&self.data(&it.join(manifest)))?, it)));
             named.collect()
         });
         packages

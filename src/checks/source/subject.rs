@@ -28,6 +28,7 @@ pub(crate) struct Subject<'a> {
     /// The known tokens ahead of each part, and after the last.
     offsets: OnceCell<Vec<u64>>,
     prefix_end: OnceCell<usize>,
+    first_change: OnceCell<Option<usize>>,
 }
 
 /// What a varying part costs.
@@ -63,6 +64,7 @@ impl<'a> Subject<'a> {
                 is_candidate: false,
                 offsets: OnceCell::new(),
                 prefix_end: OnceCell::new(),
+                first_change: OnceCell::new(),
             }
         };
         let named = call.models.iter().filter_map(|name| {
@@ -116,6 +118,7 @@ impl<'a> Subject<'a> {
             is_candidate: true,
             offsets: OnceCell::new(),
             prefix_end: OnceCell::new(),
+            first_change: OnceCell::new(),
         };
         sdk.offers
             .keys()
@@ -241,9 +244,11 @@ impl<'a> Subject<'a> {
 
     /// The first part that differs from one request to the next, ahead of the turns.
     pub fn first_change(&self) -> Option<usize> {
-        self.call.parts[..self.prefix_end()]
-            .iter()
-            .position(surely_changes)
+        *self.first_change.get_or_init(|| {
+            self.call.parts[..self.prefix_end()]
+                .iter()
+                .position(surely_changes)
+        })
     }
 
     /// Where old turns are changed for each request, so that no history is read from the cache.

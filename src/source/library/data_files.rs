@@ -22,13 +22,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let root = self.resolver().program.files.data(file.document.path);
         let found = demand.path.iter().try_fold(&*root, member)?;
         let tool = |tool: &Data| {
-            let start = self
-                .shapes()
-                .part_at(Kind::Tool, call.site, Some(place_of(tool, file)));
-            [
-                start,
-                self.data_text(&tool.to_string(), call.site, place_of(tool, file)),
-            ]
+            let spot = place_of(tool, file);
+            let start = self.shapes().part_at(Kind::Tool, call.site, Some(spot));
+            [start, self.data_text(&tool.to_string(), call.site, spot)]
         };
         match (found, demand.mode) {
             (Data::Array(tools), Mode::Tools) => Some(tools.iter().flat_map(tool).collect()),

@@ -30,13 +30,12 @@ impl<'p> Grading<'_, '_, 'p> {
                 .filter(|it| it.owner().is_some());
             method.is_some_and(|it| self.grader.engine.resolver.is_unused(it))
         };
+        let is_printed_in_sample = || {
+            let printed = part.trail.first(Hop::Printed);
+            printed.is_some_and(|it| self.grader.is_sample(&it.unit.module.path))
+        };
         match part.kind() {
-            _ if self.grader.is_sample(place.path()) => Some(Doubt::Sample),
-            _ if part
-                .trail
-                .first(Hop::Printed)
-                .is_some_and(|it| self.grader.is_sample(&it.unit.module.path)) =>
-            {
+            _ if self.grader.is_sample(place.path()) || is_printed_in_sample() => {
                 Some(Doubt::Sample)
             }
             _ if part.trail.first(Hop::Kept).is_some_and(is_unused) => Some(Doubt::Unused),

@@ -182,12 +182,12 @@ impl<'e, 'p> Frequencies<'e, 'p> {
                 pending.pop_front().filter(|_| rate != Some(Rate::Request))
             {
                 let function = site.function();
-                let (number, standing) = (self.number(function), || self.standing(function, call));
+                let number = self.number(function);
                 let is_construction = site == write && site.named().is_some();
                 let found = match () {
                     _ if function.is_top_level() && site.loops().next().is_none() => Rate::Process,
                     _ if is_with_object(function) || is_construction => Rate::Conversation,
-                    _ if standing() > Standing::Apart => {
+                    _ if self.leads_to(function, call) => {
                         self.beside(site, call, has_lasting_history)
                     }
                     _ if !seen.insert(number) => continue,

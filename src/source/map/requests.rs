@@ -201,8 +201,8 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
             let callers = engine
                 .resolver
                 .callers(function)
-                .to_vec()
-                .into_iter()
+                .iter()
+                .copied()
                 .filter(|it| {
                     turn(it.call).0 > rank
                         && request.may_come_from(&engine.resolver, it.call, function)

@@ -258,8 +258,10 @@ impl<'p> Frame<'_, 'p> {
         let function = parameter.function();
         let default = parameter.to(function.ir().parameters.get(index)?.default?);
         let is_passed = || {
-            let callers = self.resolver().callers(function).to_vec().into_iter();
-            let mut passed = callers.flat_map(|it| arguments_for(it.call, function, index));
+            let callers = self.resolver().callers(function);
+            let mut passed = callers
+                .iter()
+                .flat_map(|it| arguments_for(it.call, function, index));
             passed.any(|it| matches!(it, Argument::Whole(_)))
         };
         (function.is_closure() && default.origin().function() != function && !is_passed())

@@ -98,9 +98,8 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
 
 /// The source folder of a crate of the workspace.
 fn crate_named(files: &Files, name: &str) -> Option<PathBuf> {
-    let library_name = |manifest: &str| {
-        let manifest: toml::Table = manifest.parse().ok()?;
-        let name = |table| manifest.get(table)?.get("name")?.as_str();
+    let library_name = |manifest: &serde_json::Value| {
+        let name = |table: &str| manifest[table]["name"].as_str();
         Some(name("lib").or(name("package"))?.replace('-', "_"))
     };
     let source = files.package("Cargo.toml", library_name, name)?.join("src");

@@ -1,4 +1,5 @@
-//! Lowers the macros that build text, lists and JSON, or hold asynchronous code. The grammar leaves their arguments as tokens.
+//! Lowers the macros that build text, lists and JSON, or hold asynchronous code. The grammar leaves
+//! their arguments as tokens.
 
 use std::ops::Range;
 

@@ -200,10 +200,7 @@ fn in_workspace(files: &Files, module: &str) -> Vec<PathBuf> {
     else {
         return Vec::new();
     };
-    let name_in = |manifest: &str| {
-        let manifest: Value = serde_json::from_str(manifest).ok()?;
-        manifest["name"].as_str().map(str::to_owned)
-    };
+    let name_in = |manifest: &Value| manifest["name"].as_str().map(str::to_owned);
     let (folder, inside) = (
         files.package("package.json", name_in, &package.join("/")),
         inside.join("/"),
