@@ -211,6 +211,29 @@ impl<'a> Files<'a> {
             .collect()
     }
 
+    /// The YAML and TOML files in the folders of settings that stand beside a file, or above it.
+    pub fn settings_near(&self, file: &Path) -> Vec<PathBuf> {
+        let is_settings = |path: &&PathBuf| {
+            path.extension()
+                .is_some_and(|it| it == "yaml" || it == "yml" || it == "toml")
+        };
+        let folders = self
+            .folders_above(file)
+            .into_iter()
+            .filter(|it| !it.starts_with(".."));
+        let inner = itertools::iproduct!(folders, &API.settings_folders)
+            .map(|(outer, name)| paths::tidy(&outer.join(name)));
+        inner
+            .flat_map(|it| {
+                self.below(&it)
+                    .iter()
+                    .filter(is_settings)
+                    .cloned()
+                    .collect_vec()
+            })
+            .collect()
+    }
+
     fn below(&self, folder: &Path) -> Arc<[PathBuf]> {
         self.walks.get(folder, || {
             let found = self

@@ -31,7 +31,7 @@ pub(crate) use footprint::Footprint;
 pub(crate) use lang::comments::{comments, parses};
 pub(crate) use literals::{Literal, literals};
 pub(crate) use map::facts;
-pub(crate) use reading::{Parsed, is_passed_over, is_read, is_source};
+pub(crate) use reading::{Parsed, is_passed_over, is_read, is_same_language, is_source};
 pub(crate) use shift::Shift;
 
 use crate::input::{InputFile, Project};
@@ -49,8 +49,8 @@ pub(crate) struct Survey {
     pub markings: Vec<Marking>,
     /// The words of `rules/sdks/` by which the project offers a provider, or names another host.
     pub signs: FxHashSet<&'static str>,
-    /// Some file may ask for caching in a way that is no marking.
-    pub names_caching: bool,
+    /// The files that may ask for caching in a way that is no marking.
+    pub naming_caching: Vec<PathBuf>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -119,11 +119,11 @@ pub(crate) fn survey(
     skipped.par_extend(damaged.map(|module| Skipped::warning(&module.path, reason)));
     let survey = Survey {
         files: modules.len(),
-        names_caching: !mapped.calls.is_empty()
-            && searched
-                .par_iter()
-                .any(|module| signs::names_caching(module, &mapped.markings)),
-        signs: signs::signs(&searched, &mapped.calls),
+        naming_caching: (searched.par_iter())
+            .filter(|it| !mapped.calls.is_empty() && signs::names_caching(it, &mapped.markings))
+            .map(|module| module.path.clone())
+            .collect(),
+        signs: signs::signs(&searched, &mapped.calls, &files),
         markings: mapped.markings,
         calls: mapped.calls,
         skipped,

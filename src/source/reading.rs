@@ -21,6 +21,11 @@ pub(crate) fn is_source(path: &Path) -> bool {
     Language::of(path).is_some()
 }
 
+pub(crate) fn is_same_language(one: &Path, other: &Path) -> bool {
+    let [one, other] = [one, other].map(|path| Language::of(path).map(|it| it.table));
+    one == other
+}
+
 /// Whether a survey opens this file, for all that its name and folder say.
 pub(crate) fn is_read(file: &InputFile) -> bool {
     is_source(&file.path)

@@ -8,6 +8,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::facts::History;
+use super::files::Files;
 use super::lang::comments::parses;
 use super::map::facts::{Call, Marking};
 use super::map::{self, Finder};
@@ -15,16 +17,31 @@ use super::resolve::Module;
 use crate::rules::source::API;
 
 /// Those of the words that bear on `calls` which some file holds.
-pub(super) fn signs(modules: &[&Module], calls: &[Call]) -> FxHashSet<&'static str> {
+pub(super) fn signs(modules: &[&Module], calls: &[Call], files: &Files) -> FxHashSet<&'static str> {
     let sdks = calls
         .iter()
         .filter_map(|call| call.sdk)
         .unique_by(|sdk| &sdk.title);
     let words = sdks.flat_map(|sdk| sdk.offers.values().chain(&sdk.marker_is_safe_without));
     let words = words.flatten().map(String::as_str).unique();
-    words
-        .filter(|word| modules.par_iter().any(|module| module.holds(word)))
-        .collect()
+    let (mut signs, others): (FxHashSet<_>, FxHashSet<_>) =
+        words.partition(|word| modules.par_iter().any(|module| module.holds(word)));
+    // Where code names no model for a conversation, the project's settings do.
+    let is_open = |call: &Call| {
+        call.models.is_empty()
+            && call.provider.is_none()
+            && !call.by_shape
+            && call.history >= History::Kept
+    };
+    let settings = calls
+        .iter()
+        .filter(|call| is_open(call))
+        .flat_map(|call| files.settings_near(call.sink.path()))
+        .unique();
+    for text in settings.filter_map(|path| files.text(&path)) {
+        signs.extend(others.iter().filter(|word| text.contains(**word)));
+    }
+    signs
 }
 
 pub(super) fn names_caching(module: &Module, markings: &[Marking]) -> bool {

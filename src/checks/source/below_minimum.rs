@@ -4,6 +4,8 @@ use super::{Found, Subject};
 use crate::finding::Finding;
 use crate::prompt::{Layer, tokens};
 use crate::rules::{Model, Rule, Severity, Terms};
+use crate::source::Survey;
+use crate::source::facts::Call;
 use crate::source::facts::History;
 use crate::source::facts::{Content, Part, Place};
 use crate::text::humanize;
@@ -11,13 +13,33 @@ use crate::text::humanize;
 /// No ordinary text has more bytes to a token, so longer text needs no tokenizer to pass.
 const MOST_BYTES_IN_A_TOKEN: u64 = 8;
 
-pub(super) fn check(subject: &Subject) -> Found {
+pub(super) fn check(subject: &Subject, survey: &Survey) -> Found {
     Vec::from_iter(
         subject
             .marker_provider()
             .and(subject.model)
-            .and_then(|model| too_short(subject, model)),
+            .and_then(|model| too_short(subject, model))
+            .filter(|(marker, _)| !may_be_longer(subject.call, marker, survey)),
     )
+}
+
+/// Whether another request through a marker may be long enough, or a conversation may reach it out of sight.
+fn may_be_longer(own: &Call, marker: &Place, survey: &Survey) -> bool {
+    survey
+        .calls
+        .iter()
+        .filter(|call| !std::ptr::eq(*call, own))
+        .any(|call| {
+            let is_shared = call
+                .markers()
+                .any(|(_, it, _)| it.place.key() == marker.key());
+            let is_open = || {
+                call.parts
+                    .iter()
+                    .any(|it| it.layer != Layer::Messages && it.is_content() && it.text().is_none())
+            };
+            is_shared && is_open() || call.is_loose_conversation() && !is_shared
+        })
 }
 
 fn too_short(subject: &Subject, model: &Model) -> Option<(Place, Finding)> {

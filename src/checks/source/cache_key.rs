@@ -7,45 +7,53 @@ use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::source::facts::{Cause, History, Rate};
 
-pub(super) fn check(subject: &Subject) -> Found {
+pub(super) fn changed(subject: &Subject) -> Found {
     let call = subject.call;
     let varying = call
         .key_causes
         .iter()
         .filter(|part| part.rate == Rate::Request && !part.is_shared);
-    let changed = varying.map(|part| {
-        let what = if part.cause() == Some(Cause::Clock) {
-            "the time"
-        } else {
-            "a random value"
-        };
-        let finding = Finding {
-            severity: if part.doubt.is_some() || call.is_doubtful || part.is_optional {
-                Severity::Note
+    varying
+        .map(|part| {
+            let what = if part.cause() == Some(Cause::Clock) {
+                "the time"
             } else {
-                Severity::Warning
-            },
-            layer: Some(Layer::Tools),
-            label: "made anew for each request".to_owned(),
-            stake: subject.stake_from(0),
-            ..subject.finding_at(
-                Rule::CacheKeyChanged,
-                part,
-                format!("the cache key holds {what}, so no request finds the cache of another"),
-            )
-        };
-        (part.place.clone(), finding)
-    });
+                "a random value"
+            };
+            let finding = Finding {
+                severity: if part.doubt.is_some() || call.is_doubtful || part.is_optional {
+                    Severity::Note
+                } else {
+                    Severity::Warning
+                },
+                layer: Some(Layer::Tools),
+                label: "made anew for each request".to_owned(),
+                stake: subject.stake_from(0),
+                ..subject.finding_at(
+                    Rule::CacheKeyChanged,
+                    part,
+                    format!("the cache key holds {what}, so no request finds the cache of another"),
+                )
+            };
+            (part.place.clone(), finding)
+        })
+        .collect()
+}
+
+pub(super) fn missing(subject: &Subject) -> Found {
+    let call = subject.call;
     let is_keyed = subject
         .provider
-        .is_some_and(|(_, provider)| provider.routes_by_key)
-        && (subject.model.is_some() || call.is_provider_sure);
-    let is_missing = is_keyed
-        && !call.has_cache_key
-        && !call.by_shape
-        && !call.is_fragment
-        && (subject.reused_tokens() >= subject.minimum()
-            || call.is_provider_sure && call.history != History::None);
+        .is_some_and(|(_, provider)| provider.routes_by_key);
+    let is_shared = match () {
+        _ if subject.is_candidate => call.history >= History::Kept,
+        _ if call.by_shape || subject.model.is_none() && !call.is_provider_sure => false,
+        _ => {
+            subject.reused_tokens() >= subject.minimum()
+                || call.is_provider_sure && call.history != History::None
+        }
+    };
+    let is_missing = is_keyed && is_shared && !call.has_cache_key && !call.is_fragment;
     let missing = is_missing.then(|| {
         let finding = subject.finding(
             Rule::MissingCacheKey,
@@ -67,5 +75,5 @@ pub(super) fn check(subject: &Subject) -> Found {
             },
         )
     });
-    changed.chain(missing).collect()
+    Vec::from_iter(missing)
 }

@@ -82,7 +82,30 @@ pub(super) fn merge(sightings: Vec<Sighting>, side_calls: Vec<Finding>) -> Vec<F
         .extract_if(.., is_advice)
         .map(|it| ((it.rule, it.message.clone()), it));
     let advice = one_for_each(advice);
-    one_for_each_function([findings, advice].concat())
+    // What only may spoil a request is one thing to look into.
+    let is_doubtful = |it: &mut Finding| {
+        let has_doubt = it.details.len() > usize::from(it.occurrences > 1);
+        let is_draw = matches!(
+            it.rule,
+            Rule::ClockInPrefix | Rule::RandomInPrefix | Rule::UnorderedInPrefix
+        );
+        it.severity == Severity::Note && (it.rule == Rule::ToolSetChanged || is_draw && has_doubt)
+    };
+    let doubtful = findings.extract_if(.., is_doubtful).map(|it| {
+        (
+            (
+                it.rule,
+                it.call.clone(),
+                it.details
+                    .first()
+                    .filter(|_| it.rule != Rule::ToolSetChanged)
+                    .cloned(),
+            ),
+            it,
+        )
+    });
+    let doubtful = one_for_each(doubtful);
+    one_for_each_function([findings, advice, doubtful].concat())
 }
 
 fn gravest(mut sightings: Vec<Sighting>) -> Option<Finding> {

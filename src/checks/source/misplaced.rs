@@ -67,6 +67,17 @@ fn finding(fault: Misplacement, markings: &[&Marking]) -> Option<Finding> {
             "this stays in the history after the request",
             "mark a copy of the turn, or remove the old breakpoints first",
         ),
+        Misplacement::EveryBlock { is_sure } => (
+            Rule::TooManyBreakpoints,
+            if is_sure {
+                Severity::Warning
+            } else {
+                Severity::Note
+            },
+            "a breakpoint is set on every block of a turn, so a turn with many blocks passes the limit",
+            "set on each block, however many there are",
+            "mark only the turn's last block",
+        ),
         Misplacement::SkipsToolTurns => (
             Rule::MissingBreakpoint,
             Severity::Note,

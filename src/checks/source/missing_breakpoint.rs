@@ -8,11 +8,14 @@ use crate::finding::{Finding, Fix, Related};
 use crate::prompt::Layer;
 use crate::rules::{Rule, Severity};
 use crate::source::Survey;
+use crate::source::facts::Call;
 use crate::source::facts::{Content, History, Marking, Part, Position};
+use crate::source::is_same_language;
+use std::path::Path;
 
 pub(super) fn check(subject: &Subject, survey: &Survey) -> Found {
     let call = subject.call;
-    let Some((layer, message, is_costly)) = gap(subject) else {
+    let Some((layer, message, is_costly)) = gap(subject, survey) else {
         return Found::new();
     };
     let has_markers = call.markers().next().is_some();
@@ -26,8 +29,20 @@ pub(super) fn check(subject: &Subject, survey: &Survey) -> Found {
         .parts
         .iter()
         .any(|it| matches!(it.content, Content::History) && it.is_given);
-    let may_reach = |marking: &Marking| !marking.is_followed || marking.is_on_turns && is_given;
-    let may_be_hidden = survey.names_caching || survey.markings.iter().any(may_reach);
+    let is_near = |other: &Path| {
+        let own = call.sink.path();
+        let root = |path: &'_ Path| {
+            path.parent()
+                .and_then(|it| it.iter().next())
+                .map(ToOwned::to_owned)
+        };
+        is_same_language(own, other)
+            && (is_given || call.provider.is_none() || root(own) == root(other))
+    };
+    let may_reach =
+        |it: &Marking| (!it.is_followed || it.is_on_turns && is_given) && is_near(it.place.path());
+    let may_be_hidden =
+        survey.naming_caching.iter().any(|it| is_near(it)) || survey.markings.iter().any(may_reach);
     let may_be_marked = may_be_hidden && (!has_markers || is_given);
     // A list of models may be shared by all of a project's adapters, so only this one's SDK is proof.
     let is_own = match call.provider {
@@ -89,7 +104,7 @@ pub(super) fn check(subject: &Subject, survey: &Survey) -> Found {
 }
 
 /// The first layer that is reused and not covered, what to say of it, and whether that surely costs.
-fn gap(subject: &Subject) -> Option<(Layer, &'static str, bool)> {
+fn gap(subject: &Subject, survey: &Survey) -> Option<(Layer, &'static str, bool)> {
     let call = subject.call;
     let is_long = subject.fixed_tokens() >= subject.minimum();
     let prefix = 0..subject.prefix_end();
@@ -110,7 +125,7 @@ fn gap(subject: &Subject) -> Option<(Layer, &'static str, bool)> {
         part.layer != Layer::Messages || !matches!(marker.position, Position::Last | Position::Here)
     });
     // A prefix that is known to be short may never grow past the minimum.
-    let is_resent = call.history >= History::Kept
+    let is_resent = is_conversation(call, survey)
         && (is_long || subject.has_unsized_text(0..subject.prefix_end()));
     Some(match () {
         _ if call.markers().next().is_none() => (
@@ -130,6 +145,16 @@ fn gap(subject: &Subject) -> Option<(Layer, &'static str, bool)> {
         ),
         _ => return None,
     })
+}
+
+/// Whether a call's turns grow. Those of an adapter whose callers are out of sight are taken to be
+/// the turns of a loop whose own way to a provider is.
+fn is_conversation(call: &Call, survey: &Survey) -> bool {
+    let is_loose_loop = |other: &Call| {
+        other.is_loose_conversation() && is_same_language(call.sink.path(), other.sink.path())
+    };
+    call.history >= History::Kept
+        || call.history == History::Given && survey.calls.iter().any(is_loose_loop)
 }
 
 /// The breakpoints that are set, and the places where one could be.

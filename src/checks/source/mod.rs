@@ -90,21 +90,22 @@ pub(crate) fn check(survey: &Survey, models: &Models) -> Vec<Finding> {
         let of_call = [
             too_many_breakpoints::check,
             invalid_breakpoint::check,
-            below_minimum::check,
             breakpoint_on_volatile::check,
             static_after_dynamic::check,
-            cache_key::check,
+            cache_key::changed,
+            cache_key::missing,
             lookback::check,
         ];
         let found = of_call.into_iter().flat_map(|check| check(subject));
         let found = found.chain(system_changed::live_parts(subject, &mut noted));
+        let found = found.chain(below_minimum::check(subject, survey));
         let found = found.chain(missing_breakpoint::check(subject, survey));
-        let candidate = Subject::candidate(call, survey).filter(|_| !subject.needs_markers());
-        let found = found.chain(
-            candidate
-                .iter()
-                .flat_map(|it| missing_breakpoint::check(it, survey)),
-        );
+        let candidates = Subject::candidates(call, survey);
+        let found = found.chain(candidates.iter().flat_map(|it| match it.needs_markers() {
+            true if subject.needs_markers() => Found::new(),
+            true => missing_breakpoint::check(it, survey),
+            false => cache_key::missing(it),
+        }));
         sightings.extend(found.map(|(place, finding)| Sighting {
             call,
             rule: finding.rule,

@@ -23,7 +23,10 @@ pub(super) fn check(subject: &Subject) -> Found {
     let longest = rest[..length]
         .iter()
         .max_by_key(|part: &&Part| part.text().map(str::len));
-    let Some(fixed) = longest.filter(|_| tokens >= subject.minimum()) else {
+    // Moved ahead, it would bring a prefix that is too short over the minimum.
+    let ahead = subject.tokens_before(start);
+    let would_be_long = (ahead + 1..=ahead + tokens).contains(&subject.minimum()) && tokens > ahead;
+    let Some(fixed) = longest.filter(|_| tokens >= subject.minimum() || would_be_long) else {
         return Found::new();
     };
     let mut finding = subject.finding_at(

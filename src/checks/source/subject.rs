@@ -102,13 +102,13 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// The call as it is for a provider that needs markers, if a choice at run time may send it there.
-    pub(super) fn candidate(call: &'a Call, survey: &Survey) -> Option<Self> {
+    /// The call as it is for each provider that a choice at run time may send it to.
+    pub(super) fn candidates(call: &'a Call, survey: &Survey) -> Vec<Self> {
         let sdk = call
             .sdk
-            .filter(|_| call.is_model_open && call.provider.is_none())?;
+            .filter(|_| call.is_model_open && !call.is_provider_sure);
         // A loop through an SDK for many providers is written to run on any of them.
-        let is_for_any = call.history >= History::Kept && call.models.is_empty() && !call.by_shape;
+        let is_for_any = call.history >= History::Kept && call.provider.is_none() && !call.by_shape;
         let candidate = |name: &String| Self {
             call,
             model: None,
@@ -120,10 +120,13 @@ impl<'a> Subject<'a> {
             prefix_end: OnceCell::new(),
             first_change: OnceCell::new(),
         };
-        sdk.offers
-            .keys()
-            .map(candidate)
-            .find(|it| is_for_any || it.is_offered(survey))
+        let offered = sdk
+            .into_iter()
+            .flat_map(|sdk| sdk.offers.keys())
+            .map(candidate);
+        offered
+            .filter(|it| is_for_any && it.needs_markers() || it.is_offered(survey))
+            .collect()
     }
 
     /// Whether the project shows that it sends this call to this provider.
@@ -133,7 +136,7 @@ impl<'a> Subject<'a> {
             .sdk
             .zip(self.provider)
             .and_then(|(sdk, (name, _))| sdk.offers.get(name));
-        self.call.markers().next().is_some()
+        self.needs_markers() && self.call.markers().next().is_some()
             || signs
                 .into_iter()
                 .flatten()
@@ -285,11 +288,17 @@ impl<'a> Subject<'a> {
 
     /// Whether a marker may cover the history. With no history, one on the question covers nothing twice.
     pub fn marks_turns(&self) -> bool {
+        // One that is written into an opening turn stays there while the history grows past it.
+        let opens = |at: usize, part: &Part, marker: &Marker| {
+            let grows = |it: &Part| matches!(it.content, Content::History) && !it.is_given;
+            marker.position == Position::Here
+                && !(part.is_optional || part.is_stored || part.is_rerendered)
+                && self.call.parts[at..].iter().any(grows)
+        };
+        let mut markers = self.call.markers();
         self.call.history != History::None
-            && self
-                .call
-                .markers()
-                .any(|(_, part, _)| part.layer == Layer::Messages)
+            && markers
+                .any(|(at, part, marker)| part.layer == Layer::Messages && !opens(at, part, marker))
     }
 
     /// What it costs to send these tokens in a thousand requests, beyond reading them from the cache.

@@ -88,13 +88,23 @@ pub(super) fn live_parts<'a>(
     let is_composed = parts
         .iter()
         .any(|part| part.layer == Layer::System && matches!(part.content, Content::Text(_)));
+    let history = parts
+        .iter()
+        .position(|it| matches!(it.content, Content::History));
+    let is_ahead_of_history = |at: usize, part: &Part| {
+        part.layer == Layer::Messages
+            && Some(at) < history
+            && part.cause() == Some(Cause::Live)
+            && !part.is_rerendered
+            && !part.is_shared
+    };
     let live = parts.iter().enumerate().filter(|&(at, part)| {
         (part.rate == Rate::Maybe
             || part.rate == Rate::Conversation
                 && !part.is_control
                 && is_ahead_of_fixed_text(subject, at))
             && (is_composed || part.cause() != Some(Cause::Input))
-            && part.layer == Layer::System
+            && (part.layer == Layer::System || is_ahead_of_history(at, part))
             && part.cause().and_then(describe).is_some()
             && subject.exposure(at) != Exposure::Tail
             && is_ahead_of_reuse(subject, at)
@@ -129,7 +139,8 @@ pub(super) fn live_parts<'a>(
             Rule::SystemChanged,
             first,
             format!(
-                "the system prompt holds {what}, so it may change between {}",
+                "{} holds {what}, so it may change between {}",
+                content_of(first.layer),
                 if first.rate == Rate::Maybe {
                     "requests"
                 } else {
@@ -156,7 +167,7 @@ pub(super) fn live_parts<'a>(
             .extend(places.map(|(place, label)| related(place, format!("also: {label}"))));
         let finding = Finding {
             severity: Severity::Note,
-            layer: Some(Layer::System),
+            layer: Some(first.layer),
             label: label.to_owned(),
             stake: subject.stake_from(at),
             ..finding

@@ -58,8 +58,9 @@ pub(crate) enum Behaviour {
     Length,
     /// A number that is picked or summed from its operands.
     Extreme,
-    /// The position of an item that is looked for.
+    /// The position of an item that is looked for, from the start or from the end.
     Search,
+    SearchBack,
     /// The subject less the argument.
     Subtract,
     /// No value: an error.
@@ -73,6 +74,8 @@ pub(crate) enum Behaviour {
     Either,
     /// What its function argument returns.
     Produce,
+    /// The argument, or what it returns, if the subject holds.
+    When,
     /// An object whose one field is the subject.
     Boxed,
     /// A record of what each of the subject's functions returns.
@@ -98,6 +101,8 @@ pub(crate) enum Behaviour {
 
     /// What a function makes of the subject.
     Then,
+    /// The same, or else the first argument.
+    ThenOr,
     /// The subject's items in a list.
     List,
     Set,
@@ -203,12 +208,12 @@ impl Behaviour {
     }
 
     pub(crate) fn takes_callback(self) -> bool {
-        (Self::Map..=Self::Each).contains(&self) || self == Self::Then
+        (Self::Map..=Self::Each).contains(&self) || matches!(self, Self::Then | Self::ThenOr)
     }
 
     /// Whether it runs its callback for each item, and never for a value that may only be missing.
     pub(crate) fn always_iterates(self) -> bool {
-        self.takes_callback() && !matches!(self, Self::Then | Self::MapOrThen)
+        self.takes_callback() && !matches!(self, Self::Then | Self::ThenOr | Self::MapOrThen)
     }
 
     pub(crate) fn gives_items(self) -> bool {
@@ -317,7 +322,14 @@ pub(crate) struct Library {
     pub sort_keys_argument: Option<String>,
     /// The listings whose items can be sorted.
     pub sortable_listings: Vec<String>,
-    /// Decorators after which a function runs once.
+    /// Functions that call the one at this position with the arguments after it: at once, as a
+    /// task whose result is not given back, or with further arguments later.
+    pub runners: FxHashMap<String, usize>,
+    launchers: FxHashMap<String, usize>,
+    pub binders: Vec<String>,
+    /// The name under which a literal's functions see that literal.
+    pub receiver: Option<String>,
+    /// Decorators and wrappers after which a function runs once.
     pub memoizers: Vec<String>,
     #[serde(deserialize_with = "by_name")]
     types: FxHashMap<String, Container>,
@@ -391,6 +403,12 @@ impl Library {
         self.request_globals
             .iter()
             .any(|start| path.starts_with(start))
+    }
+
+    /// The position of the function that a call of this name runs for its caller.
+    pub(crate) fn forwarded(&self, name: &str) -> Option<usize> {
+        let position = self.runners.get(name).or(self.launchers.get(name)).copied();
+        position.or(self.binders.iter().any(|it| it == name).then_some(0))
     }
 
     pub(crate) fn container(&self, word: &str) -> Option<Container> {

@@ -112,6 +112,8 @@ pub(crate) struct Sink {
     pub joins: Vec<String>,
     /// Its name is a common one, so it is a sink only if it runs such a thing, or has a named argument.
     pub needs_join: bool,
+    /// Its arguments are given by setters, which are called on what it returns.
+    pub is_builder: bool,
     /// It only makes a model, for other sinks to run.
     pub is_model: bool,
     /// Options that make it run such a loop.
@@ -156,7 +158,7 @@ pub(crate) struct Sdk {
     pub marks_blocks_only: bool,
     /// How to ask it for caching.
     pub caching_advice: Option<String>,
-    /// It serves many providers. For each that needs breakpoints, the text by which a project offers it.
+    /// It serves many providers. For each that needs breakpoints or a key, the text by which a project offers it.
     pub offers: BTreeMap<String, Vec<String>>,
     /// In each language, the argument that keeps a breakpoint on the newest block.
     pub marker_argument: BTreeMap<String, String>,

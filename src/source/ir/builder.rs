@@ -217,7 +217,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A call, which may change its receiver and its arguments.
-    pub fn call(&mut self, callee: NodeId, arguments: Vec<Entry>) -> NodeId {
+    pub(super) fn plain_call(&mut self, callee: NodeId, arguments: Vec<Entry>) -> NodeId {
         let values: Vec<NodeId> = arguments.iter().map(|argument| argument.value).collect();
         let call = self.add(Op::Call { callee, arguments });
         match &self.graph[callee].op {

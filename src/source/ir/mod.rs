@@ -5,6 +5,7 @@
 
 mod builder;
 mod control;
+mod forwarding;
 mod matching;
 mod reads;
 mod scope;

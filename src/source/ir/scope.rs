@@ -26,6 +26,8 @@ pub(super) struct Slot {
     pub is_changed: bool,
     /// The part of another variable that this one refers to.
     pub alias: Option<Place>,
+    /// The list that its items were picked from, which holds those same items.
+    pub picked_from: Option<Place>,
     /// A parameter's version when its name was given to another value.
     pub released: Option<NodeId>,
 }
@@ -81,6 +83,7 @@ impl Scope {
             initial,
             is_changed: false,
             alias: None,
+            picked_from: None,
             released: None,
         });
         self.versions.push(version);

@@ -59,7 +59,7 @@ impl Builder<'_> {
     /// Whether `node` reads a variable that may refer to a value which is held elsewhere.
     pub fn is_reference(&self, node: NodeId) -> bool {
         matches!(&self.graph[node].op, Op::Variable { name, .. }
-            if matches!(self.home(name), Some(Home::Parameter(_) | Home::Receiver)) || self.alias_of(name).is_some())
+            if matches!(self.home(name), Some(Home::Parameter(_) | Home::Receiver)) || self.declaration(name).is_some_and(|it| it.alias.is_some()))
     }
 
     /// Whether `node` reads a variable of a function, or a part of one, that a call could change.
@@ -170,14 +170,25 @@ impl Builder<'_> {
             let slot = self.slot_for(&name);
             rest = [path, rest].concat();
             self.change(slot, |before| op(before, rest.clone()));
-            place = self.alias_of(&name).filter(|alias| alias.name != name);
+            let is_in_item = matches!(
+                rest[..],
+                [Step::Each(_) | Step::Index(_) | Step::Last, _, ..]
+            );
+            let own = self.declaration(&name);
+            let list = own
+                .and_then(|it| it.picked_from.clone())
+                .filter(|_| is_in_item);
+            place = own
+                .and_then(|it| it.alias.clone())
+                .or(list)
+                .filter(|it| it.name != name);
         }
     }
 
-    fn alias_of(&self, name: &str) -> Option<Place> {
+    fn declaration(&self, name: &str) -> Option<&Slot> {
         let slots = self.visible_scopes();
         let mut slots = slots.filter_map(|scope| Some(&scope.slots[scope.slot(name)?]));
-        slots.find(|slot| slot.home != Home::Outer)?.alias.clone()
+        slots.find(|slot| slot.home != Home::Outer)
     }
 
     fn change(&mut self, slot: usize, op: impl FnOnce(NodeId) -> Op) {
@@ -194,10 +205,40 @@ impl Builder<'_> {
         // A slice is a copy, and changing it leaves the list alone.
         let is_part = |place: &Place| !matches!(place.path.last(), None | Some(Step::Slice { .. }));
         let alias = self.place(value).filter(is_part);
+        let picked_from = self.filtered(value).and_then(|list| self.place(list));
         let before = std::mem::replace(&mut self.scope.versions[slot], value);
         let slot = &mut self.scope.slots[slot];
         slot.released.get_or_insert(before);
-        slot.alias = alias;
+        (slot.alias, slot.picked_from) = (alias, picked_from);
+    }
+
+    /// The list that a filter, or a comprehension that only filters, picks its items from.
+    fn filtered(&self, node: NodeId) -> Option<NodeId> {
+        let op = |node| &self.graph[self.graph.origin(node)].op;
+        match *op(node) {
+            Op::Call { callee, .. } => match &self.graph[callee].op {
+                Op::Field(list, method) => {
+                    (self.library.method(method)? == Behaviour::Filter).then_some(*list)
+                }
+                _ => None,
+            },
+            Op::Finished(head) => {
+                let Op::Carried { after, .. } = self.graph[head].op else {
+                    return None;
+                };
+                let Op::Choice { then, .. } = *op(after?) else {
+                    return None;
+                };
+                let Op::Store { value, .. } = *op(then) else {
+                    return None;
+                };
+                match *op(value?) {
+                    Op::Element(list) => Some(list),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
     }
 
     /// The variable, and the part of it, that an expression refers to without copying it.

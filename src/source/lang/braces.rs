@@ -107,6 +107,7 @@ fn after_word<'t>(head: &'t str, word: &str) -> Option<&'t str> {
 
 /// The type and the trait of `<T> a::Trait<T> for Type<T>`.
 fn owner_and_trait(mut subject: &str) -> (&str, Option<&str>) {
+    let generics = subject.strip_prefix('<').unwrap_or_default();
     if subject.starts_with('<') {
         let mut depth = 0;
         let closes = |character: char| {
@@ -124,6 +125,8 @@ fn owner_and_trait(mut subject: &str) -> (&str, Option<&str>) {
         leading_word(path.rsplit("::").next().unwrap_or(path))
     }
     match after_word(subject, "for") {
+        // What is implemented for any type is as good as the trait's own.
+        Some(owner) if leading_word(generics) == name(owner) => (name(subject), None),
         Some(owner) => (name(owner), Some(name(subject))),
         None => (name(subject), None),
     }

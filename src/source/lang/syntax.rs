@@ -93,9 +93,10 @@ impl<'a> Builder<'a> {
     }
 
     /// `target++` or `target--`.
-    pub(super) fn count(&mut self, target: NodeId) -> NodeId {
+    pub(super) fn count(&mut self, node: Node, target: NodeId) -> NodeId {
         let one = self.add(Op::Number(1.0));
-        self.update("+=", target, one)
+        let symbol = if has_token(node, "--") { "-=" } else { "+=" };
+        self.update(symbol, target, one)
     }
 }
 

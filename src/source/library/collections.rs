@@ -117,7 +117,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
             )
         };
         match call.behaviour {
-            B::List | B::Messages | B::Take => {
+            B::Take => {
+                let taken = call.subject.zip(first).filter(|_| demand.is_turns());
+                let cut = taken.map(|(list, count)| self.cut_by_take(site, list, count));
+                cut.unwrap_or_default().then(subject(demand))
+            }
+            B::List | B::Messages => {
                 let limit = call.named("maxlen").filter(|_| demand.is_turns());
                 let cut = limit
                     .map(|kept| self.window(site, kept))
@@ -219,7 +224,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 self.or_else(found, self.value_of(call.operands().nth(1), demand))
             }
             B::Item | B::First | B::Final => {
+                let is_reversed = call.subject.is_some_and(|it| self.is_reversed(it));
                 let step = match call.behaviour {
+                    _ if is_reversed && demand.mode == Mode::Causes => Step::Last,
                     B::First => Step::At(0),
                     B::Final => Step::Last,
                     _ => Step::Values,
@@ -245,11 +252,15 @@ impl<'p> dyn Evaluator<'p> + '_ {
         if let Some(name) = self.known_text(key) {
             return self.at(base, &[Step::Field(name)], demand);
         }
+        let is_read_whole =
+            demand.mode == Mode::Causes && demand.first().is_some_and(Step::is_body);
         match self.resolver().number(key) {
             Some(position @ 0.0..) => {
                 return self.element(base, Step::At(position as usize), demand);
             }
-            _ if self.is_last(key) => return self.element(base, Step::Last, demand),
+            _ if self.is_last(key) || is_read_whole && self.is_searched_back(key) => {
+                return self.element(base, Step::Last, demand);
+            }
             _ => {}
         }
         let found = self.element(base, Step::Values, demand);
@@ -277,10 +288,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
         demand: Demand<'p>,
     ) -> Value<'p> {
         let value = self.value(base, demand);
-        match start {
-            Some(start) if demand.is_turns() => {
+        match (start.filter(|it| !matches!(it.op(), Op::Number(0.0))), end) {
+            (Some(start), _) if demand.is_turns() => {
                 self.cut_by_slice(site, base, start, end).then(value)
             }
+            (None, Some(end)) if demand.is_turns() => self.cut_by_take(site, base, end).then(value),
             _ if demand.path.is_empty() => value.with(self.grain_of_slice(start, end)),
             _ => value,
         }
@@ -361,7 +373,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             self.is_bounded(over),
             demand,
         ));
-        self.value_of(start, demand)
+        let walk = demand.is_turns().then(|| self.cut_by_walk(over.origin()));
+        walk.unwrap_or_default()
+            .then(self.value_of(start, demand))
             .then(self.order_of(over, demand))
             .then(added)
     }

@@ -6,6 +6,9 @@ use crate::source::ir::{Op, Operator};
 use crate::source::resolve::Site;
 use indexmap::IndexSet;
 
+/// A cut that keeps less of the limit than this is a compaction, after which the history grows undisturbed.
+pub(super) const MOST_KEPT_BY_COMPACTION: f64 = 0.75;
+
 /// The nodes of its own function that an expression is computed from, short of any collection's items.
 pub(in crate::source) fn ingredients(site: Site<'_>) -> Vec<Site<'_>> {
     let mut found = IndexSet::<_, rustc_hash::FxBuildHasher>::from_iter([site]);
@@ -102,12 +105,16 @@ pub(super) fn is_loop_test(site: Site, condition: Site) -> bool {
         && matches!(condition.guards().next(), Some(Guard::Loop(_)))
 }
 
+/// Whether it takes a fraction of something.
 pub(super) fn divides(site: Site) -> bool {
-    let is_division = |site: &Site| {
-        matches!(
-            site.op(),
+    let is_fraction =
+        |it: Site| matches!(it.origin().op(), Op::Number(0.0..=MOST_KEPT_BY_COMPACTION));
+    let is_division = |site: &Site| match site.op() {
+        Op::Operation(Operator::Multiply, _) => site.operands().any(is_fraction),
+        op => matches!(
+            op,
             Op::Operation(Operator::Divide | Operator::FloorDivide, _)
-        )
+        ),
     };
     ingredients(site).iter().any(is_division)
 }

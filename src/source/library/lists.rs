@@ -110,6 +110,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
             (Mode::Causes | Mode::Text, Step::Last) if is_body && !demand.is_shallow() => {
                 self.causes_of([over], demand).with(Flags::NEWEST)
             }
+            (Mode::Causes, Step::Each)
+                if is_body && !demand.is_shallow() && self.is_reversed(over) =>
+            {
+                self.causes_of([over], demand).with(Flags::NEWEST)
+            }
             (Mode::Causes | Mode::Order, _) if is_body || is_kind => Value::new(),
             // Which item a condition or a loop reads is not followed, only which field of it.
             (Mode::Causes | Mode::Order, Step::Each | Step::Values | Step::Last)

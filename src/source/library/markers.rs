@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Evaluator, Record};
 use crate::rules::source::{API, Sdk, same_key};
-use crate::source::ir::Op;
+
 use crate::source::resolve::{Site, dotted_path};
 use crate::source::shape::{
     Demand, Flaw, Kind, Marker, Mode, Part, Position, Step, Unmarkable, Value, Values,
@@ -83,7 +83,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     .map(|it| it.1)
             };
             let site = rest.iter().try_fold(value, inner).unwrap_or(value);
-            let is_removed = rest.is_empty() && matches!(value.op(), Op::Nothing);
+            let is_removed = rest.is_empty() && value.is_empty();
             Some(match is_removed {
                 true => self.shapes().one(Kind::Unmark, site),
                 false => {

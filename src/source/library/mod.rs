@@ -1,7 +1,9 @@
 //! What literals and the calls in `rules/languages/` do to a value.
 
+mod boundaries;
 mod collections;
 mod data_files;
+mod edits;
 mod expressions;
 mod files;
 mod guards;
@@ -22,7 +24,7 @@ pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
 pub(super) use roles::asks_for_system;
 
-use super::ir::Label;
+use super::ir::{Label, Op};
 use super::resolve::{Resolver, Site};
 use super::shape::{Demand, Disorder, Flags, Kind, Mode, Shapes, Step, Unseen, Value, Values};
 use crate::rules::source::{Behaviour, Container};
@@ -147,7 +149,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             B::Listing => self.in_disorder(call, Disorder::Listing, demand),
             B::Racing => self.in_disorder(call, Disorder::Race, demand),
             B::Remote => self.in_disorder(call, Disorder::Server, demand),
-            B::Measure | B::Length | B::Extreme | B::Search | B::Subtract => {
+            B::Measure | B::Length | B::Extreme | B::Search | B::SearchBack | B::Subtract => {
                 self.measure(call, demand)
             }
             B::Failure | B::Reserved => Value::new(),
@@ -160,12 +162,37 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     fallback.unwrap_or_default(),
                 )
             }
+            B::When => {
+                let value = call
+                    .operands()
+                    .next()
+                    .map(|it| self.produced(it, demand))
+                    .unwrap_or_default();
+                let is_chosen =
+                    matches!(demand.mode, Mode::Tools | Mode::Members) && !value.is_empty();
+                let deciding = call.subject.filter(|_| is_chosen).map(|it| {
+                    self.deciding(it, demand)
+                        .via(it, super::shape::Hop::Decides, shapes)
+                });
+                deciding
+                    .unwrap_or_default()
+                    .then(value.with(Flags::OPTIONAL | Flags::CHOSEN))
+            }
+            B::ThenOr => {
+                let (fallback, callback) = (call.operands().next(), call.operands().nth(1));
+                let given = callback.map(|it| self.invoke(it, call.subject, demand));
+                let fallback = fallback.map(|it| self.produced(it, demand));
+                self.or_else(given.unwrap_or_default(), fallback.unwrap_or_default())
+            }
             B::Produce => {
                 let given = call.named("default_factory").or(call.named("default"));
                 let function = call
                     .all_operands()
                     .rfind(|it| it.origin().as_function().is_some());
-                let source = given.or(function).or(call.subject);
+                let option = call
+                    .subject
+                    .and_then(|it| it.handed_on().find(|it| it.as_function().is_some()));
+                let source = given.or(function).or(option).or(call.subject);
                 source
                     .map(|it| self.produced(it, demand))
                     .unwrap_or_default()
@@ -222,9 +249,20 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 Some(test) => test.unit.at(test.ir().result),
                 None => operand,
             });
+        // `any(test(item) for item in items)`
+        let is_made = |it: &Site<'p>| {
+            matches!(it.origin().op(), Op::Finished(_)) && call.behaviour == Behaviour::Measure
+        };
+        let items = call
+            .subject
+            .filter(is_made)
+            .map(|it| self.at(it, &[Step::Each], demand.as_mode(Mode::Causes)));
+        let causes = self
+            .causes_of(tested, demand)
+            .then(items.unwrap_or_default().causes());
         self.shapes()
             .one(Kind::Constant, call.site)
-            .then(self.causes_of(tested, demand).with(flags))
+            .then(causes.with(flags))
     }
 
     /// The result of a function that cannot be followed. It surely depends on its receiver, and
@@ -236,13 +274,27 @@ impl<'p> dyn Evaluator<'p> + '_ {
         kind: impl FnOnce(&'p str) -> Kind<'p>,
     ) -> Value<'p> {
         let result = self.shapes().opaque(kind, call, demand);
+        if demand.is_turns() {
+            return self
+                .cut_by_query(call)
+                .then(self.with_arguments(result, call, demand));
+        }
+        self.with_arguments(result, call, demand)
+    }
+
+    /// A result, with what the arguments that it was looked up with depend on.
+    fn with_arguments(&self, result: Value<'p>, call: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         if result.is_empty()
             || demand.is_shallow()
             || !demand.mode.is_prose() && demand.mode != Mode::Causes
         {
             return result;
         }
-        let arguments = call.entries().iter().map(|entry| call.to(entry.value));
+        // A query is built by a chain of calls, and a reply is read by a call on it.
+        let earlier = |it: &Site<'p>| {
+            Some(it.receiver()?.origin()).filter(|it| matches!(it.op(), Op::Call { .. }))
+        };
+        let arguments = std::iter::successors(Some(call), earlier).flat_map(Site::handed_on);
         let spread = arguments.flat_map(|argument| match argument.entries() {
             entries @ [_, ..] if argument.named().is_none() => {
                 entries.iter().map(|it| argument.to(it.value)).collect()

@@ -7,6 +7,7 @@ use crate::source::resolve::Site;
 use crate::source::shape::{
     Demand, Depth, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
 };
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::source) enum Key<'p> {
@@ -32,6 +33,37 @@ impl<'p> Record<'p> {
                 .map(|entry| Self::entry(site, entry))
                 .collect(),
         )
+    }
+
+    /// What setters give to the builder that a call makes, in a chain or through a variable.
+    pub fn built_from(start: Site<'p>) -> Self {
+        let (mut versions, mut entries) = (FxHashSet::from_iter([start.node]), Vec::new());
+        for site in start.onwards() {
+            let is_version = match *site.op() {
+                Op::Variable {
+                    version: before, ..
+                }
+                | Op::Typed(before, _)
+                | Op::Called { before, .. } => versions.contains(&before),
+                Op::Choice {
+                    then, otherwise, ..
+                } => versions.contains(&then) || versions.contains(&otherwise),
+                _ => site
+                    .receiver()
+                    .is_some_and(|it| versions.contains(&it.node)),
+            };
+            if is_version {
+                versions.insert(site.node);
+                let key = |name: &'p str| {
+                    API.setter_prefixes
+                        .iter()
+                        .find_map(|it| name.strip_prefix(it))
+                };
+                let key = site.used_name().and_then(key).map(Key::Name);
+                entries.extend(key.zip(site.handed_on().next()));
+            }
+        }
+        Self::of(start, entries)
     }
 
     /// The calls among its entries that stand for named ones.
@@ -219,7 +251,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Key::Spread => self.value(site, demand),
             Key::Computed(key) => self.value_of(copied_from(key, site), demand),
             Key::Name(name) if API.data_keys.has(name) => self.value(site, inner.text()),
-            Key::Name(name) if !API.content_keys.has(name) && record.own_body() != Some(name) => {
+            Key::Name(name)
+                if !API.content_keys.has(name)
+                    && !API.placeholder_keys.has(name)
+                    && record.own_body() != Some(name) =>
+            {
                 Value::new()
             }
             Key::Position if self.role_at(site).is_some_and(|given| given == role) => Value::new(),

@@ -49,7 +49,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     self.literal("/", site)
                         .then(self.value(site, demand.text()))
                 };
-                call.all_operands().flat_map(slash).collect()
+                // A time in a path names a file, which outlives the request.
+                let named =
+                    |part: Part<'p>| part.flagged(Flags::GUESS.when(part.kind() == Kind::Clock));
+                call.all_operands().flat_map(slash).map(named).collect()
             }
             Behaviour::Join => {
                 let items = match library.joins_on_separator && call.site.receiver() == call.subject
@@ -159,10 +162,12 @@ const SHORTEST_SECTION: usize = 16;
 
 /// Turns that are joined into one text are quoted, and no longer a history.
 pub(super) fn quoted(value: Value<'_>) -> Value<'_> {
-    value.each(|part| match part.has(Flags::ELEMENT) {
-        true => part.flagged(Flags::QUOTED),
-        false => part,
-    })
+    value.each(
+        |part| match part.has(Flags::ELEMENT) || matches!(part.kind(), Kind::Cut(_)) {
+            true => part.flagged(Flags::QUOTED),
+            false => part,
+        },
+    )
 }
 
 /// Whether a part is text that is out of sight, and so may hold any placeholder.

@@ -4,6 +4,7 @@ use super::facts::{Cause, Content, Rate};
 use super::layout::leaf;
 use super::rates::{Grading, path_of};
 use crate::prompt::Layer;
+use crate::rules::source::API;
 use crate::rules::source::{Behaviour, Container};
 use crate::source::ir::Op;
 use crate::source::resolve::Site;
@@ -24,7 +25,10 @@ impl<'p> Grading<'_, '_, 'p> {
             return None;
         }
         // What passed through a pooled field, or a list's items, may belong to another request or turn.
-        let is_direct = part.drawn != Drawn::WhenKept && !part.has(Flags::ELEMENT | Flags::GUESS);
+        let is_looked_up = part.flags.contains(Flags::INDIRECT | Flags::QUOTED);
+        let is_direct = part.drawn != Drawn::WhenKept
+            && !part.has(Flags::GUESS)
+            && (is_looked_up || !part.has(Flags::ELEMENT));
         let is_printed = !part.has(Flags::CONTROL | Flags::INDIRECT);
         let if_proved = |is_proved: bool| {
             self.when(part).min(if is_proved {
@@ -37,7 +41,10 @@ impl<'p> Grading<'_, '_, 'p> {
             .questions
             .get(&leaf(part))
             .filter(|_| layer != Layer::Messages);
-        let is_history_end = self.histories.contains(&leaf(part))
+        // A framework hands its history to the callbacks that it runs for each request.
+        let is_handed = part.drawn == Drawn::ForEachRequest
+            && path_of(part).rsplit('.').any(|it| API.history_keys.has(it));
+        let is_history_end = (is_handed || self.histories.contains(&leaf(part)))
             && (part.has(Flags::NEWEST)
                 || part.has(Flags::LENGTH) && (!is_control || part.has(Flags::COMPARED)));
         let at_most = |rate: Rate| self.when(part).min(rate);

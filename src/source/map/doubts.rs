@@ -5,6 +5,7 @@ use super::layout::leaf;
 use super::rates::Grading;
 use super::sinks::Form;
 use crate::prompt::Layer;
+use crate::source::ir::Op;
 use crate::source::resolve::{FunctionRef, Site};
 use crate::source::shape::{Drawn, Flags, Hop, Kind, Part, Role};
 
@@ -44,7 +45,19 @@ impl<'p> Grading<'_, '_, 'p> {
                 Some(Doubt::Data)
             }
             Kind::Cut(cut) => {
-                let is_seldom_run = part.drawn == Drawn::WhenKept && self.when(part) == Rate::Maybe;
+                // A bounded list is made once, and then cuts itself.
+                let is_bounded_list = matches!(part.atom.site.op(), Op::Call { .. })
+                    && part
+                        .atom
+                        .site
+                        .entries()
+                        .iter()
+                        .any(|it| it.name().is_some());
+                let is_seldom_run = match (part.drawn, self.when(part)) {
+                    (Drawn::WhenKept, Rate::Maybe) => true,
+                    (Drawn::WhenKept | Drawn::BeforeLoop, Rate::Conversation) => !is_bounded_list,
+                    _ => false,
+                };
                 match !cut.recurs || part.has(Flags::RARE) || is_seldom_run {
                     true => Some(Doubt::Rare),
                     false if self.is_compaction(part.atom.site) => Some(Doubt::Compaction),

@@ -142,6 +142,10 @@ pub(crate) enum Misplacement {
     StaysBehind {
         is_sure: bool,
     },
+    /// It is set on each block of a turn. That is sure to add up if a tool's results are among them.
+    EveryBlock {
+        is_sure: bool,
+    },
     SkipsToolTurns,
     OnThinking,
     MayBeOnEmptyText,
@@ -160,6 +164,11 @@ pub(crate) enum History {
 }
 
 impl Call {
+    /// Whether its turns grow, and its way to a provider is out of sight.
+    pub(crate) fn is_loose_conversation(&self) -> bool {
+        self.history >= History::Kept && self.by_shape && !self.is_doubtful
+    }
+
     pub(crate) fn markers(
         &self,
     ) -> impl DoubleEndedIterator<Item = (usize, &Part, &Marker)> + Clone {
@@ -272,6 +281,8 @@ pub(crate) struct Marker {
     /// Its place among the lifetimes that a marker may have, longest first, if that is known.
     pub lifetime: Option<usize>,
     pub flaw: Option<Flaw>,
+    /// How many turns get it.
+    pub turns: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

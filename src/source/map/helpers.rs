@@ -17,6 +17,9 @@ pub(super) struct Helper<'p> {
     pub placement: Option<Placement<'p>>,
     /// Code counts the items that get it, or picks them by more than their kind.
     pub is_counted: bool,
+    pub turns: usize,
+    /// Its file takes breakpoints out, too.
+    pub is_cleared: bool,
     /// The function that sets it, those that call that, and their callers.
     users: FxHashSet<FunctionRef<'p>>,
     faults: Vec<facts::Misplacement>,
@@ -47,6 +50,8 @@ pub(super) fn find<'p>(engine: &Engine<'p>) -> Vec<Helper<'p>> {
             .chain([way.picker()]);
         Helper {
             is_counted: way.is_counted(engine),
+            is_cleared: is_cleared(marker.site),
+            turns: placement.as_ref().map_or(1, |it| it.turns(engine)),
             users: users.map(outermost).collect(),
             faults: placement
                 .iter()

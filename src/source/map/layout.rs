@@ -10,11 +10,15 @@ use crate::prompt::Layer;
 use crate::rules::source::{API, Container};
 use crate::source::ir::Op;
 use crate::source::library::is_first_turn;
+use crate::source::library::{Record, ingredients};
+use crate::source::resolve::Site;
 use crate::source::resolve::{Callee, Resolver, Type, dotted_path};
 use crate::source::shape::{
     Atom, Drawn, Flags, Hop, Kind, Part, Position, Role, Unseen, Value, Values,
 };
+use crate::source::shape::{Demand, Mode};
 use crate::source::summary::Engine;
+use std::cell::LazyCell;
 
 pub(super) type Leaf<'p> = *const Atom<'p>;
 
@@ -41,6 +45,19 @@ impl<'p> Layout<'p> {
                 ..part
             });
         }
+        let given = super::arguments::places(engine, request.sink);
+        let lost = given.iter().filter(|(layer, turns)| {
+            *layer == Layer::Messages
+                && leaves.messages.is_empty()
+                && !matches!(turns.origin().op(), Op::Collection { .. } | Op::Nothing)
+                && !may_be_question
+        });
+        let lost = lost.map(|&(_, turns)| {
+            engine
+                .shapes
+                .unseen(Unseen::Depth, turns, Demand::of(Mode::Turns))
+        });
+        leaves.messages.extend(lost.concat());
         let turns: FxHashSet<Leaf> = leaves
             .messages
             .iter()
@@ -99,10 +116,21 @@ impl<'p> Layout<'p> {
             .map(leaf)
     }
 
-    pub fn history(&self) -> History {
-        let kind = |part: &Part| match part.kind() {
+    pub fn history(&self, engine: &Engine<'p>) -> History {
+        let is_node = |part: &Part<'p>| {
+            let takers = engine.resolver.takers(part.atom.site.function());
+            takers
+                .iter()
+                .filter_map(|it| it.used_name())
+                .any(|it| API.graph_nodes.has(it))
+        };
+
+        let keeps_reply = LazyCell::new(|| keeps_reply(engine, self.request.site));
+        let kind = |part: &Part<'p>| match part.kind() {
             Kind::Grows if part.drawn == Drawn::WhenKept => History::Kept,
             Kind::Grows => History::InLoop,
+            Kind::Input(_) if is_node(part) => History::InLoop,
+            _ if *keeps_reply => History::Kept,
             _ => History::Given,
         };
         let is_agent = self.request.is_agent();
@@ -166,6 +194,7 @@ impl<'p> Layout<'p> {
         let is_named = !self.request.sink.is_by_shape()
             && self.request.sink.row().is_some_and(|row| {
                 row.sink.mentions.is_empty()
+                    || row.sink.is_builder
                     || row
                         .sink
                         .mentions
@@ -219,6 +248,16 @@ impl<'p> Layout<'p> {
     }
 }
 
+/// Whether the function of a request goes on to make a turn of the reply, which can only be for the next request.
+fn keeps_reply<'p>(engine: &Engine<'p>, request: Site<'p>) -> bool {
+    let frame = engine.at(request);
+    let is_reply = |site: &Site<'p>| {
+        !site.entries().is_empty() && frame.library().role_of(&Record::at(*site)) == Role::Reply
+    };
+    let mut turns = request.onwards().filter(is_reply);
+    turns.any(|turn| ingredients(turn).contains(&request))
+}
+
 pub(super) fn leaf<'p>(part: &Part<'p>) -> Leaf<'p> {
     part.atom
 }
@@ -247,7 +286,16 @@ fn may_be_object<'p>(resolver: &Resolver<'p>, part: &Part<'p>) -> bool {
     let is_object =
         |found: &Type| found.class().is_some() || *found == Type::Container(Container::Map);
     match (part.kind(), site.op()) {
-        (Kind::Input(""), Op::Parameter(_)) => resolver.types(site).iter().any(is_object),
+        (Kind::Input(""), &Op::Parameter(index)) => {
+            let is_declared = site
+                .function()
+                .ir()
+                .parameters
+                .get(index)
+                .is_some_and(|it| it.declared.is_some());
+            let types = resolver.types(site);
+            types.iter().any(is_object) || is_declared && types.is_empty()
+        }
         (Kind::Input(""), _) => true,
         (Kind::Live(_), _) => matches!(resolver.callee(site), Callee::Project { .. }),
         _ => false,

@@ -113,6 +113,7 @@ fn is_marker<'p>(engine: &Engine<'p>, key: &str, value: Site<'p>) -> bool {
             .chain([value.unit, made.unit])
             .any(|it| names_type(it.module));
     is_for_prompts
+        && !value.is_empty()
         && engine
             .expand(&frame.finish(asked))
             .iter()
@@ -128,7 +129,7 @@ pub(super) fn looks_for_markers(unit: Unit) -> bool {
             ..
         } => {
             matches!(path.last(), Some(Step::Field(key)) if API.marker_keys.has(key))
-                && !matches!(site.to(*value).op(), Op::Nothing)
+                && !site.to(*value).is_empty()
         }
         _ => false,
     };

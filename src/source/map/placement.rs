@@ -16,6 +16,7 @@ use crate::source::summary::Engine;
 pub(super) struct Placement<'p> {
     /// Where it is set, and then each call of the function before.
     pub frames: Vec<Site<'p>>,
+    value: Site<'p>,
     /// From the variable that the last frame changes, in to the breakpoint.
     path: Vec<(Site<'p>, &'p Step)>,
 }
@@ -46,6 +47,7 @@ impl<'p> Placement<'p> {
     pub fn at(marker: Marker<'p>) -> Self {
         let start = Self {
             frames: Vec::new(),
+            value: marker.value,
             path: Vec::new(),
         };
         start.with(marker.site)
@@ -93,11 +95,19 @@ impl<'p> Placement<'p> {
             .map(move |(_, it)| it.over.map(|over| picker.to(over)));
         let callbacks = picker.function().outwards().filter_map(|it| {
             let (behaviour, over) = engine.resolver.iteration_of(it)?;
-            (behaviour != Behaviour::Then).then_some(Some(over))
+            (!matches!(behaviour, Behaviour::Then | Behaviour::ThenOr)).then_some(Some(over))
         });
         loops
             .filter(move |over| over.is_some() || !sends)
             .chain(callbacks)
+    }
+
+    /// What the loop over the turns goes through.
+    fn turn_list(&self, engine: &Engine<'p>) -> Option<Site<'p>> {
+        match self.path.iter().find(|(_, step)| is_item(step)) {
+            Some(&(change, &Step::Each(over))) => Some(change.to(over)),
+            _ => self.lists(engine).last().flatten(),
+        }
     }
 
     /// The roles that the picking function tests for.
@@ -144,10 +154,14 @@ impl<'p> Placement<'p> {
         let skips_tools = self
             .skips_tool_turns()
             .then_some(Misplacement::SkipsToolTurns);
-        [count, skips_tools, self.unchecked_block(engine)]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            count.or_else(|| self.every_block(engine)),
+            skips_tools,
+            self.unchecked_block(engine),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// The tests that stand between the start of each frame's function and the breakpoint.
@@ -160,45 +174,104 @@ impl<'p> Placement<'p> {
     fn is_unbounded(&self, engine: &Engine<'p>) -> bool {
         self.roles().iter().any(|role| !API.system_roles.has(role))
             && self
-                .lists(engine)
-                .last()
-                .flatten()
+                .turn_list(engine)
                 .is_some_and(|list| is_whole(engine, list))
             && !self.is_counted(engine)
+    }
+
+    /// How many turns one run marks, as far as the code spells that out.
+    pub fn turns(&self, engine: &Engine<'p>) -> usize {
+        let frame = engine.at(self.picker());
+        let library = frame.library();
+        let visited = self.turn_list(engine).and_then(|it| library.number_of(it));
+        let counted = || {
+            self.tests()
+                .find_map(|it| library.count(library.limit_on_tally(it)?))
+        };
+        // `index == last || index == before`
+        let named = |condition: Site<'p>| {
+            let is_pick = |it: &Site<'p>| {
+                matches!(it.op(), Op::Operation(Operator::Equal, _))
+                    && it.operands().any(|side| library.is_position(side))
+            };
+            let tests = tests_in(condition);
+            let is_either = tests
+                .iter()
+                .any(|it| matches!(it.op(), Op::Operation(Operator::Or, _)));
+            is_either.then(|| tests.into_iter().filter(is_pick).count())
+        };
+        let named = self.picker().conditions().filter_map(named).max();
+        visited
+            .or_else(counted)
+            .map(|it| it as usize)
+            .or(named)
+            .unwrap_or(1)
+            .max(1)
+    }
+
+    /// Whether it is set on each block of a turn. Few turns have many blocks of text.
+    fn every_block(&self, engine: &Engine<'p>) -> Option<Misplacement> {
+        let (picker, blocks) = (self.picker(), self.lists(engine).next()??);
+        let is_body = |it: Site<'p>| matches!(it.op(), Op::Field(_, key) | Op::Text(key) if API.body_keys.has(key));
+        let tests = self
+            .tests()
+            .filter(|it| it.unit != blocks.unit || it.node > blocks.node)
+            .collect_vec();
+        let stops = picker
+            .loops()
+            .next()
+            .is_some_and(|(_, it)| !it.exits.is_empty());
+        let is_every = ingredients(blocks).into_iter().any(is_body)
+            && !engine.at(picker).library().is_bounded(blocks)
+            && !stops
+            && self.frames.len() == 1
+            && !self.is_optional()
+            && matches!(
+                engine.resolver.underlying(self.value).op(),
+                Op::Collection { .. }
+            )
+            && !tests.iter().any(|&it| self.counts(engine, it));
+        let is_type = |it: Site<'p>| matches!(it.op(), Op::Field(_, key) | Op::Text(key) if API.type_keys.has(key));
+        let is_sure = !tests.into_iter().flat_map(ingredients).any(is_type);
+        is_every.then_some(Misplacement::EveryBlock { is_sure })
     }
 
     /// Whether more than a turn's role and kind decides that it is marked, such as its position.
     pub fn is_counted(&self, engine: &Engine<'p>) -> bool {
         let is_in_loop =
             |test: &Site<'p>| test.function() != self.function() || test.loops().next().is_some();
-        let counts = |test: Site<'p>| {
-            ingredients(test).into_iter().any(|it| match it.op() {
-                Op::Operation(Operator::Order | Operator::Subtract, _)
-                | Op::Key(_)
-                | Op::Flag(_) => true,
-                Op::Carried { after: Some(_), .. } | Op::Finished(_) | Op::Captured { .. } => true,
-                Op::Call { .. } => matches!(engine.resolver.callee(it), Callee::Project { .. }),
-                Op::Field(_, key) => {
-                    !API.role_keys.has(key)
-                        && !API.type_keys.has(key)
-                        && !API.body_keys.has(key)
-                        && it.library().method(key).is_none()
-                }
-                _ => engine.at(it).library().is_position(it),
-            })
-        };
-        let is_chosen = |entry: &ir::Entry| {
-            matches!(
-                self.frames[0].to(entry.value).origin().op(),
-                Op::Choice { .. }
-            )
-        };
         self.picker()
             .loops()
             .last()
             .is_some_and(|(_, it)| !it.exits.is_empty())
-            || self.tests().filter(is_in_loop).any(counts)
-            || self.frames[0].entries().iter().any(is_chosen)
+            || self
+                .tests()
+                .filter(is_in_loop)
+                .any(|it| self.counts(engine, it))
+            || self.is_optional()
+    }
+
+    /// Whether the value that it sets is chosen, and so may be no breakpoint.
+    fn is_optional(&self) -> bool {
+        let mut given = self.frames[0].handed_on();
+        given.any(|it| matches!(it.origin().op(), Op::Choice { .. }))
+    }
+
+    fn counts(&self, engine: &Engine<'p>, test: Site<'p>) -> bool {
+        ingredients(test).into_iter().any(|it| match it.op() {
+            Op::Operation(Operator::Order | Operator::Subtract, _) | Op::Key(_) | Op::Flag(_) => {
+                true
+            }
+            Op::Carried { after: Some(_), .. } | Op::Finished(_) | Op::Captured { .. } => true,
+            Op::Call { .. } => matches!(engine.resolver.callee(it), Callee::Project { .. }),
+            Op::Field(_, key) => {
+                !API.role_keys.has(key)
+                    && !API.type_keys.has(key)
+                    && !API.body_keys.has(key)
+                    && it.library().method(key).is_none()
+            }
+            _ => engine.at(it).library().is_position(it),
+        })
     }
 
     /// Whether it is written into turns that the caller keeps, where the next request finds it.

@@ -173,7 +173,7 @@ impl<'e, 'p> Grader<'e, 'p> {
                 .any(|it| it.flags.contains(Flags::STORED | Flags::REPEATED)),
             models: models.unique().take(MOST_MODELS).collect(),
             is_in_loop: !request.loops.is_empty(),
-            history: layout.history(),
+            history: layout.history(self.engine),
             marked: parts
                 .iter()
                 .positions(|part| matches!(part.content, Content::Marker(_)))
@@ -187,9 +187,9 @@ impl<'e, 'p> Grader<'e, 'p> {
             key_causes: key_causes
                 .filter(|part| matches!(part.cause(), Some(Cause::Clock | Cause::Random)))
                 .collect(),
-            removes_markers: layout
-                .layers()
-                .any(|(_, leaves)| leaves.iter().any(|part| part.kind() == Kind::Unmark)),
+            removes_markers: layout.layers().flat_map(|(_, leaves)| leaves).any(|part| {
+                part.kind() == Kind::Unmark || grading.helpers_of(part).any(|it| it.is_cleared)
+            }),
         }
     }
 }
@@ -226,15 +226,15 @@ impl<'p> Grading<'_, '_, 'p> {
         }
     }
 
-    fn is_counted(&self, marker: &Part<'p>) -> bool {
-        let is_it = |helper: &&Helper<'p>| {
-            let (own, span) = (helper.marker.value, marker.atom.site.span());
-            own.unit == marker.atom.site.unit
-                && own.span().start <= span.start
-                && span.end <= own.span().end
-        };
-        let mut helpers = self.grader.helpers.iter().filter(is_it);
-        matches!(marker.kind(), Kind::Marker(_)) && helpers.any(|helper| helper.is_counted)
+    /// The code that sets a part, if that is a marker.
+    fn helpers_of(&self, marker: &Part<'p>) -> impl Iterator<Item = &Helper<'p>> {
+        let site = Some(marker.atom.site).filter(|_| matches!(marker.kind(), Kind::Marker(_)));
+        self.grader.helpers.iter().filter(move |helper| {
+            let own = helper.marker.value;
+            let holds =
+                |it: Site| own.span().start <= it.span().start && it.span().end <= own.span().end;
+            site.is_some_and(|it| it.unit == own.unit && holds(it))
+        })
     }
 
     fn layer(&self, layer: Layer, leaves: &[Part<'p>]) -> Vec<facts::Part> {
@@ -332,7 +332,7 @@ impl<'p> Grading<'_, '_, 'p> {
             is_alternative: part.has(Flags::ALTERNATIVE),
             is_unbounded: part.has(Flags::REPEATED)
                 && !part.has(Flags::CHOSEN)
-                && !self.is_counted(part),
+                && !self.helpers_of(part).any(|it| it.is_counted),
             is_stored: part.has(Flags::STORED),
             is_rerendered: part.has(Flags::RERENDERED) || is_replayed(part),
             is_shared: !matches!(part.drawn, Drawn::OnTheWay | Drawn::ForEachRequest),
@@ -399,6 +399,7 @@ impl<'p> Grading<'_, '_, 'p> {
                     position: marker.position,
                     lifetime: marker.lifetime,
                     flaw,
+                    turns: self.helpers_of(part).map(|it| it.turns).min().unwrap_or(1),
                 }))
             }
             _ if layer == Layer::Messages && is_history(part) => {

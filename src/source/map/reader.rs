@@ -203,6 +203,13 @@ impl<'p> Reader<'_, '_, 'p> {
             .is_some_and(|site| resolver.container(site) == Some(Container::Text))
     }
 
+    fn record(&self) -> Record<'p> {
+        match self.row.sink.is_builder {
+            true => Record::built_from(self.site),
+            false => Record::at(self.site),
+        }
+    }
+
     /// The objects that keyword arguments may be written in.
     fn option_objects(&self) -> Vec<Site<'p>> {
         let positional = Record::at(self.site)
@@ -223,7 +230,7 @@ impl<'p> Reader<'_, '_, 'p> {
 
     fn argument(&self, path: &'p str, demand: Demand<'p>) -> Value<'p> {
         let (library, (position, keys)) = (self.frame.library(), split(path));
-        let mut record = Record::at(self.site);
+        let mut record = self.record();
         if let Some(position) = position {
             let positional = record
                 .entries
@@ -259,7 +266,10 @@ impl<'p> Reader<'_, '_, 'p> {
     /// The expression at a path, if it is written out at the sink.
     pub(super) fn written(&self, path: &'p str) -> Option<Site<'p>> {
         let inner = |site: Site<'p>, key: &Step| {
-            let record = Record::at(self.frame.known(site));
+            let record = match site == self.site {
+                true => self.record(),
+                false => Record::at(self.frame.known(site)),
+            };
             if let Some(position) = key.name().and_then(|it| it.parse::<usize>().ok()) {
                 return Some(record.entries.get(position)?.1);
             }
@@ -341,16 +351,28 @@ impl<'p> Reader<'_, '_, 'p> {
     fn filled(&self, template: Site<'p>) -> Option<Value<'p>> {
         let demand = Demand::of(Mode::Turns);
         let messages = self.frame.settle(self.frame.value(template, demand));
-        let messages = messages.only(|part| part.role != Role::None);
+        // What has no role names the turns that take its place.
+        let turns = |part: Part<'p>| match (part.role, part.kind(), self.site.handed_on().next()) {
+            (Role::None, Kind::Text(name), Some(data)) => {
+                let key = Step::Key(name.0.trim_matches(['{', '}']));
+                self.frame.library().at(data, &[key], demand)
+            }
+            (Role::None, ..) => Value::new(),
+            _ => vec![part],
+        };
+        let has_text = messages
+            .iter()
+            .any(|it| it.role != Role::None && matches!(it.kind(), Kind::Text(_)));
+        let messages = messages
+            .into_iter()
+            .filter(|_| has_text)
+            .flat_map(turns)
+            .collect();
         let call = Call {
             site: self.site,
             behaviour: Behaviour::Render,
             subject: Some(template),
         };
-        let has_text = messages
-            .iter()
-            .map(|part| part.kind())
-            .any(|kind| matches!(kind, Kind::Text(_)));
         has_text.then(|| {
             self.frame
                 .library()

@@ -88,7 +88,7 @@ impl<'p> Request<'p> {
         let adds_turns = |call: Site<'p>| {
             let passed = engine
                 .at(call)
-                .raise(&turns[at..=at], call, function, Flags::empty());
+                .raise(&turns[at..=at], call, function, false);
             passed
                 .iter()
                 .any(|it| matches!(it.kind(), Kind::Parameter(..)) && it.role == Role::None)
@@ -218,24 +218,26 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         for caller in callers {
             engine.note_use(caller.call);
             let frame = engine.at(caller.call);
-            let doubt = if caller.is_guess {
-                Flags::GUESS
-            } else {
-                Flags::empty()
-            };
             let mut raised = Request {
                 makers: request.makers.clone(),
                 sink,
                 site: caller.call,
                 contents: request
                     .contents
-                    .map(|value| frame.raise(value, caller.call, function, doubt)),
+                    .map(|value| frame.raise(value, caller.call, function, caller.is_guess)),
                 loops: [&request.loops[..], &loops(caller.call)].concat(),
                 merging,
                 from: vec![function],
                 wrappers: [&request.wrappers[..], &[function]].concat(),
-                is_guess: request.is_guess || caller.is_guess,
+                is_guess: request.is_guess,
             };
+            let is_sure = |part: &Part| part.role == Role::System && !part.has(Flags::GUESS);
+            let mut own = raised
+                .contents
+                .messages
+                .iter()
+                .filter(|it| !request.contents.messages.contains(it));
+            raised.is_guess |= caller.is_guess && !own.any(is_sure);
             questions::link(&mut raised.contents, &engine.shapes);
             raised.note_recursion(engine);
             pending

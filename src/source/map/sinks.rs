@@ -353,13 +353,12 @@ impl<'p> Finder<'p> {
             sink.calls
                 .iter()
                 .any(|call| call.ends_as(name) && call.matches(&path()))
+                && (has_arguments != sink.is_builder)
                 && sink.decorates.is_none()
                 && sink.requires.iter().all(is_given)
                 && (!sink.needs_join || site.receiver().is_some())
         };
-        let row = (has_arguments && is_listed)
-            .then(|| self.row_for(site, is_called))
-            .flatten();
+        let row = is_listed.then(|| self.row_for(site, is_called)).flatten();
         row.map(|row| Sink::new(site, Form::Arguments(row)))
             .or_else(|| self.by_keys(site))
     }

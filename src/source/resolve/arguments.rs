@@ -16,6 +16,16 @@ pub(in crate::source) enum Argument<'p> {
     Gathered(Site<'p>, &'p Entry),
 }
 
+impl<'p> Argument<'p> {
+    /// The expression that is the parameter's whole value.
+    pub fn whole(self) -> Option<Site<'p>> {
+        match self {
+            Self::Whole(given) | Self::Default(given) => Some(given),
+            _ => None,
+        }
+    }
+}
+
 /// What `call` may pass to the parameter of `function` at `index`.
 pub(in crate::source) fn arguments_for<'p>(
     call: Site<'p>,

@@ -212,6 +212,20 @@ impl<'p> Resolver<'p> {
                 subject: first,
             };
         }
+        // A derived setter is named after its field.
+        let has_field = |it: &Type<'p>| {
+            it.class()
+                .is_some_and(|it| self.declared_fields(it).contains(&name))
+        };
+        if library.detached_methods
+            && call.entries().len() == 1
+            && of_receiver.iter().any(has_field)
+        {
+            return Callee::Library {
+                behaviour: Behaviour::Setter,
+                subject: receiver,
+            };
+        }
         let is_namespace = receiver.is_some_and(|receiver| self.is_namespace(receiver));
         match library
             .method(name)
@@ -239,7 +253,7 @@ impl<'p> Resolver<'p> {
     }
 
     /// Whether this names a whole library, as the `requests` of `requests.get` does.
-    fn is_namespace(&self, site: Site<'p>) -> bool {
+    pub fn is_namespace(&self, site: Site<'p>) -> bool {
         let value = match site.origin().op() {
             Op::Name(name) => self.global(site.unit.module, name),
             _ => Some(site),
@@ -273,16 +287,11 @@ impl<'p> Resolver<'p> {
             .copied()
             .filter(|method| fits(call, *method))
             .collect_vec();
-        let families = fitting
+        let classes = fitting
             .iter()
-            .filter_map(|&method| Some(self.ancestors(self.class_of(method)?)));
-        let shared = families
-            .map(|family| family.to_vec())
-            .reduce(|mut shared, family| {
-                shared.retain(|class| family.contains(class));
-                shared
-            });
-        match shared.is_some_and(|shared| !shared.is_empty()) {
+            .filter_map(|&it| self.class_of(it))
+            .collect_vec();
+        match self.are_one_family(&classes) {
             true => Callee::Project {
                 targets: fitting.into_iter().map(Target::Function).collect(),
                 is_guess: true,

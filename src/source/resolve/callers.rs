@@ -80,6 +80,12 @@ impl<'p> Resolver<'p> {
             && uses.callers.iter().all(|it| is_plain(it.call))
     }
 
+    /// The calls and literals that it is handed to.
+    pub fn takers(&self, function: FunctionRef<'p>) -> Vec<Site<'p>> {
+        let references = &self.uses(function).references;
+        references.iter().filter_map(|it| it.user()).collect()
+    }
+
     /// Whether nothing calls it, hands it on or registers it.
     pub fn is_unused(&self, function: FunctionRef<'p>) -> bool {
         let uses = self.uses(function);
@@ -147,8 +153,15 @@ impl<'p> Resolver<'p> {
                         move |user: &Site<'p>| user.named().map(Site::origin) == Some(value);
                     value.users().filter(is_called)
                 });
+                let wrapper = function
+                    .consumer()
+                    .filter(|it| wraps(it) && !function.is_closure());
+                let names = wrapper
+                    .into_iter()
+                    .flat_map(|it| it.unit.graph.names_of(it.node));
+                let by_name = names.flat_map(|name| self.calls_named(home, name, true).to_vec());
+                let calls = calls.sorted_by_key(|call| call.node).chain(by_name);
                 calls
-                    .sorted_by_key(|call| call.node)
                     .chain(calls_in(&[function.unit], function.name()))
                     .collect()
             }

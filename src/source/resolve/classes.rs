@@ -205,6 +205,32 @@ impl<'p> Resolver<'p> {
         [&*self.ancestors(class), &*self.descendants(class)].concat()
     }
 
+    /// Whether these classes have a base in common, or stand in for each other with none declared.
+    pub(super) fn are_one_family(&self, classes: &[ClassRef<'p>]) -> bool {
+        let Some((&first, others)) = classes.split_first() else {
+            return false;
+        };
+        let is_base =
+            |base: &ClassRef<'p>| others.iter().all(|&it| self.ancestors(it).contains(base));
+        let is_shared = |method: &&Method<'p>| {
+            first
+                .unit
+                .module
+                .library
+                .constructor
+                .as_deref()
+                .is_some_and(|it| it != method.name)
+                && others.iter().all(|&it| self.has_method(it, method.name))
+        };
+        self.ancestors(first).iter().any(is_base)
+            || self
+                .methods(first)
+                .iter()
+                .filter(is_shared)
+                .nth(1)
+                .is_some()
+    }
+
     fn children(&self, class: ClassRef<'p>) -> Vec<ClassRef<'p>> {
         let (home, name, ir) = (class.unit.module, class.name(), class.ir());
         let owners = |identifier: &'p str, fits: &dyn Fn(&Piece) -> bool| {

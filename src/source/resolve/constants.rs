@@ -1,9 +1,11 @@
 //! The literal that an expression always stands for.
 
 use super::symbols::Symbol;
+use super::{Argument, Write, arguments_for};
 use super::{Resolver, Site, Type};
 use crate::rules::source::Behaviour;
 use crate::source::ir::{Op, Operator, Role};
+use indexmap::IndexSet;
 
 /// Constants that are defined by each other could form a circle.
 const LONGEST_CHAIN: usize = 16;
@@ -64,6 +66,62 @@ impl<'p> Resolver<'p> {
                 site.operands().map(factor).product()
             }
             _ => None,
+        }
+    }
+
+    /// Whether the project gives a value some number above zero: in place, as a default, or as an argument.
+    pub fn may_be_positive(&self, site: Site<'p>) -> bool {
+        let mut sources = IndexSet::from([site]);
+        let mut next = 0;
+        while let Some(&source) = sources.get_index(next) {
+            next += 1;
+            let source = self.underlying(source);
+            match source.op() {
+                Op::Number(number) if *number > 0.0 => return true,
+                Op::Text(text) if text.parse::<u32>().is_ok_and(|it| it > 0) => return true,
+                _ => sources.extend(self.sources(source)),
+            }
+        }
+        false
+    }
+
+    /// The expressions that a setting may have been given.
+    fn sources(&self, site: Site<'p>) -> Vec<Site<'p>> {
+        match site.op() {
+            &Op::Parameter(index) => {
+                let calls = self.calls_in_sight(site.function());
+                let given = calls
+                    .iter()
+                    .flat_map(|&it| arguments_for(it, site.function(), index));
+                let given = given.filter_map(Argument::whole);
+                let default = site
+                    .function()
+                    .ir()
+                    .parameters
+                    .get(index)
+                    .and_then(|it| it.default);
+                given.chain(default.map(|it| site.to(it))).collect()
+            }
+            Op::Field(base, name) => {
+                let written = |found: &Type<'p>| match *found {
+                    Type::Literal(record) => vec![Write::Construction(record)],
+                    _ => found
+                        .class()
+                        .map(|it| self.writes(it, name).to_vec())
+                        .unwrap_or_default(),
+                };
+                let types = self.types(site.to(*base));
+                types
+                    .iter()
+                    .flat_map(written)
+                    .filter_map(|it| it.value(name))
+                    .collect()
+            }
+            Op::Call { .. } if self.operands_of(site).is_some() => site.handed_on().collect(),
+            Op::Choice { .. } | Op::Operation(Operator::Or | Operator::Multiply, _) => {
+                site.operands().collect()
+            }
+            _ => Vec::new(),
         }
     }
 

@@ -180,21 +180,9 @@ impl<'p> Resolver<'p> {
     fn written_types(&self, write: Write<'p>, name: &'p str, search: Search) -> Vec<Type<'p>> {
         match write {
             Write::Initializer(function) => self.returned(function, search),
-            Write::Construction(made) => {
-                let named = made
-                    .entries()
-                    .iter()
-                    .filter(|it| it.name().is_some_and(|key| **key == *name));
-                named
-                    .flat_map(|entry| self.types_of(made.to(entry.value), search).to_vec())
-                    .collect()
-            }
+            _ if let Some(value) = write.value(name) => self.types_of(value, search).to_vec(),
+            Write::Construction(_) => Vec::new(),
             Write::Change { site, depth, .. } => match site.op() {
-                Op::Store {
-                    path,
-                    value: Some(value),
-                    ..
-                } if path.len() == depth + 1 => self.types_of(site.to(*value), search).to_vec(),
                 Op::Store {
                     path,
                     value: Some(value),

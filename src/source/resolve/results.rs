@@ -39,7 +39,10 @@ impl<'p> Resolver<'p> {
                 self.library_types(call, behaviour, subject, search)
             }
             Callee::Variant(class) => vec![Type::Exact(class)],
-            Callee::External => vec![Type::Foreign],
+            Callee::External => {
+                let wrapped = call.wrapped().map(Type::Function);
+                std::iter::once(Type::Foreign).chain(wrapped).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -94,7 +97,7 @@ impl<'p> Resolver<'p> {
                 .map(|it| self.item_types(it, search))
                 .unwrap_or_default(),
             B::Map | B::FlatMap => holding(Container::List, result.map(Type::Holds)),
-            B::MapOrThen | B::Then | B::Produce => {
+            B::MapOrThen | B::Then | B::ThenOr | B::Produce | B::When => {
                 let direct = result.map(|result| self.types_of(result, search).to_vec());
                 let objects = direct
                     .into_iter()

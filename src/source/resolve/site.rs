@@ -135,6 +135,12 @@ impl<'p> Site<'p> {
         self.op().handed_on().map(move |value| self.to(value))
     }
 
+    /// The function that is written as a call's first argument, if it is the only one there.
+    pub fn wrapped(self) -> Option<FunctionRef<'p>> {
+        let mut given = self.handed_on().map(Self::as_function);
+        given.next()?.filter(|_| given.all(|it| it.is_none()))
+    }
+
     /// The object whose method a call calls.
     pub fn receiver(self) -> Option<Self> {
         let callee = self.named()?;
@@ -197,6 +203,16 @@ impl<'p> Site<'p> {
         )
     }
 
+    /// Whether it is no value, or the zero value of a struct.
+    pub fn is_empty(self) -> bool {
+        match self.op() {
+            Op::Collection {
+                of_type, entries, ..
+            } => of_type.is_some() && entries.is_empty() && self.library().package_is_one_scope,
+            op => matches!(op, Op::Nothing),
+        }
+    }
+
     pub fn is_awaited(self) -> bool {
         self.unit.graph.is_awaited(self.node)
     }
@@ -228,7 +244,7 @@ impl<'p> Site<'p> {
         })
     }
 
-    /// Whether it is `err != nil`, of a call's last result.
+    /// Whether it is `err != nil`, or another question about a call's last result.
     fn finds_error(self) -> bool {
         let sides = self.operands().flat_map(Self::operands).map(Self::origin);
         match self.op() {
@@ -236,6 +252,9 @@ impl<'p> Site<'p> {
                 .operands()
                 .take(2)
                 .any(|it| super::with_stack(|| it.finds_error())),
+            Op::Call { .. } if self.library().last_result_is_error => self
+                .handed_on()
+                .any(|it| matches!(it.origin().op(), Op::Result(_, 1..))),
             Op::Operation(Operator::Not, _) if self.library().last_result_is_error => {
                 let Some((tested, nil)) = sides.collect_tuple() else {
                     return false;
@@ -319,6 +338,21 @@ impl<'p> FunctionRef<'p> {
     /// The call that it is written inside, as an argument.
     pub fn consumer(self) -> Option<Site<'p>> {
         self.ir().consumer.map(|call| self.unit.at(call))
+    }
+
+    /// The literal that it is written in, as an entry.
+    pub fn literal(self) -> Option<Site<'p>> {
+        let site = self.site();
+        let later = self
+            .unit
+            .graph
+            .nodes_in(self.ir().end..site.function().ir().end);
+        let mut later = later
+            .map(|node| site.to(node))
+            .filter(|_| !self.name().is_empty());
+        later
+            .find(|it| it.handed_on().any(|entry| entry == site))
+            .filter(|it| matches!(it.op(), Op::Collection { .. }))
     }
 
     /// Its nodes, and those of the functions written in it.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use std::path::Path;
 
-use super::{Module, Program, Resolver, Site};
+use super::{FunctionRef, Module, Program, Resolver, Site};
 use crate::source::ir::Op;
 use crate::source::lang::is_word;
 
@@ -99,7 +99,12 @@ impl<'p> Resolver<'p> {
         let mut enclosing = site.function().outwards().skip(1);
         let later = enclosing.find_map(|function| function.variable(name));
         let later = later.filter(|later| !is_use_of(*later, name));
-        if let Some(value) = later.or_else(|| self.global(from, name)) {
+        let literal = || {
+            let is_receiver = from.library.receiver.as_deref() == Some(name);
+            let mut functions = site.function().outwards().filter(|_| is_receiver);
+            functions.find_map(FunctionRef::literal)
+        };
+        if let Some(value) = later.or_else(literal).or_else(|| self.global(from, name)) {
             return Symbol::Defined(value);
         }
         let as_crate = from

@@ -213,7 +213,17 @@ impl<'p> Resolver<'p> {
                 operands.iter().flat_map(|&operand| of(operand)).collect()
             }
             Op::Operation(Operator::Subtract, operands) => {
-                operands.first().map(|&left| of(left)).unwrap_or_default()
+                // Of all that is listed, only a map's keys can be subtracted from, and that makes a set.
+                let as_set = |it| match it {
+                    Type::Container(Container::List) => Type::Container(Container::HashSet),
+                    other => other,
+                };
+                operands
+                    .iter()
+                    .take(1)
+                    .flat_map(|&it| of(it))
+                    .map(as_set)
+                    .collect()
             }
             Op::Choice { .. }
             | Op::Carried { .. }
@@ -328,11 +338,23 @@ impl<'p> Resolver<'p> {
         declared
     }
 
+    /// The container of the language that a type names, unless the project has a class of that name.
+    pub fn container_named(&self, unit: Unit<'p>, declared: &ir::Type) -> Option<Container> {
+        let container = unit.module.library.container(&declared.word)?;
+        let may_be_own =
+            container == Container::Text && declared.word.starts_with(char::is_uppercase);
+        let own = may_be_own
+            .then(|| self.class_at(unit.at(declared.path)))
+            .flatten();
+        own.is_none_or(|it| it.ir().alias_of.is_some())
+            .then_some(container)
+    }
+
     pub(super) fn declared(&self, unit: Unit<'p>, declared: &'p ir::Type) -> Vec<Type<'p>> {
         let library = unit.module.library;
         let is_number =
             |inner: &ir::Type| library.container(&inner.word) == Some(Container::Number);
-        match library.container(&declared.word) {
+        match self.container_named(unit, declared) {
             _ if declared.is_union() => {
                 let alternatives = declared.arguments.iter();
                 alternatives
@@ -421,7 +443,7 @@ impl<'p> Resolver<'p> {
         self.or_inferred(declared.unwrap_or_default(), search, || {
             if let Some((behaviour, subject)) = self.iteration_of(function) {
                 let mut types = self.item_types(subject, search);
-                if matches!(behaviour, Behaviour::Then | Behaviour::MapOrThen) {
+                if !behaviour.always_iterates() {
                     types.extend(
                         self.types_of(subject, search)
                             .iter()

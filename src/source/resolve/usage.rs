@@ -88,7 +88,7 @@ impl Usage {
     pub fn fits(self, before: &str, after: &str, library: &Library) -> bool {
         match self {
             Self::Any => true,
-            Self::Called => is_called(before, after),
+            Self::Called => is_called(before, after) || is_forwarded(before, after, library),
             Self::Passed => is_passed(before, after),
             Self::PassedOn => is_passed(before, after) && !is_in_import(before),
             Self::Qualifier => after.starts_with("::"),
@@ -132,8 +132,15 @@ fn is_called(before: &str, after: &str) -> bool {
     !is_definition(before)
         && (after.starts_with(['(', '{', '<', '['])
             || after.starts_with("?.(")
+            || after.starts_with(".call(")
             || after.starts_with("::<")
             || after.starts_with(")("))
+}
+
+/// Whether a name may be the function that a library's call runs for its caller.
+fn is_forwarded(before: &str, after: &str, library: &Library) -> bool {
+    let opened = || before.rsplit_once('(')?.0.rsplit(|it| !is_word(it)).next();
+    after.starts_with([',', ')']) && opened().is_some_and(|name| library.forwarded(name).is_some())
 }
 
 fn is_passed(before: &str, after: &str) -> bool {

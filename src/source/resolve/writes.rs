@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::types::Search;
 use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit, Usage};
+use crate::source::ir::Entry;
 use crate::source::ir::{Naming, Op, Role, Step};
 
 #[derive(Clone, Copy)]
@@ -19,6 +20,25 @@ pub(in crate::source) enum Write<'p> {
         depth: usize,
         is_own: bool,
     },
+}
+
+impl<'p> Write<'p> {
+    /// The expression that it gives a field as a whole.
+    pub(super) fn value(self, field: &str) -> Option<Site<'p>> {
+        match self {
+            Self::Initializer(function) => Some(function.unit.at(function.ir().result)),
+            Self::Construction(made) => {
+                let is_it = |it: &&Entry| it.name().is_some_and(|key| **key == *field);
+                Some(made.to(made.entries().iter().find(is_it)?.value))
+            }
+            Self::Change { site, depth, .. } => match site.op() {
+                Op::Store { path, value, .. } if path.len() == depth + 1 => {
+                    Some(site.to((*value)?))
+                }
+                _ => None,
+            },
+        }
+    }
 }
 
 impl<'p> Resolver<'p> {

@@ -120,14 +120,16 @@ impl<'p> Frame<'_, 'p> {
         value: &[Part<'p>],
         call: Site<'p>,
         function: FunctionRef<'p>,
-        doubt: Flags,
+        is_guess: bool,
     ) -> Value<'p> {
         let raised = |&part: &Part<'p>| match part.kind() {
             Kind::Parameter(own, index, demand)
                 if own == function && index.is_some() && demand.last_member(true).is_none() =>
             {
-                self.finish(self.substitute(&[part], Application::at(call, function)))
-                    .with(doubt)
+                guessed(
+                    self.finish(self.substitute(&[part], Application::at(call, function))),
+                    is_guess,
+                )
             }
             _ => vec![Part {
                 role: self.role_passed(part.role, call, function),
@@ -248,4 +250,16 @@ impl<'p> Frame<'_, 'p> {
 fn is_dispatch(call: Site) -> bool {
     call.named()
         .is_some_and(|callee| matches!(callee.origin().op(), Op::Parameter(_)))
+}
+
+/// What a call passes, where only its name says what it calls. A list with a system message in it
+/// is a prompt all the same.
+pub(super) fn guessed(argument: Value<'_>, is_guess: bool) -> Value<'_> {
+    let is_prompt = || {
+        argument
+            .iter()
+            .any(|it| it.role == Role::System && it.kind() == Kind::BlockEnd)
+    };
+    let doubt = Flags::GUESS.when(is_guess && !is_prompt());
+    argument.with(doubt)
 }

@@ -121,7 +121,10 @@ impl<'p> Frame<'_, 'p> {
             {
                 library.at(callee, &[Step::Invoke], demand)
             }
-            Callee::External => self.foreign(site, Unseen::Library, demand),
+            Callee::External => {
+                self.handed_through(site, demand)
+                    .then(self.foreign(site, Unseen::Library, demand))
+            }
             Callee::Unresolved => self.foreign(site, Unseen::Call, demand),
         };
         let is_message = matches!(demand.mode, Mode::Turns | Mode::Message)
@@ -186,6 +189,33 @@ impl<'p> Frame<'_, 'p> {
             }
             ([only], _) => self.value(site.to(only.value), demand),
             _ => self.library().record(&Record::at(site), demand),
+        }
+    }
+
+    /// What a library's function likely gives back of its first argument: the result of a task that
+    /// it runs, or text in another form.
+    fn handed_through(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
+        if let Some(task) = site.wrapped().filter(|it| it.ir().parameters.is_empty()) {
+            return self
+                .call_back(task.site(), None, demand)
+                .with(Flags::OPTIONAL);
+        }
+        let is_function = site
+            .receiver()
+            .is_none_or(|it| self.resolver().is_namespace(it));
+        let is_record = site
+            .used_name()
+            .is_some_and(|it| site.library().is_constructor(it));
+        let is_text = demand.path.is_empty()
+            && demand.depth == Depth::Full
+            && matches!(demand.mode, Mode::Text | Mode::Content);
+        let first = site.entries().first().filter(|it| it.name().is_none());
+        match first.filter(|_| is_text && is_function && !is_record && !site.is_awaited()) {
+            Some(first) => {
+                let given = self.value(site.to(first.value), demand.text());
+                given.with(Flags::OPTIONAL | Flags::GUESS)
+            }
+            None => Value::new(),
         }
     }
 

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::apply::Application;
-use super::loops::last_change;
+use super::loops::{innermost_change, last_change, of_changed};
 use super::{Frame, Output};
 use crate::rules::source::API;
 use crate::source::ir::{self, Op, Role as Purpose};
@@ -29,6 +29,19 @@ enum Overlap<'p> {
 impl<'p> Frame<'_, 'p> {
     /// A variable after a `Store` or a `Called`.
     pub(super) fn changed(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
+        let cut = match site.op() {
+            Op::Store { path, .. } if demand.mode == Mode::Turns => {
+                match self.overlap(site, path, demand) {
+                    Overlap::Below(rest) => self.library().cut_by_edit(site, rest),
+                    _ => Value::new(),
+                }
+            }
+            _ => Value::new(),
+        };
+        cut.then(self.after_change(site, demand))
+    }
+
+    fn after_change(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         let (before, path) = match site.op() {
             Op::Store { before, path, .. } => {
                 (site.to(*before), &path[..path.len().saturating_sub(1)])
@@ -52,7 +65,11 @@ impl<'p> Frame<'_, 'p> {
                 if is_exact { new } else { old(inner).then(new) }
             }
             Overlap::Below(rest) => {
-                self.changed_below(site, self.value(before, demand), rest, demand)
+                let whole = Demand {
+                    path: &[],
+                    ..demand
+                };
+                self.changed_below(site, self.value(before, demand), rest, whole)
             }
         }
     }
@@ -133,6 +150,7 @@ impl<'p> Frame<'_, 'p> {
                 let role = old.last().map(|part| part.role).unwrap_or_default();
                 old.then(added.in_role(role))
             }
+
             (Some(ir::Step::Index(key)), ..) => {
                 library.inserted(site, site.to(*key), value, old, demand)
             }
@@ -257,12 +275,6 @@ impl<'p> Frame<'_, 'p> {
         demand: Demand<'p>,
     ) -> Value<'p> {
         let library = self.library();
-        let is_of_turn = demand.is_turns() && matches!(path, [ir::Step::Each(_), ..]);
-        let old = if is_of_turn {
-            library.cut_by_membership(site).then(old)
-        } else {
-            old
-        };
         let (mut mode, mut keys) = (demand.mode, Vec::new());
         for step in path {
             mode = match (mode, self.key_of(site, step)) {
@@ -300,6 +312,9 @@ impl<'p> Frame<'_, 'p> {
             }
             Some(_) => Position::Unknown,
         };
+        // The first message is the system's, whose text is followed in full.
+        let is_system = position == Position::First && mode == Mode::Message;
+        let mode = if is_system { Mode::Content } else { mode };
         let added = match (site.op(), &keys[..]) {
             (_, []) => self.change(site, &|_| Value::new(), demand.as_mode(mode)),
             (
@@ -338,13 +353,9 @@ impl<'p> Frame<'_, 'p> {
                 ]
                 .concat()
             }
-            (Some(ir::Step::Each(over)), _) => {
+            (Some(ir::Step::Each(_)), _) => {
                 let text = text.in_role(Role::User).with(Flags::RERENDERED);
-                library
-                    .cut_by_edit(site, site.to(*over))
-                    .then(old)
-                    .then(text)
-                    .then(markers)
+                old.then(text).then(markers)
             }
             _ => old.then(text.in_role(Role::User)).then(markers),
         }
@@ -377,6 +388,7 @@ impl<'p> Frame<'_, 'p> {
             },
             last_change(site.to(after)),
         );
+        let demand = of_changed(innermost_change(change), demand).unwrap_or(demand);
         let iteration = self.resolver().iteration_of(closure);
         let is_placed = matches!(change.op(), Op::Store { path, .. } if matches!(path.last(), Some(ir::Step::Index(key)) if matches!(site.to(*key).origin().op(), Op::Parameter(1) | Op::Key(_))));
         let is_launched = iteration.is_some()
@@ -418,4 +430,26 @@ impl<'p> Frame<'_, 'p> {
             }
         }
     }
+}
+
+/// Whether an assignment moves an item within its list, in a loop inside another, as a sort does.
+pub(super) fn is_swap<'p>(change: Site<'p>) -> bool {
+    let Op::Store {
+        before,
+        value: Some(value),
+        ..
+    } = *change.op()
+    else {
+        return false;
+    };
+    let Op::Index(list, _) = *change.to(value).origin().op() else {
+        return false;
+    };
+    let earlier = |it: &Site<'p>| match *it.op() {
+        Op::Store { before, .. } => Some(it.to(before).definition()),
+        _ => None,
+    };
+    let mut versions = std::iter::successors(Some(change.to(before).definition()), earlier);
+    let is_own_item = versions.any(|it| it == change.to(list).definition());
+    is_own_item && change.loops().nth(1).is_some()
 }

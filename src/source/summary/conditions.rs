@@ -27,6 +27,7 @@ impl<'p> Frame<'_, 'p> {
         match () {
             _ if self.is_failure(then) => return value(otherwise),
             _ if otherwise.is_some_and(|it| self.is_failure(it)) => return value(Some(then)),
+            _ if self.is_sort(then) && tests_size(condition) => return value(Some(then)),
             _ => {}
         }
         let (first, second) = (value(Some(then)), value(otherwise));
@@ -80,6 +81,10 @@ impl<'p> Frame<'_, 'p> {
             first
         };
         let first = self.placed_on_system(first, condition, &second);
+        let first = match demand.mode == Mode::Message && asks_for_system(condition) {
+            true => first.in_role(Role::System),
+            false => first,
+        };
         let has_items =
             [&first, &second].map(|side| side.iter().any(|part| part.has(Flags::ELEMENT)));
         let sides = align(
@@ -99,7 +104,10 @@ impl<'p> Frame<'_, 'p> {
             {
                 let is_edit = differing.iter().any(|part| !part.has(Flags::ELEMENT));
                 match is_edit || has_items[0] != has_items[1] {
-                    true => self.library().cut_by_position(condition, is_edit),
+                    true => self
+                        .library()
+                        .cut_by_position(condition, is_edit)
+                        .with(Flags::QUOTED.when(demand.mode == Mode::Text)),
                     false => Value::new(),
                 }
             }
@@ -177,6 +185,11 @@ impl<'p> Frame<'_, 'p> {
             .with(flags)
     }
 
+    /// Whether a variable has just been sorted.
+    fn is_sort(&self, version: Site<'p>) -> bool {
+        matches!(*version.op(), Op::Called { call, .. } if matches!(self.resolver().operands_of(version.to(call)), Some((Behaviour::Sort, _))))
+    }
+
     /// Whether an expression is an error, and no value.
     fn is_failure(&self, site: Site<'p>) -> bool {
         match (site.op(), site.entries()) {
@@ -247,6 +260,15 @@ impl<'p> Frame<'_, 'p> {
     fn is_passed(&self, site: Site<'p>) -> bool {
         matches!(site.origin().op(), Op::Parameter(_))
     }
+}
+
+/// Whether a condition only asks if a list is empty, or has one item.
+fn tests_size(condition: Site) -> bool {
+    let is_size = |side: Site| measured(side.origin()) != side.origin();
+    condition.operands().any(is_size)
+        && condition
+            .operands()
+            .any(|it| matches!(it.op(), Op::Number(0.0..=2.0)))
 }
 
 /// Whether text is joined from pieces of which one is written out, so that it is never empty.

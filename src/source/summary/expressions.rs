@@ -241,7 +241,7 @@ impl<'p> Frame<'_, 'p> {
         };
         let is_running = self.repeats().contains(&Repeat::Callback(function));
         match (behaviour, index) {
-            (Behaviour::Then, _) => self.value(over, demand),
+            (Behaviour::Then | Behaviour::ThenOr, _) => self.value(over, demand),
             (Behaviour::MapOrThen, _) if !self.resolver().is_iterator(over) => {
                 self.value(over, demand)
             }

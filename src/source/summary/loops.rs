@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Frame;
+use super::changes::is_swap;
 use super::repeats::Repeat;
 use crate::rules::source::{Behaviour, Container};
 use crate::source::ir::{self, Op};
@@ -44,6 +45,34 @@ pub(super) fn last_change(mut version: Site<'_>) -> Site<'_> {
             _ => return version,
         };
     }
+}
+
+/// The same, through the loops that it stands in.
+pub(super) fn innermost_change(version: Site<'_>) -> Site<'_> {
+    let mut change = last_change(version);
+    while let Op::Finished(head) = *change.op()
+        && let Op::Carried {
+            after: Some(after), ..
+        } = *change.to(head).op()
+        && after < change.node
+    {
+        change = last_change(change.to(after));
+    }
+    change
+}
+
+/// What is asked of the field that `change` changes, if `demand` asks for that field as a whole.
+pub(super) fn of_changed<'p>(change: Site<'p>, demand: Demand<'p>) -> Option<Demand<'p>> {
+    let changed = match change.op() {
+        Op::Store { path, .. } | Op::Called { path, .. } => &path[..],
+        _ => &[],
+    };
+    let is_changed = |(at, asked): (usize, &Step)| matches!(changed.get(at), Some(ir::Step::Field(name)) if asked.names(name));
+    let is_whole = demand.path.iter().enumerate().all(is_changed);
+    is_whole.then_some(Demand {
+        path: &[],
+        ..demand
+    })
 }
 
 impl<'p> Frame<'_, 'p> {
@@ -192,6 +221,12 @@ impl<'p> Frame<'_, 'p> {
                 && matches!(part.kind(), Kind::Carried(own) if own.is_like(demand) && own.depth == demand.depth)
         };
         let (ahead, behind) = split_at_old(new, is_old);
+        if !is_running && demand.of_order().is_some() && is_swap(innermost_change(after)) {
+            return library.in_any_order(
+                &|demand| self.on_entry(head.to(before), within, demand),
+                demand,
+            );
+        }
         let Some(behind) = behind else {
             let later = if is_running {
                 self.engine.replacement(ahead, demand)
@@ -205,20 +240,8 @@ impl<'p> Frame<'_, 'p> {
         }
         let change = last_change(after);
         // What is built may be a field of the variable that the loop carries.
-        let changed = match change.op() {
-            Op::Store { path, .. } | Op::Called { path, .. } => &path[..],
-            _ => &[],
-        };
-        let is_changed = |(at, asked): (usize, &Step)| matches!(changed.get(at), Some(ir::Step::Field(name)) if asked.names(name));
-        let is_whole = demand.path.iter().enumerate().all(is_changed);
-        let demand = if is_whole {
-            Demand {
-                path: &[],
-                ..demand
-            }
-        } else {
-            demand
-        };
+        let whole = of_changed(innermost_change(after), demand);
+        let (is_whole, demand) = (whole.is_some(), whole.unwrap_or(demand));
         if is_running {
             let is_placed = |part: &Part<'p>| {
                 is_whole || part.atom.site != change || demand.mode == Mode::Turns
@@ -241,7 +264,7 @@ impl<'p> Frame<'_, 'p> {
             || over.is_none_or(|over| library.is_bounded(over));
         // A sum is the same in any order.
         let is_sum = || {
-            let stored = match *change.op() {
+            let stored = match *innermost_change(after).op() {
                 Op::Store {
                     value: Some(value), ..
                 } => value,
@@ -263,9 +286,11 @@ impl<'p> Frame<'_, 'p> {
             .unwrap_or_default();
         let is_keyed = !matches!(demand.mode, Mode::Order | Mode::Members | Mode::Tools)
             && matches!(change.op(), Op::Store { path, .. } if matches!(path.last(), Some(ir::Step::Index(_))));
-        let walk = over
+        let walked = [Some(head), over.map(Site::origin)].into_iter().flatten();
+        let walk = walked
             .filter(|_| demand.is_turns())
-            .map(|over| library.cut_by_walk(over, ir.exits.iter().map(|&it| head.to(it))));
+            .flat_map(|it| library.cut_by_walk(it))
+            .collect();
         let each = |added| library.for_each_item(added, is_bounded, demand);
         let order = order.with(if is_keyed {
             Flags::KEYED
@@ -275,14 +300,6 @@ impl<'p> Frame<'_, 'p> {
         let records = over
             .map(|over| library.replayed(over, &behind, demand))
             .unwrap_or_default();
-        [
-            walk.unwrap_or_default(),
-            each(ahead),
-            first,
-            order,
-            records,
-            each(behind),
-        ]
-        .concat()
+        [walk, each(ahead), first, order, records, each(behind)].concat()
     }
 }

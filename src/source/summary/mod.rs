@@ -258,7 +258,13 @@ impl<'p> Engine<'p> {
                 .iter()
                 .any(|it| Some(it.as_str()) == name)
         };
-        let value = match ir.header.decorators.iter().any(is_memoizer) {
+        let value = match ir
+            .header
+            .decorators
+            .iter()
+            .chain(&ir.consumer)
+            .any(is_memoizer)
+        {
             true => value.each(|part| {
                 if part.is_open() {
                     part

@@ -145,6 +145,26 @@ impl<'p> Frame<'_, 'p> {
         self.apply(call, Output::Result, demand)
     }
 
+    /// What an object's printer gives, or else writes to the formatter that it is passed.
+    fn written_by(
+        &self,
+        site: Site<'p>,
+        printer: FunctionRef<'p>,
+        object: &dyn Fn(Demand<'p>) -> Value<'p>,
+        demand: Demand<'p>,
+    ) -> Value<'p> {
+        let call = Application {
+            site,
+            function: printer,
+            arguments: Arguments::Unknown,
+            given: Some((None, object)),
+        };
+        let written = self.apply(call, Output::Argument(0), demand);
+        let written =
+            written.only(|it| !matches!(it.kind(), Kind::Parameter(own, ..) if own == printer));
+        written.then(self.shapes().one(Kind::Constant, printer.site()))
+    }
+
     pub(super) fn literal_object(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         if demand.path.is_empty()
             && demand.mode != Mode::Causes
@@ -189,7 +209,7 @@ impl<'p> Frame<'_, 'p> {
                     Value::new()
                 }
                 (Some(printer), _) if site.library().detached_methods => {
-                    self.shapes().one(Kind::Constant, printer.site())
+                    self.written_by(site, printer, &object, demand)
                 }
                 (Some(printer), _) => self.call_on(site, printer, &object, demand),
                 (None, Mode::Text) if constructor.is_some() || resolver.has_behaviour(class) => {

@@ -1,6 +1,6 @@
 //! What one reference stands for: the callers' arguments, a field's writes or a global's.
 
-use super::apply::Application;
+use super::apply::{Application, guessed};
 use super::{Engine, Output, Query};
 use crate::source::library::Evaluator;
 use crate::source::resolve::{FunctionRef, Site};
@@ -91,12 +91,8 @@ impl<'p> Engine<'p> {
             let value = frame
                 .argument(Application::at(caller.call, function), index, demand)
                 .unwrap_or_default();
-            let value = self.as_one(frame.finish(value), caller.call);
-            value.in_role(role).with(if caller.is_guess {
-                Flags::GUESS
-            } else {
-                Flags::empty()
-            })
+            let value = guessed(frame.finish(value), caller.is_guess);
+            self.as_one(value, caller.call).in_role(role)
         });
         self.shapes.any(
             passed,

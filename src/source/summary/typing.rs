@@ -34,8 +34,8 @@ impl<'p> Engine<'p> {
     ) -> bool {
         let field = self.resolver.declared_type(class, name);
         // Text may be listed as a message, but an object's ids and names are not.
-        let is_text = |Declared(unit, declared): Declared| {
-            unit.module.library.container(&declared.word) == Some(Container::Text)
+        let is_text = |Declared(unit, declared): Declared<'p>| {
+            self.resolver.container_named(unit, declared) == Some(Container::Text)
         };
         field.is_none_or(|field| {
             !(matches!(demand.mode, Mode::Message | Mode::Turns) && is_text(field))
@@ -47,7 +47,7 @@ impl<'p> Engine<'p> {
         let inner = |declared, demand| self.may_meet(unit, declared, demand);
         let (items, first) = (declared.arguments.last(), demand.first());
         let is_scalar = matches!(demand.mode, Mode::Text | Mode::Content | Mode::Causes);
-        match unit.module.library.container(&declared.word) {
+        match self.resolver.container_named(unit, declared) {
             _ if declared.is_union() => declared.arguments.iter().any(|it| inner(Some(it), demand)),
             Some(Container::Wrapper) => inner(declared.arguments.first(), demand),
             // A call's first result, or a tuple's item, may be of any type.

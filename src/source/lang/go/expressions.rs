@@ -5,6 +5,7 @@ use tree_sitter::Node;
 use super::definitions::{self, annotation};
 use crate::source::ir::{Builder, Entry, Kind, Label, NodeId, Op, Type};
 use crate::source::lang::syntax::{children, children_of, first_child};
+use itertools::Itertools;
 
 pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
@@ -72,8 +73,15 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     })
 }
 
-fn call(builder: &mut Builder, node: Node) -> NodeId {
-    let written = children_of(node, "arguments");
+fn call<'t>(builder: &mut Builder, node: Node<'t>) -> NodeId {
+    let mut written = children_of(node, "arguments");
+    // `sort.Sort(byName(items))` sorts the items themselves.
+    if let ("sort.Sort" | "sort.Stable", &[view]) =
+        (builder.source_of(node, "function"), &written[..])
+    {
+        let inner = |it: &Node<'t>| children_of(*it, "arguments").into_iter().exactly_one().ok();
+        written = Vec::from_iter(std::iter::successors(Some(view), inner).last());
+    }
     if let ("make" | "new", Some(made)) = (builder.source_of(node, "function"), written.first()) {
         let declared = definitions::declared(builder, *made, 0);
         return collection(builder, declared, Vec::new());

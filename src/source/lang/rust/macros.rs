@@ -57,8 +57,34 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
         }),
         "json" => json(builder, &tokens_inside(tokens)),
         "panic" | "bail" | "unreachable" | "todo" | "unimplemented" => builder.abandon(),
+        "context" => context(builder, &tokens_inside(tokens)),
+        // Any other is taken for a function, where its value is used.
+        _ if node.next_sibling().is_none_or(|it| it.kind() != ";") || is_bound(node) => {
+            parsed(builder, inside, |builder, arguments| {
+                let values = builder.lower_values(arguments.to_vec(), expression);
+                builder.call_built_in(name, values.into_iter().map(Entry::plain).collect())
+            })
+        }
         _ => builder.add(Op::Unknown),
     }
+}
+
+fn is_bound(node: Node) -> bool {
+    node.parent()
+        .is_some_and(|it| it.kind() == "let_declaration")
+}
+
+/// A template's data: `name => value`, or a variable under its own name.
+fn context(builder: &mut Builder, tokens: &[Node]) -> NodeId {
+    let entry = |member: &[Node]| {
+        let value = parsed_tokens(builder, member.get(2..).unwrap_or(member));
+        Some(builder.named(builder.source(*member.first()?), value))
+    };
+    let entries = tokens
+        .split(|it| it.kind() == ",")
+        .filter_map(entry)
+        .collect();
+    builder.collection(Kind::Map, entries)
 }
 
 /// Parses the file's text at `span` as a list of expressions.

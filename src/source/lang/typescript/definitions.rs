@@ -4,6 +4,7 @@ use tree_sitter::Node;
 
 use super::expressions::expression;
 use super::{bind, statement};
+use crate::source::ir::Kind;
 use crate::source::ir::{Builder, Class, Header, Name, NodeId, Op, Role, Takes, Type};
 use crate::source::lang::parts::{DEEPEST_TYPE, generic_type};
 use crate::source::lang::syntax::{children, children_of, first_child, has_token};
@@ -122,6 +123,25 @@ fn class_field(builder: &mut Builder, node: Node, owner: &Name) -> (Name, Option
         None => {}
     }
     (builder.name(name), annotation(builder, node, "type"))
+}
+
+/// A record of its exports. Its functions see each other as those of a file do.
+pub(super) fn namespace(builder: &mut Builder, node: Node) -> NodeId {
+    let members = children_of(node, "body");
+    builder.lower_statements(members.clone(), statement);
+    let exports = members
+        .iter()
+        .filter_map(|it| it.child_by_field_name("declaration"));
+    let declared = exports.flat_map(|it| [vec![it], children(it)].concat());
+    let names = declared.filter_map(|it| it.child_by_field_name("name"));
+    let entry = |name: Node| {
+        let value = builder.read(builder.source(name));
+        builder.named(builder.source(name), value)
+    };
+    let entries = names.map(entry).collect();
+    let record = builder.collection(Kind::Map, entries);
+    builder.declare(builder.source_of(node, "name"), record);
+    record
 }
 
 /// An interface, or a type alias.

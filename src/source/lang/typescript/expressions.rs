@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::{bind, definitions, imports};
 use crate::source::ir::{Builder, Entry, Kind, Label, NodeId, Op};
-use crate::source::lang::syntax::{children, children_of, first_child};
+use crate::source::lang::syntax::{children, children_of, first_child, has_token};
 
 pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
     builder.at(node, |builder| match node.kind() {
@@ -63,7 +63,7 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
         }
         "update_expression" => {
             let target = builder.lower_field(node, "argument", expression);
-            builder.count(target)
+            builder.count(node, target)
         }
         "ternary_expression" => builder.lower_if_else(node, expression, |builder, part| {
             builder.lower_field(node, part, expression)
@@ -75,6 +75,14 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
                 .map_or(value, |target| bind(builder, target, value, false))
         }
         "augmented_assignment_expression" => builder.lower_update(node, expression),
+        "yield_expression" if has_token(node, "*") => {
+            let inner = builder.lower_inner(node, expression);
+            builder.repeat(Some(inner), |builder| {
+                let element = builder.add(Op::Element(inner));
+                builder.produce(element);
+            });
+            inner
+        }
         "yield_expression" => {
             let value = builder.lower_inner(node, expression);
             builder.produce(value);
@@ -156,6 +164,15 @@ fn call(builder: &mut Builder, node: Node) -> NodeId {
     match (builder.source(callee), &arguments[..]) {
         ("require" | "import", [module]) if module.kind() == "string" => {
             imports::module(builder, *module, None)
+        }
+        // `work.call(this, item)`
+        (_, [receiver, rest @ ..])
+            if builder.source_of(callee, "property") == "call"
+                && matches!(receiver.kind(), "this" | "null" | "undefined") =>
+        {
+            let function = builder.lower_field(callee, "object", expression);
+            let arguments = entries(builder, rest.to_vec());
+            builder.call(function, arguments)
         }
         _ if callee.kind() == "member_expression" => {
             let receiver = builder.lower_field(callee, "object", expression);

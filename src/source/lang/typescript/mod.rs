@@ -55,6 +55,7 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
         }
         "class_declaration" | "abstract_class_declaration" => definitions::class(builder, node),
         "interface_declaration" | "type_alias_declaration" => definitions::interface(builder, node),
+        "internal_module" => definitions::namespace(builder, node),
         "import_statement" => imports::import(builder, node),
         "export_statement" => imports::export(builder, node),
         "if_statement" => builder.cases(
