@@ -210,7 +210,7 @@ fn continued_history(old: &[Block], new: &[Block], same_conversation: bool) -> O
         .collect_vec();
     let mostly_old = 2 * old_blocks.len() > history.len()
         || 2 * old_blocks.iter().copied().map(bytes).sum::<usize>()
-            >= (0..history.len()).map(bytes).sum();
+            >= (0..history.len()).map(bytes).sum::<usize>();
     (mostly_old || same_conversation).then_some(history.len())
 }
 

@@ -38,7 +38,8 @@ pub(crate) fn rule(rule: Rule) -> String {
             textwrap::indent(text.trim_end(), "  ")
         )
     };
-    let prose = |heading, text: &str| section(heading, &textwrap::fill(text, WIDTH));
+    let prose =
+        |heading, text: &str| section(heading, &textwrap::fill(text, style::wrapping(WIDTH)));
     [
         format!(
             "{}: {}\n{}\n",

@@ -23,3 +23,11 @@ pub(crate) fn of(severity: Severity) -> Style {
 pub(crate) fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
+
+/// Fills each line in turn, and breaks at spaces. The crate's defaults change with the features
+/// that other dependencies turn on.
+pub(crate) fn wrapping(width: usize) -> textwrap::Options<'static> {
+    textwrap::Options::new(width)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+}

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 
 use super::printable::printable;
-use super::style::{BAD, BOLD, GOOD, paint};
+use super::style::{BAD, BOLD, GOOD, paint, wrapping};
 use super::{concise, frame};
 use crate::finding::{Finding, Location, Stake};
 use crate::outcome::Outcome;
@@ -112,10 +112,9 @@ fn write_footer(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
         };
         ("Fix:", format!("{} ({how})", printable(&fix.title)))
     }));
-    let wrapping =
-        textwrap::Options::new(FOOTER_WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options = wrapping(FOOTER_WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation);
     for (heading, text) in rows {
-        for (index, line) in textwrap::wrap(&text, &wrapping).into_iter().enumerate() {
+        for (index, line) in textwrap::wrap(&text, &options).into_iter().enumerate() {
             write_row(if index == 0 { heading } else { "" }, &line)?;
         }
     }

@@ -64,6 +64,10 @@ impl Accuracy {
 
 pub(super) fn write(out: &mut dyn Write, replay: &Replay) -> io::Result<()> {
     Accuracy::of(replay).map_or(Ok(()), |accuracy| {
-        writeln!(out, "{}\n", textwrap::fill(&accuracy.sentence(), 100))
+        writeln!(
+            out,
+            "{}\n",
+            textwrap::fill(&accuracy.sentence(), crate::report::style::wrapping(100))
+        )
     })
 }

@@ -9,7 +9,7 @@ use crate::cache::Plan;
 use crate::os::paths::portable;
 use crate::report::json::rounded_dollars;
 use crate::report::printable::printable;
-use crate::report::style::{BOLD, DIM, paint};
+use crate::report::style::{BOLD, DIM, paint, wrapping};
 use crate::text::humanize::{count, grouped};
 use crate::text::secrets::mask;
 
@@ -81,7 +81,7 @@ pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
     }
     let heading = "Best breakpoints, simulated on the prompts as they are";
     writeln!(out, "\n{}", paint(BOLD, heading))?;
-    let indented = textwrap::Options::new(WIDTH)
+    let indented = wrapping(WIDTH)
         .initial_indent("     ")
         .subsequent_indent("     ")
         .word_splitter(textwrap::WordSplitter::NoHyphenation);
