@@ -46,8 +46,8 @@ enum Front {
     /// A faster parser. Each function says whether its text is free of syntax errors.
     Own {
         lower_piece: fn(&mut Builder, &Piece) -> bool,
-        lower_around: fn(&mut Builder, &[Piece]) -> bool,
-        parses: fn(&str) -> bool,
+        lower_around: fn(&mut Builder, &Path, &[Piece]) -> bool,
+        parses: fn(&Path, &str) -> bool,
     },
 }
 
@@ -106,7 +106,7 @@ impl Language {
     pub fn lower_around(&self, path: &Path, text: &str, pieces: &[Piece]) -> Graph {
         let mut builder = Builder::new(text, self.library());
         let is_sound = match self.front {
-            Front::Own { lower_around, .. } => lower_around(&mut builder, pieces),
+            Front::Own { lower_around, .. } => lower_around(&mut builder, path, pieces),
             Front::TreeSitter(lower) => {
                 let gaps = around(0..text.len(), pieces.iter().map(|piece| piece.span.clone()));
                 let tree = (!gaps.is_empty()).then(|| self.parse(path, text, &gaps));
@@ -134,7 +134,7 @@ impl Language {
     /// Whether a whole file is free of syntax errors.
     pub fn parses(&self, path: &Path, text: &str) -> bool {
         match self.front {
-            Front::Own { parses, .. } => parses(text),
+            Front::Own { parses, .. } => parses(path, text),
             Front::TreeSitter(_) => self
                 .parse(path, text, &[])
                 .is_some_and(|tree| !tree.root_node().has_error()),

@@ -66,12 +66,6 @@ impl Builder<'_> {
         self.binary(self.source_of(node, "operator"), left, right)
     }
 
-    /// `left += right`, and its like.
-    pub(super) fn lower_update(&mut self, node: Node, expression: Lower) -> NodeId {
-        let (target, value) = self.lower_sides(node, expression);
-        self.update(self.source_of(node, "operator"), target, value)
-    }
-
     pub(super) fn lower_sides(&mut self, node: Node, expression: Lower) -> (NodeId, NodeId) {
         let left = self.lower_field(node, "left", expression);
         (left, self.lower_field(node, "right", expression))

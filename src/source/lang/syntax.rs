@@ -93,9 +93,9 @@ impl<'a> Builder<'a> {
     }
 
     /// `target++` or `target--`.
-    pub(super) fn count(&mut self, node: Node, target: NodeId) -> NodeId {
+    pub(super) fn count(&mut self, is_down: bool, target: NodeId) -> NodeId {
         let one = self.add(Op::Number(1.0));
-        let symbol = if has_token(node, "--") { "-=" } else { "+=" };
+        let symbol = if is_down { "-=" } else { "+=" };
         self.update(symbol, target, one)
     }
 }

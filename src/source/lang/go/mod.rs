@@ -45,7 +45,7 @@ fn statement(builder: &mut Builder, node: Node) -> NodeId {
         "short_var_declaration" | "assignment_statement" => assignment(builder, node),
         "inc_statement" | "dec_statement" => first_child(node).map_or(NodeId::UNSET, |target| {
             let target = expression(builder, target);
-            builder.count(node, target)
+            builder.count(node.kind() == "dec_statement", target)
         }),
         "if_statement" => builder.block(|builder| {
             builder.lower_body(node, "initializer", statement);

@@ -19,8 +19,8 @@ pub(super) static PYTHON: Language = Language {
     grammar: |_| tree_sitter_python::LANGUAGE.into(),
     front: Front::Own {
         lower_piece,
-        lower_around,
-        parses: |text| with_statements(text, |_| ()),
+        lower_around: |builder, _, pieces| lower_around(builder, pieces),
+        parses: |_, text| with_statements(text, |_| ()),
     },
     outline: Some(outline::outline),
     locate: imports::locate,

@@ -1,106 +1,137 @@
-//! Lowers TypeScript's functions, classes and types.
+//! Lowers TypeScript's functions, classes, enums and namespaces.
 
-use tree_sitter::Node;
+use oxc_ast::ast::{
+    self, BindingPattern, ClassElement, Declaration, Expression, MethodDefinitionKind, Statement,
+    TSNamespaceDeclarationBody,
+};
 
-use super::expressions::expression;
-use super::{bind, statement};
-use crate::source::ir::Kind;
-use crate::source::ir::{Builder, Class, Header, Name, NodeId, Op, Role, Takes, Type};
-use crate::source::lang::parts::{DEEPEST_TYPE, generic_type};
-use crate::source::lang::syntax::{children, children_of, first_child, has_token};
+use super::expressions::{expression, key_name};
+use super::types::{self, annotation};
+use super::{body, patterns, range};
+use crate::source::ir::{Builder, Class, Header, Kind, Name, NodeId, Op, Role, Takes, Type};
 
-pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId {
-    let name = builder.source_of(node, "name");
+/// The signature of an overload declares nothing.
+pub(super) fn declare_function(builder: &mut Builder, node: &ast::Function) -> NodeId {
+    if node.body.is_none() {
+        return NodeId::UNSET;
+    }
+    let function = function(builder, node);
+    if let Some(id) = &node.id {
+        builder.declare(&id.name, function);
+    }
+    function
+}
+
+pub(super) fn function(builder: &mut Builder, node: &ast::Function) -> NodeId {
+    let name = node.id.as_ref().map_or("", |id| id.name.as_str());
+    method(builder, node, name, false, None)
+}
+
+pub(super) fn method(
+    builder: &mut Builder,
+    node: &ast::Function,
+    name: &str,
+    is_getter: bool,
+    owner: Option<&Name>,
+) -> NodeId {
     let role = match name {
         "constructor" if owner.is_some() => Role::Constructor,
-        _ if has_token(node, "get") => Role::Getter,
+        _ if is_getter => Role::Getter,
         _ => Role::Plain,
     };
     let header = Header {
         name: builder.name(name),
-        owner: owner.cloned(),
         role,
-        concurrent: has_token(node, "async"),
-        returns: annotation(builder, node, "return_type"),
-        ..Header::default()
+        ..header(builder, owner, node.r#async, node.return_type.as_deref())
     };
     builder.function(header, |builder| {
-        if owner.is_some() {
-            builder.receiver("this");
-        }
-        let parameters = children_of(node, "parameters")
-            .into_iter()
-            .chain(node.child_by_field_name("parameter"));
-        parameters.for_each(|node| parameter(builder, node));
-        if has_token(node, "*") {
+        parameters(builder, &node.params, owner);
+        if node.generator {
             builder.begin_producing();
         }
-        match node.child_by_field_name("body") {
-            Some(block) if block.kind() == "statement_block" => {
-                builder.lower_statements(children(block), statement)
-            }
-            _ => builder.lower_field(node, "body", expression),
+        (node.body.as_ref()).map_or(NodeId::UNSET, |block| body(builder, &block.statements))
+    })
+}
+
+pub(super) fn arrow(
+    builder: &mut Builder,
+    node: &ast::ArrowFunctionExpression,
+    owner: Option<&Name>,
+) -> NodeId {
+    let header = header(builder, owner, node.r#async, node.return_type.as_deref());
+    builder.function(header, |builder| {
+        parameters(builder, &node.params, owner);
+        match node.body.as_function_body() {
+            Some(block) => body(builder, &block.statements),
+            None => (node.body.as_expression()).map_or(NodeId::UNSET, |it| expression(builder, it)),
         }
     })
 }
 
-fn parameter(builder: &mut Builder, node: Node) {
-    let pattern = node.child_by_field_name("pattern").unwrap_or(node);
-    let (takes, pattern) = match pattern.kind() {
-        "this" => return,
-        "rest_pattern" => (
-            Takes::OtherPositions,
-            first_child(pattern).unwrap_or(pattern),
-        ),
-        _ => (Takes::One, pattern),
-    };
-    let default = builder.lower_optional(node, "value", expression);
-    let is_optional = node.kind() == "optional_parameter";
-    let default = default.or_else(|| is_optional.then(|| builder.add(Op::Nothing)));
-    let declared = annotation(builder, node, "type");
-    let name = if pattern.kind() == "identifier" {
-        builder.source(pattern)
-    } else {
-        ""
-    };
-    builder.at(pattern, |builder| {
-        let value = builder.parameter(name, takes, default, declared);
-        if name.is_empty() {
-            bind(builder, pattern, value, true);
-        } else if has_token(node, "accessibility_modifier") || has_token(node, "readonly") {
-            let receiver = builder.read("this");
-            let member = builder.field(receiver, name);
-            let value = builder.read(name);
-            builder.assign(member, value);
+fn header(
+    builder: &mut Builder,
+    owner: Option<&Name>,
+    is_async: bool,
+    returns: Option<&ast::TSTypeAnnotation>,
+) -> Header {
+    Header {
+        owner: owner.cloned(),
+        concurrent: is_async,
+        returns: annotation(builder, returns),
+        ..Header::default()
+    }
+}
+
+fn parameters(builder: &mut Builder, list: &ast::FormalParameters, owner: Option<&Name>) {
+    if owner.is_some() {
+        builder.receiver("this");
+    }
+    for node in &list.items {
+        let default = node.initializer.as_ref().map(|it| expression(builder, it));
+        let default = default.or_else(|| node.optional.then(|| builder.add(Op::Nothing)));
+        let declared = annotation(builder, node.type_annotation.as_deref());
+        parameter(builder, &node.pattern, Takes::One, default, declared);
+        let is_field = node.accessibility.is_some() || node.readonly;
+        if let Some(name) = node.pattern.get_identifier_name().filter(|_| is_field) {
+            builder.covering(&node.pattern, |builder| {
+                let receiver = builder.read("this");
+                let (member, value) = (builder.field(receiver, &name), builder.read(&name));
+                builder.assign(member, value);
+                value
+            });
         }
-        value
+    }
+    if let Some(node) = &list.rest {
+        let declared = annotation(builder, node.type_annotation.as_deref());
+        let pattern = &node.rest.argument;
+        parameter(builder, pattern, Takes::OtherPositions, None, declared);
+    }
+}
+
+fn parameter(
+    builder: &mut Builder,
+    pattern: &BindingPattern,
+    takes: Takes,
+    default: Option<NodeId>,
+    declared: Option<Type>,
+) {
+    builder.covering(pattern, |builder| match pattern {
+        BindingPattern::BindingIdentifier(it) => {
+            builder.parameter(&it.name, takes, default, declared)
+        }
+        _ => {
+            let value = builder.parameter("", takes, default, declared);
+            patterns::declare(builder, pattern, value)
+        }
     });
 }
 
-pub(super) fn class(builder: &mut Builder, node: Node) -> NodeId {
-    let name = node
-        .child_by_field_name("name")
-        .map_or("default", |name| builder.source(name));
-    let name = builder.name(name);
-    let heritage = children(node)
-        .into_iter()
-        .filter(|child| child.kind() == "class_heritage");
-    let bases = heritage.flat_map(children).flat_map(children);
-    let bases = bases
-        .filter_map(|base| declared(builder, base, 0))
-        .map(|base| base.path)
-        .collect();
-    let mut fields = Vec::new();
-    for member in children_of(node, "body") {
-        builder.at(member, |builder| {
-            match member.kind() {
-                "method_definition" => return function(builder, member, Some(&name)),
-                "public_field_definition" => fields.push(class_field(builder, member, &name)),
-                _ => {}
-            }
-            NodeId::UNSET
-        });
-    }
+pub(super) fn class(builder: &mut Builder, node: &ast::Class) -> NodeId {
+    let name = builder.name(node.id.as_ref().map_or("default", |id| id.name.as_str()));
+    let bases = types::bases(builder, node);
+    let members = node.body.body.iter();
+    let fields = members.filter_map(|it| member(builder, it, &name));
+    let fields = fields.collect();
     builder.class(Class {
         name,
         bases,
@@ -109,103 +140,102 @@ pub(super) fn class(builder: &mut Builder, node: Node) -> NodeId {
     })
 }
 
-fn class_field(builder: &mut Builder, node: Node, owner: &Name) -> (Name, Option<Type>) {
-    let name = builder.source_of(node, "name");
-    match node.child_by_field_name("value") {
-        Some(method) if method.kind() == "arrow_function" => {
-            let method = function(builder, method, Some(owner));
-            builder.rename(method, name);
+/// Gives the name and type of a member that is a field.
+fn member(
+    builder: &mut Builder,
+    node: &ClassElement,
+    owner: &Name,
+) -> Option<(Name, Option<Type>)> {
+    let name = key_name(builder, node.property_key()?, node.computed());
+    let mut span = range(node);
+    let (value, declared) = match node {
+        ClassElement::MethodDefinition(it) if it.value.body.is_some() => {
+            if let Some(decorator) = it.decorators.last() {
+                let undecorated = builder.text.get(range(decorator).end..span.end)?;
+                span.start = span.end - undecorated.trim_start().len();
+            }
+            let is_getter = it.kind == MethodDefinitionKind::Get;
+            builder.spanning(span, |builder| {
+                method(builder, &it.value, &name, is_getter, Some(owner))
+            });
+            return None;
         }
-        Some(value) => builder.initializer(owner, name, |builder| {
-            builder.receiver("this");
-            expression(builder, value)
-        }),
-        None => {}
+        ClassElement::PropertyDefinition(it) => (&it.value, &it.type_annotation),
+        ClassElement::AccessorProperty(it) => (&it.value, &it.type_annotation),
+        _ => return None,
+    };
+    span.end = span.start + builder.written(node).trim_end_matches(';').len();
+    builder.spanning(span, |builder| {
+        match value {
+            Some(Expression::ArrowFunctionExpression(method)) => {
+                let method = arrow(builder, method, Some(owner));
+                builder.rename(method, &name);
+            }
+            Some(value) => builder.initializer(owner, &name, |builder| {
+                builder.receiver("this");
+                expression(builder, value)
+            }),
+            None => {}
+        }
+        NodeId::UNSET
+    });
+    let declared = annotation(builder, declared.as_deref());
+    Some((builder.name(&name), declared))
+}
+
+/// A class whose constants are the members that are text. Any other is known by its name, which
+/// says more than its number does.
+pub(super) fn enumeration(builder: &mut Builder, node: &ast::TSEnumDeclaration) -> NodeId {
+    let name = builder.name(&node.id.name);
+    for member in &node.body.members {
+        if let Some(text) = member
+            .initializer
+            .as_ref()
+            .filter(|it| it.is_string_literal())
+        {
+            builder.covering(member, |builder| {
+                builder.initializer(&name, &member.id.static_name(), |it| expression(it, text));
+                NodeId::UNSET
+            });
+        }
     }
-    (builder.name(name), annotation(builder, node, "type"))
+    builder.class(Class {
+        name,
+        is_enum: true,
+        ..Class::default()
+    })
 }
 
 /// A record of its exports. Its functions see each other as those of a file do.
-pub(super) fn namespace(builder: &mut Builder, node: Node) -> NodeId {
-    let members = children_of(node, "body");
-    builder.lower_statements(members.clone(), statement);
-    let exports = members
-        .iter()
-        .filter_map(|it| it.child_by_field_name("declaration"));
-    let declared = exports.flat_map(|it| [vec![it], children(it)].concat());
-    let names = declared.filter_map(|it| it.child_by_field_name("name"));
-    let entry = |name: Node| {
-        let value = builder.read(builder.source(name));
-        builder.named(builder.source(name), value)
+pub(super) fn namespace(builder: &mut Builder, node: &ast::TSNamespaceDeclaration) -> NodeId {
+    let exports = match &node.body {
+        TSNamespaceDeclarationBody::TSNamespaceDeclaration(inner) => {
+            builder.covering(&**inner, |builder| namespace(builder, inner));
+            vec![&inner.id]
+        }
+        TSNamespaceDeclarationBody::TSModuleBlock(block) => {
+            body(builder, &block.body);
+            block.body.iter().flat_map(exported).collect()
+        }
     };
-    let entries = names.map(entry).collect();
+    let entry = |id: &ast::BindingIdentifier| {
+        let value = builder.read(&id.name);
+        builder.named(&id.name, value)
+    };
+    let entries = exports.into_iter().map(entry).collect();
     let record = builder.collection(Kind::Map, entries);
-    builder.declare(builder.source_of(node, "name"), record);
+    builder.declare(&node.id.name, record);
     record
 }
 
-/// An interface, or a type alias.
-pub(super) fn interface(builder: &mut Builder, node: Node) -> NodeId {
-    let name = builder.name(builder.source_of(node, "name"));
-    // Types and values have their own names, and a value's matters more.
-    let existing = builder.read(&name);
-    if matches!(builder.graph()[existing].op, Op::Variable { .. }) {
-        return existing;
+fn exported<'n, 'a>(node: &'n Statement<'a>) -> Vec<&'n ast::BindingIdentifier<'a>> {
+    let Statement::ExportDeclaration(export) = node else {
+        return Vec::new();
+    };
+    match &export.declaration {
+        Declaration::VariableDeclaration(it) => (it.declarations.iter())
+            .flat_map(|variable| variable.id.get_binding_identifiers())
+            .collect(),
+        other => other.id().into_iter().collect(),
     }
-    let member = |member| builder.typed_member(member, annotation);
-    let value = node.child_by_field_name("value");
-    let literal = value.filter(|value| value.kind() == "object_type");
-    let members = literal.map_or_else(|| children_of(node, "body"), children);
-    let fields = members.into_iter().map(member).collect();
-    let alias_of = value.and_then(|value| declared(builder, value, 0));
-    let extended = children(node)
-        .into_iter()
-        .filter(|child| child.kind() == "extends_type_clause");
-    let bases = extended
-        .flat_map(children)
-        .filter_map(|base| declared(builder, base, 0));
-    let bases = bases.map(|base| base.path).collect();
-    builder.class(Class {
-        name,
-        bases,
-        fields,
-        alias_of,
-        is_interface: true,
-        ..Class::default()
-    })
-}
-
-pub(super) fn annotation(builder: &mut Builder, node: Node, name: &str) -> Option<Type> {
-    declared(builder, node.child_by_field_name(name)?, 0)
-}
-
-fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
-    let inner = |node: Node| declared(builder, node, depth + 1);
-    match node.kind() {
-        _ if depth > DEEPEST_TYPE => None,
-        "union_type" => {
-            let parts = children(node).into_iter().filter(|part| !is_nothing(*part));
-            let alternatives = parts.map(inner).collect();
-            builder.union_type(alternatives)
-        }
-        "type_annotation" | "readonly_type" | "parenthesized_type" => {
-            children(node).into_iter().find_map(inner)
-        }
-        "array_type" => {
-            let element = first_child(node).and_then(inner);
-            Some(builder.built_in_type("Array", element.into_iter().collect()))
-        }
-        "generic_type" => generic_type(node, "name", inner),
-        "type_identifier" | "identifier" | "member_expression" => {
-            let path = expression(builder, node);
-            builder.named_type(path, Vec::new())
-        }
-        "predefined_type" => Some(builder.built_in_type(builder.source(node), Vec::new())),
-        _ => None,
-    }
-}
-
-fn is_nothing(declared: Node) -> bool {
-    declared.kind() == "literal_type"
-        && first_child(declared).is_some_and(|it| matches!(it.kind(), "null" | "undefined"))
 }

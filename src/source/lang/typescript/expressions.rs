@@ -1,208 +1,281 @@
 //! Lowers the expressions of TypeScript and JavaScript.
 
-use tree_sitter::Node;
+use std::borrow::Cow;
 
-use super::{bind, definitions, imports};
+use oxc_ast::ast::{
+    self, Argument, ArrayExpressionElement, ChainElement, Expression, MemberExpression,
+    ObjectPropertyKind, PropertyKey, PropertyKind, SimpleAssignmentTarget,
+};
+
+use super::{definitions, imports, markup, patterns, range};
 use crate::source::ir::{Builder, Entry, Kind, Label, NodeId, Op};
-use crate::source::lang::syntax::{children, children_of, first_child, has_token};
 
-pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
-    builder.at(node, |builder| match node.kind() {
-        "identifier"
-        | "this"
-        | "type_identifier"
-        | "shorthand_property_identifier"
-        | "shorthand_property_identifier_pattern" => builder.read(builder.source(node)),
-        "super" => builder.base(),
-        "member_expression" => {
-            let base = builder.lower_field(node, "object", expression);
-            builder.field(base, builder.source_of(node, "property"))
+pub(super) fn expression(builder: &mut Builder, node: &Expression) -> NodeId {
+    builder.covering(node, |builder| match node {
+        Expression::Identifier(_) if node.is_undefined() => builder.add(Op::Nothing),
+        Expression::Identifier(it) => builder.read(&it.name),
+        Expression::ThisExpression(_) => builder.read("this"),
+        Expression::Super(_) => builder.base(),
+        Expression::NullLiteral(_) => builder.add(Op::Nothing),
+        Expression::BooleanLiteral(it) => builder.add(Op::Flag(it.value)),
+        Expression::NumericLiteral(it) => builder.add(Op::Number(it.value)),
+        Expression::StringLiteral(_) => builder.escaped(range(node).start + 1..range(node).end - 1),
+        Expression::TemplateLiteral(it) => template(builder, it),
+        // A tagged template, such as dedent`…`, gives its text.
+        Expression::TaggedTemplateExpression(it) => {
+            let text = builder.covering(&it.quasi, |builder| template(builder, &it.quasi));
+            if builder.written(&it.tag).contains("sql") {
+                builder.add(Op::Unknown)
+            } else {
+                text
+            }
         }
-        "subscript_expression" => {
-            let base = builder.lower_field(node, "object", expression);
-            let key = builder.lower_field(node, "index", expression);
-            builder.index(base, key)
+        Expression::RegExpLiteral(it) => {
+            let text = only_match(&it.regex.pattern.text);
+            builder.add(text.map_or(Op::Unknown, |text| Op::Text(text.into())))
         }
-        "call_expression" | "new_expression" => call(builder, node),
-        "string" | "template_string" => string(builder, node),
-        "number" => builder.number(node),
-        "true" | "false" => builder.add(Op::Flag(node.kind() == "true")),
-        "null" | "undefined" => builder.add(Op::Nothing),
-        "array" => {
-            let entries = entries(builder, children(node));
+        Expression::ArrayExpression(it) => {
+            let items = it.elements.iter().filter_map(|it| item(builder, it));
+            let entries = items.collect();
             builder.collection(Kind::List, entries)
         }
-        "object" => {
-            let entries = children(node)
-                .into_iter()
-                .map(|child| property(builder, child))
-                .collect();
+        Expression::ObjectExpression(it) => {
+            let properties = it.properties.iter().map(|it| property(builder, it));
+            let entries = properties.collect();
             builder.collection(Kind::Map, entries)
         }
-        "arrow_function" | "function_expression" | "generator_function" => {
-            definitions::function(builder, node, None)
+        Expression::ArrowFunctionExpression(it) => definitions::arrow(builder, it, None),
+        Expression::FunctionExpression(it) => definitions::function(builder, it),
+        Expression::ClassExpression(it) => definitions::class(builder, it),
+        Expression::CallExpression(it) => call(builder, &it.callee, &it.arguments),
+        Expression::NewExpression(it) => call(builder, &it.callee, &it.arguments),
+        Expression::ImportExpression(it) => dynamic_import(builder, it),
+        Expression::ChainExpression(chain) => match &chain.expression {
+            ChainElement::CallExpression(it) => call(builder, &it.callee, &it.arguments),
+            ChainElement::TSNonNullExpression(it) => expression(builder, &it.expression),
+            other => member(builder, other.as_member_expression()),
+        },
+        Expression::AwaitExpression(it) => match &it.argument {
+            // Baselines know `await f<T>(x)` as one call, by all of that text.
+            Expression::CallExpression(it) if it.type_arguments.is_some() => {
+                call(builder, &it.callee, &it.arguments)
+            }
+            other => {
+                let value = expression(builder, other);
+                builder.awaited(value)
+            }
+        },
+        Expression::YieldExpression(it) => produce(builder, it),
+        Expression::ParenthesizedExpression(it) => expression(builder, &it.expression),
+        Expression::TSAsExpression(it) => expression(builder, &it.expression),
+        Expression::TSSatisfiesExpression(it) => expression(builder, &it.expression),
+        Expression::TSNonNullExpression(it) => expression(builder, &it.expression),
+        Expression::TSTypeAssertion(it) => expression(builder, &it.expression),
+        Expression::TSInstantiationExpression(it) => expression(builder, &it.expression),
+        Expression::SequenceExpression(it) => {
+            (it.expressions.iter()).fold(NodeId::UNSET, |_, next| expression(builder, next))
         }
-        "class" => definitions::class(builder, node),
-        "await_expression" => {
-            let call = builder.lower_inner(node, expression);
-            builder.awaited(call)
+        Expression::BinaryExpression(it) => {
+            binary(builder, it.operator.as_str(), &it.left, &it.right)
         }
-        "parenthesized_expression"
-        | "as_expression"
-        | "satisfies_expression"
-        | "non_null_expression"
-        | "expression_statement" => builder.lower_inner(node, expression),
-        "binary_expression" => builder.lower_binary(node, expression),
-        "unary_expression" => {
-            let symbol = builder.source_of(node, "operator");
-            let operand = builder.lower_field(node, "argument", expression);
-            if symbol == "delete" {
+        Expression::LogicalExpression(it) => {
+            binary(builder, it.operator.as_str(), &it.left, &it.right)
+        }
+        Expression::PrivateInExpression(it) => {
+            let (name, object) = (builder.add(Op::Unknown), expression(builder, &it.right));
+            builder.binary("in", name, object)
+        }
+        Expression::UnaryExpression(it) => {
+            let operand = expression(builder, &it.argument);
+            if it.operator.is_delete() {
                 builder.store(operand, None, None);
             }
-            builder.unary(symbol, operand)
+            builder.unary(it.operator.as_str(), operand)
         }
-        "update_expression" => {
-            let target = builder.lower_field(node, "argument", expression);
-            builder.count(node, target)
+        Expression::UpdateExpression(it) => {
+            let counter = target(builder, &it.argument);
+            builder.count(it.operator.as_str() == "--", counter)
         }
-        "ternary_expression" => builder.lower_if_else(node, expression, |builder, part| {
-            builder.lower_field(node, part, expression)
-        }),
-        "assignment_expression" => {
-            let value = builder.lower_field(node, "right", expression);
-            imports::export_by_assignment(builder, builder.source_of(node, "left"), value);
-            node.child_by_field_name("left")
-                .map_or(value, |target| bind(builder, target, value, false))
-        }
-        "augmented_assignment_expression" => builder.lower_update(node, expression),
-        "yield_expression" if has_token(node, "*") => {
-            let inner = builder.lower_inner(node, expression);
-            builder.repeat(Some(inner), |builder| {
-                let element = builder.add(Op::Element(inner));
-                builder.produce(element);
-            });
-            inner
-        }
-        "yield_expression" => {
-            let value = builder.lower_inner(node, expression);
-            builder.produce(value);
-            builder.add(Op::Unknown)
-        }
-        "regex" => {
-            let pattern = node.child_by_field_name("pattern");
-            match pattern.and_then(|it| only_match(&builder.text[it.byte_range()])) {
-                Some(text) => builder.add(Op::Text(text.into())),
-                None => builder.add(Op::Unknown),
-            }
-        }
-        kind => {
-            let last = builder.lower_values(children(node), expression).pop();
-            let value = last.filter(|_| matches!(kind, "sequence_expression" | "type_assertion"));
-            value.unwrap_or_else(|| builder.add(Op::Unknown))
-        }
+        Expression::ConditionalExpression(it) => builder.cases(
+            [(Some(&it.test), &it.consequent), (None, &it.alternate)],
+            |builder, (test, _)| test.map(|test| expression(builder, test)),
+            |builder, (_, branch)| expression(builder, branch),
+        ),
+        Expression::AssignmentExpression(it) => assignment(builder, it),
+        Expression::JSXElement(it) => markup::element(builder, it),
+        Expression::JSXFragment(it) => markup::fragment(builder, it),
+        _ => member(builder, node.as_member_expression()),
     })
 }
 
-fn entries(builder: &mut Builder, nodes: Vec<Node>) -> Vec<Entry> {
-    let entry = |node: Node| match node.kind() {
-        "spread_element" => Entry {
-            label: Label::Spread,
-            value: builder.lower_inner(node, expression),
-        },
-        _ => Entry::plain(expression(builder, node)),
-    };
-    nodes.into_iter().map(entry).collect()
-}
-
-fn property(builder: &mut Builder, node: Node) -> Entry {
-    match (node.kind(), node.child_by_field_name("key")) {
-        ("spread_element", _) => Entry {
-            label: Label::SpreadNamed,
-            value: builder.lower_inner(node, expression),
-        },
-        ("method_definition", _) => {
-            let method = builder.at(node, |builder| definitions::function(builder, node, None));
-            builder.named(builder.source_of(node, "name"), method)
-        }
-        (_, Some(key)) if key.kind() == "computed_property_name" => {
-            let key = builder.lower_inner(key, expression);
-            let value = builder.lower_field(node, "value", expression);
-            builder.keyed(key, value)
-        }
-        (_, Some(key)) => {
-            let value = builder.lower_field(node, "value", expression);
-            builder.named(builder.source(key).trim_matches(['"', '\'']), value)
-        }
-        (_, None) => {
-            let value = expression(builder, node);
-            builder.named(builder.source(node), value)
-        }
+pub(super) fn or_nothing(builder: &mut Builder, node: Option<&Expression>) -> NodeId {
+    match node {
+        Some(node) => expression(builder, node),
+        None => builder.add(Op::Nothing),
     }
 }
 
-fn call(builder: &mut Builder, node: Node) -> NodeId {
-    let mut callee = node
-        .child_by_field_name("function")
-        .or(node.child_by_field_name("constructor"));
-    // The grammar reads `await f<T>(x)` as a call of `await f`.
-    if let Some(awaited) = callee.filter(|callee| callee.kind() == "await_expression") {
-        callee = first_child(awaited);
+/// Reads what is about to be assigned to.
+pub(super) fn target(builder: &mut Builder, node: &SimpleAssignmentTarget) -> NodeId {
+    builder.covering(node, |builder| match (node, node.get_expression()) {
+        (SimpleAssignmentTarget::AssignmentTargetIdentifier(it), _) => builder.read(&it.name),
+        (_, Some(cast)) => expression(builder, cast),
+        (_, None) => member(builder, node.as_member_expression()),
+    })
+}
+
+/// A key as it is written, with its quotes or brackets.
+pub(super) fn key_name<'a>(
+    builder: &Builder<'a>,
+    key: &PropertyKey,
+    is_computed: bool,
+) -> Cow<'a, str> {
+    match builder.written(key) {
+        name if is_computed => format!("[{name}]").into(),
+        name => name.into(),
     }
-    let (Some(callee), list) = (callee, node.child_by_field_name("arguments")) else {
+}
+
+/// Anything but a member is unknown.
+fn member(builder: &mut Builder, node: Option<&MemberExpression>) -> NodeId {
+    let Some(node) = node else {
         return builder.add(Op::Unknown);
     };
-    // A tagged template, such as dedent`…`, gives its text.
-    if let Some(template) = list.filter(|list| list.kind() == "template_string") {
-        let text = expression(builder, template);
-        return if builder.source(callee).contains("sql") {
-            builder.add(Op::Unknown)
-        } else {
-            text
-        };
+    let base = expression(builder, node.object());
+    if let MemberExpression::ComputedMemberExpression(it) = node {
+        let key = expression(builder, &it.expression);
+        return builder.index(base, key);
     }
-    let arguments = children_of(node, "arguments");
-    match (builder.source(callee), &arguments[..]) {
-        ("require" | "import", [module]) if module.kind() == "string" => {
-            imports::module(builder, *module, None)
+    builder.field(base, after_dot(builder, node).unwrap_or_default())
+}
+
+fn after_dot<'a>(builder: &Builder<'a>, node: &MemberExpression) -> Option<&'a str> {
+    match node {
+        MemberExpression::StaticMemberExpression(it) => Some(builder.written(&it.property)),
+        MemberExpression::PrivateFieldExpression(it) => Some(builder.written(&it.field)),
+        MemberExpression::ComputedMemberExpression(_) => None,
+    }
+}
+
+fn binary(builder: &mut Builder, symbol: &str, left: &Expression, right: &Expression) -> NodeId {
+    let (left, right) = (expression(builder, left), expression(builder, right));
+    builder.binary(symbol, left, right)
+}
+
+fn assignment(builder: &mut Builder, node: &ast::AssignmentExpression) -> NodeId {
+    let updated = node.left.as_simple_assignment_target();
+    if let Some(updated) = updated.filter(|_| !node.operator.is_assign()) {
+        let (updated, value) = (target(builder, updated), expression(builder, &node.right));
+        return builder.update(node.operator.as_str(), updated, value);
+    }
+    let value = expression(builder, &node.right);
+    imports::export_by_assignment(builder, builder.written(&node.left), value);
+    patterns::assign(builder, &node.left, value, false)
+}
+
+fn produce(builder: &mut Builder, node: &ast::YieldExpression) -> NodeId {
+    let value = or_nothing(builder, node.argument.as_ref());
+    if !node.delegate {
+        builder.produce(value);
+        return builder.add(Op::Unknown);
+    }
+    builder.repeat(Some(value), |builder| {
+        let element = builder.add(Op::Element(value));
+        builder.produce(element);
+    });
+    value
+}
+
+fn spread(builder: &mut Builder, label: Label, node: &ast::SpreadElement) -> Entry {
+    let value = expression(builder, &node.argument);
+    Entry { label, value }
+}
+
+fn item(builder: &mut Builder, node: &ArrayExpressionElement) -> Option<Entry> {
+    Some(match node {
+        ArrayExpressionElement::SpreadElement(it) => spread(builder, Label::Spread, it),
+        _ => Entry::plain(expression(builder, node.as_expression()?)),
+    })
+}
+
+fn arguments(builder: &mut Builder, nodes: &[Argument]) -> Vec<Entry> {
+    let entry = |node: &Argument| match node {
+        Argument::SpreadElement(it) => Some(spread(builder, Label::Spread, it)),
+        _ => Some(Entry::plain(expression(builder, node.as_expression()?))),
+    };
+    nodes.iter().filter_map(entry).collect()
+}
+
+fn property(builder: &mut Builder, node: &ObjectPropertyKind) -> Entry {
+    let node = match node {
+        ObjectPropertyKind::SpreadProperty(it) => return spread(builder, Label::SpreadNamed, it),
+        ObjectPropertyKind::ObjectProperty(it) => &**it,
+    };
+    match (&node.value, node.key.as_expression()) {
+        (Expression::FunctionExpression(method), _) if node.method || node.kind.is_accessor() => {
+            let name = key_name(builder, &node.key, node.computed);
+            let is_getter = node.kind == PropertyKind::Get;
+            let method = builder.covering(node, |builder| {
+                definitions::method(builder, method, &name, is_getter, None)
+            });
+            builder.named(&name, method)
         }
-        // `work.call(this, item)`
-        (_, [receiver, rest @ ..])
-            if builder.source_of(callee, "property") == "call"
-                && matches!(receiver.kind(), "this" | "null" | "undefined") =>
-        {
-            let function = builder.lower_field(callee, "object", expression);
-            let arguments = entries(builder, rest.to_vec());
-            builder.call(function, arguments)
+        (value, Some(key)) if node.computed => {
+            let (key, value) = (expression(builder, key), expression(builder, value));
+            builder.keyed(key, value)
         }
-        _ if callee.kind() == "member_expression" => {
-            let receiver = builder.lower_field(callee, "object", expression);
-            let arguments = entries(builder, arguments);
-            builder.call_method(receiver, builder.source_of(callee, "property"), arguments)
-        }
-        _ => {
-            let callee = expression(builder, callee);
-            let arguments = entries(builder, arguments);
-            builder.call(callee, arguments)
+        (value, _) => {
+            let value = expression(builder, value);
+            builder.named(builder.written(&node.key).trim_matches(['"', '\'']), value)
         }
     }
 }
 
-fn string(builder: &mut Builder, node: Node) -> NodeId {
-    let whole = builder.span_of(node);
-    let mut parts = Vec::new();
-    let mut from = whole.start + 1;
-    for hole in children(node)
-        .into_iter()
-        .filter(|child| child.kind() == "template_substitution")
-    {
-        let span = builder.span_of(hole);
-        parts.extend([
-            builder.escaped(from..span.start),
-            builder.lower_inner(hole, expression),
-        ]);
-        from = span.end;
+fn call(builder: &mut Builder, callee: &Expression, given: &[Argument]) -> NodeId {
+    let member = callee.as_member_expression();
+    let method = member.and_then(|it| Some((it.object(), after_dot(builder, it)?)));
+    let is_receiver = |it: &Expression| {
+        matches!(it, Expression::ThisExpression(_)) || it.is_null() || it.is_undefined()
+    };
+    let (function, given) = match (method, given) {
+        (None, [Argument::StringLiteral(module)]) if builder.written(callee) == "require" => {
+            return builder.import(&module.value, None);
+        }
+        // `work.call(this, item)`
+        (Some((function, "call")), [first, rest @ ..])
+            if first.as_expression().is_some_and(is_receiver) =>
+        {
+            (function, rest)
+        }
+        (Some((receiver, name)), _) => {
+            let (receiver, given) = (expression(builder, receiver), arguments(builder, given));
+            return builder.call_method(receiver, name, given);
+        }
+        (None, _) => (callee, given),
+    };
+    let (function, given) = (expression(builder, function), arguments(builder, given));
+    builder.call(function, given)
+}
+
+fn dynamic_import(builder: &mut Builder, node: &ast::ImportExpression) -> NodeId {
+    if let (Expression::StringLiteral(module), None) = (&node.source, &node.options) {
+        return builder.import(&module.value, None);
     }
-    parts.push(builder.escaped(from..whole.end.saturating_sub(1).max(from)));
+    let start = range(node).start;
+    let keyword = start..start + "import".len();
+    let callee = builder.spanning(keyword, |builder| builder.add(Op::Unknown));
+    let given = std::iter::once(&node.source).chain(&node.options);
+    let given = given.map(|it| Entry::plain(expression(builder, it)));
+    let given = given.collect();
+    builder.call(callee, given)
+}
+
+fn template(builder: &mut Builder, node: &ast::TemplateLiteral) -> NodeId {
+    let (mut parts, mut holes) = (Vec::new(), node.expressions.iter());
+    for text in &node.quasis {
+        parts.push(builder.escaped(range(text)));
+        parts.extend(holes.next().map(|hole| expression(builder, hole)));
+    }
     builder.concat(parts)
 }
 

@@ -2,61 +2,71 @@
 
 use std::path::{Path, PathBuf};
 
+use oxc_ast::ast::{ExportDefaultDeclarationKind, ImportDeclarationSpecifier, ModuleDeclaration};
 use serde_json::Value;
-use tree_sitter::Node;
 
 use super::expressions::expression;
-use super::statement;
+use super::{declaration, definitions, types};
 use crate::source::ir::{Builder, NodeId};
 use crate::source::lang::Files;
-use crate::source::lang::syntax::{children, first_child, has_token};
 
 /// How many `extends` of a tsconfig are followed.
 const LONGEST_INHERITANCE: usize = 4;
 
-pub(super) fn module(builder: &mut Builder, specifier: Node, member: Option<&str>) -> NodeId {
-    builder.import(builder.source(specifier).trim_matches(['"', '\'']), member)
-}
-
-pub(super) fn import(builder: &mut Builder, node: Node) -> NodeId {
-    let Some(from) = node.child_by_field_name("source") else {
-        return NodeId::UNSET;
-    };
-    for clause in children(node)
-        .into_iter()
-        .filter(|child| child.kind() == "import_clause")
-        .flat_map(children)
-    {
-        match clause.kind() {
-            "named_imports" => specifiers(builder, clause, Some(from)),
-            "identifier" => {
-                let import = module(builder, from, Some("default"));
-                builder.declare(builder.source(clause), import);
+pub(super) fn lower(builder: &mut Builder, node: &ModuleDeclaration) {
+    match node {
+        ModuleDeclaration::ImportDeclaration(import) => {
+            for specifier in import.specifiers.iter().flatten() {
+                let member = match specifier {
+                    ImportDeclarationSpecifier::ImportSpecifier(it) => {
+                        Some(it.imported.name().as_str())
+                    }
+                    ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => Some("default"),
+                    ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => None,
+                };
+                let value = builder.import(&import.source.value, member);
+                builder.declare(&specifier.local().name, value);
             }
-            _ => namespace(builder, clause, from),
         }
+        ModuleDeclaration::ExportDeclaration(it) => _ = declaration(builder, &it.declaration),
+        ModuleDeclaration::ExportDefaultDeclaration(it) => {
+            let value = default_export(builder, &it.declaration);
+            builder.declare("default", value);
+        }
+        ModuleDeclaration::ExportNamedDeclaration(export) => {
+            let specifiers = export.specifiers.iter();
+            for renamed in specifiers.filter(|it| it.local.name() != it.exported.name()) {
+                let value = builder.read(&renamed.local.name());
+                builder.declare(&renamed.exported.name(), value);
+            }
+        }
+        ModuleDeclaration::ExportFromDeclaration(export) => {
+            for specifier in &export.specifiers {
+                let value = builder.import(&export.source.value, Some(&specifier.local.name()));
+                builder.declare(&specifier.exported.name(), value);
+            }
+        }
+        ModuleDeclaration::ExportAllDeclaration(export) => match &export.exported {
+            Some(alias) => {
+                let module = builder.import(&export.source.value, None);
+                builder.declare(&alias.name(), module);
+            }
+            None => builder.import_all(&export.source.value),
+        },
+        ModuleDeclaration::TSExportAssignment(_)
+        | ModuleDeclaration::TSNamespaceExportDeclaration(_) => {}
     }
-    NodeId::UNSET
 }
 
-pub(super) fn export(builder: &mut Builder, node: Node) -> NodeId {
-    let from = node.child_by_field_name("source");
-    let declared = builder.lower_optional(node, "declaration", statement);
-    let value = builder.lower_optional(node, "value", expression);
-    if let Some(default) = value.or(declared).filter(|_| has_token(node, "default")) {
-        builder.declare("default", default);
-    }
-    for clause in children(node) {
-        match (clause.kind(), from) {
-            ("export_clause", _) => specifiers(builder, clause, from),
-            ("namespace_export", Some(from)) => namespace(builder, clause, from),
-            _ => {}
+fn default_export(builder: &mut Builder, node: &ExportDefaultDeclarationKind) -> NodeId {
+    builder.covering(node, |builder| match node {
+        ExportDefaultDeclarationKind::FunctionDeclaration(it) => {
+            definitions::declare_function(builder, it)
         }
-    }
-    if let Some(from) = from.filter(|_| has_token(node, "*")) {
-        builder.import_all(builder.source(from).trim_matches(['"', '\'']));
-    }
-    NodeId::UNSET
+        ExportDefaultDeclarationKind::ClassDeclaration(it) => definitions::class(builder, it),
+        ExportDefaultDeclarationKind::TSInterfaceDeclaration(it) => types::interface(builder, it),
+        _ => (node.as_expression()).map_or(NodeId::UNSET, |it| expression(builder, it)),
+    })
 }
 
 /// CommonJS: `module.exports = …` and `exports.name = …`.
@@ -69,29 +79,6 @@ pub(super) fn export_by_assignment(builder: &mut Builder, target: &str, value: N
         Some("") => builder.declare("default", value),
         Some(member) if member.starts_with('.') => builder.declare(&member[1..], value),
         _ => {}
-    }
-}
-
-fn namespace(builder: &mut Builder, clause: Node, from: Node) {
-    let import = module(builder, from, None);
-    builder.declare(
-        first_child(clause).map_or("", |name| builder.source(name)),
-        import,
-    );
-}
-
-fn specifiers(builder: &mut Builder, clause: Node, from: Option<Node>) {
-    for specifier in children(clause) {
-        let name = builder.source_of(specifier, "name");
-        let alias = specifier
-            .child_by_field_name("alias")
-            .map(|alias| builder.source(alias));
-        let value = match from {
-            Some(from) => module(builder, from, Some(name)),
-            None if alias.is_some() => builder.read(name),
-            None => continue,
-        };
-        builder.declare(alias.unwrap_or(name), value);
     }
 }
 

@@ -1,213 +1,222 @@
-//! Lowers the statements of TypeScript and JavaScript.
+//! Lowers the statements of TypeScript and JavaScript, as oxc's parser reads them.
 
 mod definitions;
 mod expressions;
 mod imports;
+mod markup;
+mod parsing;
+mod patterns;
+mod recovery;
+mod types;
 
-use std::path::Path;
+use std::ops::Range;
 
-use tree_sitter::Node;
+use oxc_ast::ast::{self, Declaration, Expression, ForStatementInit, ForStatementLeft, Statement};
+use oxc_span::GetSpan;
 
-use super::syntax::{children, children_of, fields, first_child, has_token};
 use super::{Front, Language};
-use crate::source::ir::{Builder, Name, NodeId, Op, Operator};
+use crate::source::ir::{Builder, NodeId, Op, Operator};
 use expressions::expression;
 
 pub(super) static TYPESCRIPT: Language = Language {
     table: "typescript",
-    grammar,
-    front: Front::TreeSitter(lower),
+    grammar: |path| match parsing::dialect(path).is_jsx() {
+        true => tree_sitter_typescript::LANGUAGE_TSX.into(),
+        false => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+    },
+    front: Front::Own {
+        // With no outline, a file has no pieces.
+        lower_piece: |_, _| true,
+        lower_around: |builder, path, _| {
+            parsing::with_statements(path, builder.text, |all| _ = body(builder, all))
+        },
+        parses: parsing::parses,
+    },
     outline: None,
     locate: imports::locate,
 };
 
-/// `<T>value` is a cast in a `.ts` file and markup anywhere else.
-fn grammar(path: &Path) -> tree_sitter::Language {
-    match path.extension().and_then(|extension| extension.to_str()) {
-        Some("ts" | "mts" | "cts") => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-        _ => tree_sitter_typescript::LANGUAGE_TSX.into(),
+/// What a `break` ends.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Breaks {
+    Case,
+    Loop,
+}
+
+fn range(node: &impl GetSpan) -> Range<usize> {
+    node.span().start as usize..node.span().end as usize
+}
+
+impl<'a> Builder<'a> {
+    fn covering(&mut self, node: &impl GetSpan, lower: impl FnOnce(&mut Self) -> NodeId) -> NodeId {
+        self.spanning(range(node), lower)
+    }
+
+    fn written(&self, node: &impl GetSpan) -> &'a str {
+        self.text.get(range(node)).unwrap_or_default()
     }
 }
 
-fn lower(builder: &mut Builder, root: Node, _: Option<&Name>) {
-    builder.lower_statements(children(root), statement);
+/// The statements of a file, a function or a namespace.
+fn body(builder: &mut Builder, nodes: &[Statement]) -> NodeId {
+    statements(builder, nodes, Breaks::Loop)
 }
 
-fn statement(builder: &mut Builder, node: Node) -> NodeId {
-    builder.at(node, |builder| match node.kind() {
-        "statement_block" => {
-            builder.block(|builder| builder.lower_statements(children(node), statement))
-        }
-        "expression_statement" | "ERROR" | "else_clause" => {
-            builder.lower_statements(children(node), statement)
-        }
-        "labeled_statement" => builder.lower_body(node, "body", statement),
-        "lexical_declaration" | "variable_declaration" => {
-            children(node)
-                .into_iter()
-                .for_each(|declarator| declare(builder, declarator));
-            NodeId::UNSET
-        }
-        "function_declaration" | "generator_function_declaration" => {
-            let function = definitions::function(builder, node, None);
-            builder.declare(builder.source_of(node, "name"), function);
-            function
-        }
-        "class_declaration" | "abstract_class_declaration" => definitions::class(builder, node),
-        "interface_declaration" | "type_alias_declaration" => definitions::interface(builder, node),
-        "internal_module" => definitions::namespace(builder, node),
-        "import_statement" => imports::import(builder, node),
-        "export_statement" => imports::export(builder, node),
-        "if_statement" => builder.cases(
-            std::iter::once(node).chain(node.child_by_field_name("alternative")),
-            |builder, case| builder.lower_optional(*case, "condition", expression),
-            |builder, case| {
-                if case == node {
-                    builder.lower_body(node, "consequence", statement)
-                } else {
-                    statement(builder, case)
-                }
-            },
-        ),
-        "switch_statement" => switch(builder, node),
-        "for_in_statement" => builder.block(|builder| for_each(builder, node)),
-        "for_statement" | "while_statement" | "do_statement" => {
-            builder.block(|builder| repeat(builder, node))
-        }
-        "try_statement" => {
-            builder.attempt(node, fields(node, "handler"), |builder, part| {
-                builder.lower_body(part, "body", statement)
-            });
-            node.child_by_field_name("finalizer")
-                .map_or(NodeId::UNSET, |clause| {
-                    builder.lower_body(clause, "body", statement)
-                })
-        }
-        "return_statement" => {
-            let value = builder.lower_first(node, expression);
-            builder.give_back(value)
-        }
-        "throw_statement" => builder.abandon(),
-        "break_statement" if ends_case(node) => NodeId::UNSET,
-        "break_statement" => builder.end_round(true),
-        "continue_statement" => builder.end_round(false),
-        "ambient_declaration" | "enum_declaration" | "function_signature" => NodeId::UNSET,
-        _ => expression(builder, node),
-    })
+fn statements(builder: &mut Builder, nodes: &[Statement], breaks: Breaks) -> NodeId {
+    for node in nodes {
+        statement(builder, node, breaks);
+    }
+    NodeId::UNSET
 }
 
-fn ends_case(node: Node) -> bool {
-    let mut enclosing = std::iter::successors(node.parent(), Node::parent)
-        .take(6)
-        .map(|outer| outer.kind());
-    enclosing
-        .find(|kind| {
-            ["switch", "for", "while", "do"]
-                .iter()
-                .any(|word| kind.starts_with(word))
-        })
-        .is_some_and(|kind| kind.starts_with("switch"))
+fn block(builder: &mut Builder, node: &ast::BlockStatement, breaks: Breaks) -> NodeId {
+    builder.block(|builder| statements(builder, &node.body, breaks))
 }
 
-fn declare(builder: &mut Builder, declarator: Node) {
-    let Some(pattern) = declarator.child_by_field_name("name") else {
-        return;
-    };
-    let value = builder
-        .lower_optional(declarator, "value", expression)
-        .unwrap_or_else(|| builder.add(Op::Nothing));
-    let is_function = matches!(builder.graph()[value].op, Op::Function(_));
-    let declared = definitions::annotation(builder, declarator, "type").filter(|_| !is_function);
-    let value = builder.typed(value, declared);
-    bind(builder, pattern, value, true);
-}
-
-/// Takes `value` apart as `pattern` says, into new variables or into those that exist.
-fn bind(builder: &mut Builder, pattern: Node, value: NodeId, declares: bool) -> NodeId {
-    builder.at(pattern, |builder| {
-        match pattern.kind() {
-            "identifier" | "shorthand_property_identifier_pattern" if declares => {
-                builder.declare(builder.source(pattern), value);
+fn statement(builder: &mut Builder, node: &Statement, breaks: Breaks) -> NodeId {
+    builder.covering(node, |builder| {
+        match node {
+            Statement::BlockStatement(inner) => block(builder, inner, breaks),
+            Statement::ExpressionStatement(it) => expression(builder, &it.expression),
+            Statement::LabeledStatement(it) => statement(builder, &it.body, breaks),
+            Statement::WithStatement(it) => {
+                expression(builder, &it.object);
+                statement(builder, &it.body, breaks)
             }
-            "object_pattern" => {
-                for part in children(pattern) {
-                    let key = part
-                        .child_by_field_name("key")
-                        .or(part.child_by_field_name("left"))
-                        .unwrap_or(part);
-                    let member = match part.kind() {
-                        "rest_pattern" => value,
-                        _ => builder.at(part, |builder| builder.field(value, builder.source(key))),
-                    };
-                    bind(
-                        builder,
-                        part.child_by_field_name("value").unwrap_or(part),
-                        member,
-                        declares,
-                    );
-                }
+            Statement::IfStatement(it) => builder.cases(
+                std::iter::once((Some(&it.test), &it.consequent))
+                    .chain(it.alternate.iter().map(|branch| (None, branch))),
+                |builder, (test, _)| test.map(|test| expression(builder, test)),
+                |builder, (_, branch)| statement(builder, branch, breaks),
+            ),
+            Statement::SwitchStatement(it) => switch(builder, it),
+            Statement::ForInStatement(it) => {
+                for_each(builder, &it.left, Op::Key, &it.right, &it.body)
             }
-            "array_pattern" => {
-                for (position, part) in children(pattern).into_iter().enumerate() {
-                    let item = if part.kind() == "rest_pattern" {
-                        value
-                    } else {
-                        builder.item(value, position)
-                    };
-                    bind(builder, part, item, declares);
-                }
+            Statement::ForOfStatement(it) => {
+                for_each(builder, &it.left, Op::Element, &it.right, &it.body)
             }
-            "assignment_pattern" | "object_assignment_pattern" | "rest_pattern" => {
-                let default = builder.lower_optional(pattern, "right", expression);
-                let value = default.map_or(value, |default| {
-                    builder.operation(Operator::Or, [value, default])
-                });
-                first_child(pattern).map(|inner| bind(builder, inner, value, declares));
+            Statement::ForStatement(it) => builder.block(|builder| counted(builder, it)),
+            Statement::WhileStatement(it) => repeat(builder, Some(&it.test), None, &it.body),
+            Statement::DoWhileStatement(it) => repeat(builder, Some(&it.test), None, &it.body),
+            Statement::TryStatement(it) => {
+                let handlers = it.handler.iter().map(|clause| &*clause.body).collect();
+                let part = |builder: &mut Builder, part| block(builder, part, breaks);
+                builder.attempt(&*it.block, handlers, part);
+                let finalizer = it.finalizer.as_deref();
+                finalizer.map_or(NodeId::UNSET, |last| part(builder, last))
             }
+            Statement::ReturnStatement(it) => {
+                let value = it.argument.as_ref().map(|it| expression(builder, it));
+                builder.give_back(value)
+            }
+            Statement::ThrowStatement(_) => builder.abandon(),
+            Statement::BreakStatement(_) if breaks == Breaks::Loop => builder.end_round(true),
+            Statement::ContinueStatement(_) => builder.end_round(false),
             _ => {
-                let target = expression(builder, pattern);
-                builder.assign(target, value);
+                if let Some(it) = node.as_declaration() {
+                    declaration(builder, it);
+                } else if let Some(it) = node.as_module_declaration() {
+                    imports::lower(builder, it);
+                }
+                NodeId::UNSET
             }
-        }
-        value
+        };
+        NodeId::UNSET
     })
 }
 
-fn switch(builder: &mut Builder, node: Node) -> NodeId {
-    let subject = builder.lower_field(node, "value", expression);
-    let mut cases = children_of(node, "body");
-    cases.sort_by_key(|case| case.kind() == "switch_default");
+fn declaration(builder: &mut Builder, node: &Declaration) -> NodeId {
+    builder.covering(node, |builder| match node {
+        _ if node.declare() => NodeId::UNSET,
+        Declaration::VariableDeclaration(it) => variables(builder, it),
+        Declaration::FunctionDeclaration(it) => definitions::declare_function(builder, it),
+        Declaration::ClassDeclaration(it) => definitions::class(builder, it),
+        Declaration::TSInterfaceDeclaration(it) => types::interface(builder, it),
+        Declaration::TSTypeAliasDeclaration(it) => types::alias(builder, it),
+        Declaration::TSEnumDeclaration(it) => definitions::enumeration(builder, it),
+        Declaration::TSNamespaceDeclaration(it) => definitions::namespace(builder, it),
+        _ => NodeId::UNSET,
+    })
+}
+
+fn variables(builder: &mut Builder, node: &ast::VariableDeclaration) -> NodeId {
+    for variable in &node.declarations {
+        let value = expressions::or_nothing(builder, variable.init.as_ref());
+        let is_function = matches!(builder.graph()[value].op, Op::Function(_));
+        let declared = types::annotation(builder, variable.type_annotation.as_deref());
+        let value = builder.typed(value, declared.filter(|_| !is_function));
+        patterns::declare(builder, &variable.id, value);
+    }
+    NodeId::UNSET
+}
+
+fn switch(builder: &mut Builder, node: &ast::SwitchStatement) -> NodeId {
+    let subject = expression(builder, &node.discriminant);
+    let mut cases: Vec<_> = node.cases.iter().collect();
+    cases.sort_by_key(|case| case.test.is_none());
     builder.cases(
         cases,
         |builder, case| {
-            (case.kind() == "switch_case").then(|| builder.operation(Operator::Test, [subject]))
+            let is_tested = case.test.is_some();
+            is_tested.then(|| builder.operation(Operator::Test, [subject]))
         },
-        |builder, case| builder.lower_statements(fields(case, "body"), statement),
+        |builder, case| statements(builder, &case.consequent, Breaks::Case),
     )
 }
 
-fn for_each(builder: &mut Builder, node: Node) -> NodeId {
-    let over = builder.lower_field(node, "right", expression);
-    builder.repeat(Some(over), |builder| {
-        let element = builder.add(if has_token(node, "in") {
-            Op::Key(over)
-        } else {
-            Op::Element(over)
-        });
-        if let Some(pattern) = node.child_by_field_name("left") {
-            bind(builder, pattern, element, true);
-        }
-        builder.lower_body(node, "body", statement);
+/// `each` says what a round gets of the collection.
+fn for_each(
+    builder: &mut Builder,
+    left: &ForStatementLeft,
+    each: fn(NodeId) -> Op,
+    collection: &Expression,
+    round: &Statement,
+) -> NodeId {
+    builder.block(|builder| {
+        let over = expression(builder, collection);
+        builder.repeat(Some(over), |builder| {
+            let element = builder.add(each(over));
+            if let ForStatementLeft::VariableDeclaration(it) = left {
+                for variable in &it.declarations {
+                    patterns::declare(builder, &variable.id, element);
+                }
+            } else if let Some(target) = left.as_assignment_target() {
+                patterns::assign(builder, target, element, true);
+            }
+            statement(builder, round, Breaks::Loop);
+        })
     })
 }
 
-fn repeat(builder: &mut Builder, node: Node) -> NodeId {
-    builder.lower_body(node, "initializer", statement);
-    builder.repeat(None, |builder| {
-        let condition = builder.lower_field(node, "condition", expression);
-        builder.assume(condition);
-        // It runs after `continue` too, which it would miss if it were lowered after the body.
-        builder.lower_body(node, "increment", statement);
-        builder.lower_body(node, "body", statement);
+fn counted(builder: &mut Builder, node: &ast::ForStatement) -> NodeId {
+    if let Some(ForStatementInit::VariableDeclaration(it)) = &node.init {
+        builder.covering(&**it, |builder| variables(builder, it));
+    } else if let Some(first) = node.init.as_ref().and_then(|it| it.as_expression()) {
+        expression(builder, first);
+    }
+    let (test, step) = (node.test.as_ref(), node.update.as_ref());
+    repeat(builder, test, step, &node.body)
+}
+
+fn repeat(
+    builder: &mut Builder,
+    test: Option<&Expression>,
+    step: Option<&Expression>,
+    round: &Statement,
+) -> NodeId {
+    builder.block(|builder| {
+        builder.repeat(None, |builder| {
+            let condition = match test {
+                Some(test) => expression(builder, test),
+                None => builder.add(Op::Unknown),
+            };
+            builder.assume(condition);
+            // It runs after `continue` too, which it would miss if it were lowered after the body.
+            if let Some(step) = step {
+                expression(builder, step);
+            }
+            statement(builder, round, Breaks::Loop);
+        })
     })
 }
