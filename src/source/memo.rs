@@ -7,6 +7,7 @@ use std::sync::{PoisonError, RwLock};
 use rustc_hash::FxHashMap;
 
 /// Two threads may work out one answer at once, so it must depend on nothing but its key.
+#[derive(Debug)]
 pub(super) struct Memo<K, V>(RwLock<FxHashMap<K, V>>);
 
 impl<K, V> Default for Memo<K, V> {

@@ -10,11 +10,14 @@ pub(crate) use crate::source::shape::{Disorder, Flaw, Position, Unmarkable, Unse
 use crate::finding::{Excerpt, Fix, Location};
 use crate::prompt::Layer;
 use crate::rules::source::Sdk;
+use crate::source::memo::Memo;
 
 #[derive(Debug)]
 pub(super) struct File {
     pub path: PathBuf,
     pub text: Arc<str>,
+    /// Many paths share their steps, and masking the keys around one is slow.
+    pub excerpts: Memo<Range<usize>, Excerpt>,
 }
 
 /// An expression in a source file, or a stretch of a template.
@@ -36,7 +39,8 @@ impl Place {
     }
 
     pub(crate) fn excerpt(&self) -> Excerpt {
-        Excerpt::of_line(&self.file.text, self.span.clone())
+        let masked = || Excerpt::of_line(&self.file.text, self.span.clone());
+        self.file.excerpts.get(&self.span, masked)
     }
 
     pub(crate) fn source(&self) -> &str {

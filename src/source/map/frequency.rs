@@ -54,6 +54,7 @@ pub(super) struct Frequencies<'e, 'p> {
     graph: RefCell<CallGraph<'p>>,
     ancestors: Cache<Site<'p>, Rc<Ancestors<'p>>>,
     runs_once: Cache<FunctionRef<'p>, bool>,
+    once_guarded: Cache<Site<'p>, bool>,
     writes: Cache<(Site<'p>, Site<'p>, bool), Rate>,
 }
 
@@ -64,6 +65,7 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             graph: RefCell::default(),
             ancestors: Cache::default(),
             runs_once: Cache::default(),
+            once_guarded: Cache::default(),
             writes: Cache::default(),
         }
     }
@@ -170,7 +172,7 @@ impl<'e, 'p> Frequencies<'e, 'p> {
     /// How often a field is written at `write`, between requests that `call` sends.
     pub fn of_write(&self, write: Site<'p>, call: Site<'p>, has_lasting_history: bool) -> Rate {
         self.writes.get((write, call, has_lasting_history), || {
-            if is_once_guarded(write) {
+            if self.once_guarded.get(write, || is_once_guarded(write)) {
                 return Rate::Conversation;
             }
             let is_with_object = |function: FunctionRef| {

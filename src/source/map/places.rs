@@ -81,6 +81,7 @@ impl<'p> Places<'p> {
             Arc::new(File {
                 path: path.to_owned(),
                 text: shared(),
+                excerpts: Default::default(),
             })
         };
         self.files

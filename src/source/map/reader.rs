@@ -63,9 +63,11 @@ impl<'p> Reader<'_, '_, 'p> {
                     .then(causes.with(Flags::CONTROL))
             })
             .collect();
+        // What has no turns is only a piece of a request, with no key of its own.
         contents.cache_key = API
             .cache_keys
             .iter()
+            .filter(|_| !sink.messages.is_empty())
             .flat_map(|path| self.argument(self.beside_messages(path), plain))
             .collect();
         contents.markers = self.markers();

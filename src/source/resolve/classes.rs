@@ -299,10 +299,12 @@ impl<'p> Resolver<'p> {
     }
 
     /// The names of the fields that a class declares, those of its bases first.
-    pub fn declared_fields(&self, class: ClassRef<'p>) -> Vec<&'p str> {
-        let ancestors = self.ancestors(class);
-        let fields = ancestors.iter().rev().flat_map(|class| &class.ir().fields);
-        fields.map(|(name, _)| &**name).unique().collect()
+    pub fn declared_fields(&self, class: ClassRef<'p>) -> Rc<[&'p str]> {
+        self.declared_fields.get(class, || {
+            let ancestors = self.ancestors(class);
+            let fields = ancestors.iter().rev().flat_map(|class| &class.ir().fields);
+            fields.map(|(name, _)| &**name).unique().collect()
+        })
     }
 
     /// Whether its objects are messages. Each then has its own content, which is never pooled.

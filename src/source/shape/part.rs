@@ -179,17 +179,18 @@ impl<'p> Part<'p> {
 
     /// This part, standing in for the reference `outer`.
     pub fn within(self, outer: Self, shapes: &Shapes<'p>) -> Self {
-        let is_plain = matches!(
-            self.kind(),
-            Kind::Text(_) | Kind::Constant | Kind::Otherwise(_) | Kind::BlockEnd
-        );
         Self {
-            trail: if is_plain {
-                self.trail
-            } else {
-                shapes.then(self.trail, outer.trail)
-            },
+            trail: self.trail_within(outer, shapes),
             ..self.under(outer)
+        }
+    }
+
+    pub fn trail_within(self, outer: Self, shapes: &Shapes<'p>) -> Trail<'p> {
+        match self.kind() {
+            Kind::Text(_) | Kind::Constant | Kind::Otherwise(_) | Kind::BlockEnd | Kind::Tool => {
+                self.trail
+            }
+            _ => shapes.then(self.trail, outer.trail),
         }
     }
 

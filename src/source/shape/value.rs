@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use super::{Drawn, Flags, Hop, Kind, Part, Parts, Role, Shapes, Unseen};
 use crate::source::resolve::Site;
+use itertools::Itertools;
 
 /// A value with more parts is widened: its closed parts are grouped, which loses none of them.
 const LONGEST_VALUE: usize = 256;
@@ -275,7 +276,13 @@ impl<'p> Shapes<'p> {
 
 /// A part that stands twice is in the request whenever either is.
 pub(in crate::source) fn distinct(value: Value<'_>) -> Value<'_> {
-    if value.len() < 2 {
+    // Most values are this short, and a search of them costs less than a table.
+    if value.len() <= 8
+        && value
+            .iter()
+            .array_combinations()
+            .all(|[one, other]| one != other)
+    {
         return value;
     }
     let mut places =

@@ -9,6 +9,7 @@ use crate::source::shape::{
 };
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
 
 /// Where a callee's parameters get their values.
 #[derive(Clone, Copy)]
@@ -158,7 +159,7 @@ impl<'p> Frame<'_, 'p> {
 
     fn substitute(&self, value: &[Part<'p>], call: Application<'_, 'p>) -> Value<'p> {
         let shapes = self.shapes();
-        let returned = shapes.step(call.site, Hop::Returned);
+        let returned = LazyCell::new(|| shapes.step(call.site, Hop::Returned));
         let mut substituted = Value::new();
         for &part in value {
             let part = Part {
@@ -188,7 +189,7 @@ impl<'p> Frame<'_, 'p> {
                 Some(passed) => substituted.extend(passed.each(|inner| inner.within(part, shapes))),
                 None if part.kind().is_fixed() => substituted.push(part),
                 None => substituted.push(Part {
-                    trail: shapes.then(part.trail, returned),
+                    trail: shapes.then(part.trail, *returned),
                     ..part
                 }),
             }

@@ -11,6 +11,29 @@ use crate::source::shape::{
     Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values, align,
 };
 
+/// What a condition says of the two sides of its choice, whatever is asked of them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Guarding<'p> {
+    /// The write by which each side fills a field or a global on first use.
+    lazy_writes: [Option<Site<'p>>; 2],
+    /// Whether each side is taken only where the other is missing.
+    are_fallbacks: [bool; 2],
+    is_about_role: bool,
+}
+
+impl<'p> Guarding<'p> {
+    fn of(condition: Site<'p>, then: Site<'p>, otherwise: Option<Site<'p>>) -> Self {
+        let sides = [otherwise.map(|it| (then, it)), otherwise.zip(Some(then))];
+        Self {
+            lazy_writes: sides
+                .map(|it| it.and_then(|(own, other)| lazy_write(condition, own, other))),
+            are_fallbacks: [otherwise, Some(then)]
+                .map(|other| other.is_some_and(|it| tests(condition, it))),
+            is_about_role: is_role_test(condition),
+        }
+    }
+}
+
 impl<'p> Frame<'_, 'p> {
     pub(super) fn choice(
         &self,
@@ -39,7 +62,15 @@ impl<'p> Frame<'_, 'p> {
         if let Some(holds) = self.truth(condition) {
             return if holds { first } else { second };
         }
-        let other = otherwise.filter(|_| !demand.is_turns());
+        let guarding = self
+            .engine
+            .guardings
+            .get((condition, then.node, otherwise.map(|it| it.node)), || {
+                Guarding::of(condition, then, otherwise)
+            });
+        let [first_write, second_write] = guarding
+            .lazy_writes
+            .map(|it| it.filter(|_| !demand.is_turns()));
         let kept = |value: Value<'p>, old: &[Part<'p>], write: Option<Site<'p>>| {
             let Some(write) = write else { return value };
             let kept = |part| {
@@ -56,22 +87,10 @@ impl<'p> Frame<'_, 'p> {
             };
             value.into_iter().flat_map(kept_if_new).collect()
         };
-        let first = kept(
-            first,
-            &second,
-            other.and_then(|it| lazy_write(condition, then, it)),
-        );
-        let second = kept(
-            second,
-            &first,
-            other.and_then(|it| lazy_write(condition, it, then)),
-        );
-        let unless_given = |value: Value<'p>, other: Option<Site<'p>>| match demand.mode
-            != Mode::Turns
-            && other.is_some_and(|it| tests(condition, it))
-        {
-            true => value.with(Flags::FALLBACK),
-            false => value,
+        let first = kept(first, &second, first_write);
+        let second = kept(second, &first, second_write);
+        let unless_given = |value: Value<'p>, is_fallback: bool| {
+            value.with(Flags::FALLBACK.when(is_fallback && demand.mode != Mode::Turns))
         };
         // What only the newest turn is given loses no more than that turn.
         let is_kept = |part: &Part| part.has(Flags::ELEMENT) || part.kind().is_structure();
@@ -88,11 +107,11 @@ impl<'p> Frame<'_, 'p> {
         let has_items =
             [&first, &second].map(|side| side.iter().any(|part| part.has(Flags::ELEMENT)));
         let sides = align(
-            unless_given(first, otherwise),
-            unless_given(second, Some(then)),
+            unless_given(first, guarding.are_fallbacks[0]),
+            unless_given(second, guarding.are_fallbacks[1]),
         );
         let differing = sides.differing().only(|part| !part.kind().is_structure());
-        let is_about_role = is_role_test(condition);
+        let is_about_role = guarding.is_about_role;
         let is_converted = has_items.contains(&true) && demand.mode.is_prose();
         let is_of_tools = matches!(demand.mode, Mode::Tools | Mode::Members);
         let deciding = match () {

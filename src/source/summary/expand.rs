@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Engine;
 use crate::source::resolve::Merging;
+use crate::source::shape::Atom;
 use crate::source::shape::{
     Demand, Depth, Drawn, Flags, Kind, Mode, Part, Role, Trail, Unseen, Value, Values,
 };
@@ -58,9 +59,14 @@ impl<'p> Engine<'p> {
             {
                 continue;
             }
-            let part = outer.map_or(inner, |outer| inner.within(outer, &self.shapes));
+            if is_settled(part) {
+                continue;
+            }
+            let part = outer.map_or(inner, |outer| Part {
+                trail: inner.trail_within(outer, &self.shapes),
+                ..part
+            });
             match part.kind() {
-                _ if is_settled(part) => {}
                 _ if is_too_far(part, way) => leaves.extend(self.left_out(part)),
                 Kind::Field(..) => {
                     let (presence, found) = self.leaves_of(part, way);
@@ -176,7 +182,7 @@ impl<'p> Engine<'p> {
 /// The parts that a walk has met. One that was met by a sure way is not wanted again as a guess,
 /// but a reference is by a way that can follow it further.
 #[derive(Default)]
-struct Seen<'p>(FxHashMap<(Part<'p>, bool), Merging>);
+struct Seen<'p>(FxHashMap<(*const Atom<'p>, Flags, Role), [Option<Merging>; 2]>);
 
 impl<'p> Seen<'p> {
     fn is_new(&mut self, part: Part<'p>, merging: Merging) -> bool {
@@ -187,14 +193,18 @@ impl<'p> Seen<'p> {
             Merging::default()
         };
         let (key, is_guess) = (key_of(part), part.has(Flags::GUESS));
-        let is_known = |is_guess| {
-            self.0
-                .get(&(key, is_guess))
-                .is_some_and(|it| *it <= merging)
-        };
-        let is_new = !(is_known(false) || is_guess && is_known(true));
+        let key = (
+            std::ptr::from_ref(key.atom),
+            key.flags - Flags::PRESENCE,
+            key.role,
+        );
+        let ways = self.0.entry(key).or_default();
+        let is_new = !ways[..=usize::from(is_guess)]
+            .iter()
+            .flatten()
+            .any(|it| *it <= merging);
         if is_new {
-            self.0.insert((key, is_guess), merging);
+            ways[usize::from(is_guess)] = Some(merging);
         }
         is_new
     }

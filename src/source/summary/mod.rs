@@ -26,6 +26,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(super) use frame::Frame;
 pub(super) use repeats::Repeat;
 
+use super::ir::Node;
 use super::ir::{NodeId, Op};
 use super::library::Evaluator;
 use super::resolve::{Cache, Declared, FunctionRef, Resolver, Site, Type, with_stack};
@@ -102,7 +103,8 @@ pub(super) struct Engine<'p> {
     repeats: Cache<Site<'p>, Vec<Repeat<'p>>>,
     fields: Cache<FieldUse<'p>, Rc<[Part<'p>]>>,
     changes: Cache<(FunctionRef<'p>, Output), Changes<'p>>,
-    versions: Cache<(Site<'p>, versions::Asked<'p>), Option<Site<'p>>>,
+    versions: Cache<(*const Node, versions::Asked<'p>), Option<NodeId>>,
+    guardings: Cache<(Site<'p>, NodeId, Option<NodeId>), conditions::Guarding<'p>>,
     /// The literals and calls whose values were found to go into some prompt.
     used: RefCell<FxHashSet<Site<'p>>>,
     /// The functions that lead to a model call.
@@ -132,6 +134,7 @@ impl<'p> Engine<'p> {
             fields: Cache::default(),
             changes: Cache::default(),
             versions: Cache::default(),
+            guardings: Cache::default(),
             refuted: Cache::default(),
             arguments: Cache::default(),
             repeats: Cache::default(),

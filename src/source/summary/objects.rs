@@ -288,7 +288,7 @@ impl<'p> Frame<'_, 'p> {
                 .iter()
                 .map(|it| &*it.name)
                 .collect(),
-            None => self.resolver().declared_fields(class),
+            None => self.resolver().declared_fields(class).to_vec(),
         };
         let mut record = Record::at(site);
         for ((key, _), name) in record
@@ -309,7 +309,7 @@ impl<'p> Frame<'_, 'p> {
 
     /// With the literal defaults of the fields that say what a message or a tool is.
     fn with_defaults(&self, mut record: Record<'p>, class: ClassRef<'p>) -> Record<'p> {
-        for name in self.resolver().declared_fields(class) {
+        for &name in self.resolver().declared_fields(class).iter() {
             let is_telling =
                 API.role_keys.has(name) || API.type_keys.has(name) || API.definition_keys.has(name);
             let initializer = self

@@ -7,13 +7,23 @@ use crate::source::resolve::Site;
 use crate::source::shape::{Demand, Step};
 
 /// A field or, with none, the whole value, and whether the project's functions could change it.
-pub(super) type Asked<'p> = (Option<Step<'p>>, bool);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Asked<'p> {
+    field: Option<&'p str>,
+    /// It is spelled in any case.
+    is_key: bool,
+    is_open: bool,
+}
 
 impl<'p> Engine<'p> {
     /// The earliest version of `site`, in its own function, that gives the same for `demand`.
     pub(super) fn last_relevant(&self, site: Site<'p>, demand: Demand<'p>) -> Site<'p> {
         let field = demand.first().filter(|step| step.name().is_some());
-        let asked = (field, demand.is_open_to_callees(site.library()));
+        let asked = Asked {
+            field: field.and_then(Step::name),
+            is_key: matches!(field, Some(Step::Key(_))),
+            is_open: demand.is_open_to_callees(site.library()),
+        };
         match site.op() {
             // The order of a hash table's items is reported where the variable is read.
             Op::Variable { .. } if field.is_none() => site,
@@ -28,31 +38,32 @@ impl<'p> Engine<'p> {
             match version.op() {
                 _ if !is_own => None,
                 Op::Store { .. } | Op::Called { .. } | Op::Choice { .. } => {
-                    Some(self.unchanged_since(version, asked))
+                    Some(self.unchanged_since(version, asked).node)
                 }
-                _ => Some(version),
+                _ => Some(node),
             }
         };
+        let key = (std::ptr::from_ref(&site.unit.graph[site.node]), asked);
         let earlier = match *site.op() {
             Op::Variable { version, .. } => since(version),
-            Op::Store { before, .. } | Op::Called { before, .. } => {
-                self.versions.get((site, asked), || {
-                    self.leaves_alone(site, asked)
-                        .then(|| since(before))
-                        .flatten()
-                })
-            }
+            Op::Store { before, .. } | Op::Called { before, .. } => self.versions.get(key, || {
+                self.leaves_alone(site, asked)
+                    .then(|| since(before))
+                    .flatten()
+            }),
             Op::Choice {
                 then, otherwise, ..
-            } => self.versions.get((site, asked), || {
+            } => self.versions.get(key, || {
                 since(then).filter(|&same| since(otherwise) == Some(same))
             }),
             _ => None,
         };
-        earlier.unwrap_or(site)
+        earlier.map_or(site, |node| site.to(node))
     }
 
-    fn leaves_alone(&self, change: Site<'p>, (field, is_open): Asked<'p>) -> bool {
+    fn leaves_alone(&self, change: Site<'p>, asked: Asked<'p>) -> bool {
+        let step = if asked.is_key { Step::Key } else { Step::Field };
+        let field = asked.field.map(step);
         let (Op::Store { path, .. } | Op::Called { path, .. }) = change.op() else {
             return false;
         };
@@ -62,7 +73,7 @@ impl<'p> Engine<'p> {
                 let call = change.to(call);
                 match self.resolver.operands_of(call) {
                     Some((behaviour, _)) => !behaviour.changes_operand(),
-                    None if !is_open => true,
+                    None if !asked.is_open => true,
                     None if argument.is_none()
                         && call.receiver().is_some_and(Site::is_receiver) =>
                     {
