@@ -133,13 +133,15 @@ fn segments(subject: &Subject) -> Vec<Segment> {
             .text()
             .map(|_| subject.tokens_before(at + 1) - subject.tokens_before(at));
         let is_shown = part.layer == Layer::Tools && segments.iter().any(|it| it.rate == part.rate);
+        let is_tool = matches!(part.content, Content::Tool);
+        let tools = (!is_tool || !part.is_unbounded).then_some(usize::from(is_tool));
         let last = segments.last_mut();
         match (&part.content, last) {
             (Content::Marker(_), Some(last)) => last.breakpoint = true,
             (Content::Tool, Some(last))
                 if last.layer == Layer::Tools && last.rate == Rate::Never && !last.breakpoint =>
             {
-                last.tools += 1
+                last.tools = last.tools.zip(tools).map(|(before, more)| before + more)
             }
             (Content::Text(text), Some(last))
                 if last.layer == part.layer && last.rate == Rate::Never && !last.breakpoint =>
@@ -162,8 +164,8 @@ fn segments(subject: &Subject) -> Vec<Segment> {
                     } else {
                         part.rate
                     },
-                    tokens: tokens.or(matches!(part.content, Content::Tool).then_some(0)),
-                    tools: usize::from(matches!(part.content, Content::Tool)),
+                    tokens: tokens.or(is_tool.then_some(0)),
+                    tools,
                     what: describe(part),
                     code: if part.rate == Rate::Never || matches!(part.content, Content::History) {
                         String::new()

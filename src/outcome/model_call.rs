@@ -153,8 +153,8 @@ pub(crate) struct Segment {
     pub layer: Layer,
     pub rate: Rate,
     pub tokens: Option<u64>,
-    /// The tool definitions that start in it.
-    pub tools: usize,
+    /// The tool definitions that start in it, unless a loop makes them.
+    pub tools: Option<usize>,
     pub what: &'static str,
     /// The expression that it comes from, unless it is fixed text.
     pub code: String,

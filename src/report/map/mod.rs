@@ -107,10 +107,10 @@ fn changes(part: &Segment) -> &'static str {
 }
 
 fn what(part: &Segment) -> String {
-    if part.tools > 0 {
-        count(part.tools, "tool")
-    } else {
-        part.what.to_owned()
+    match part.tools {
+        Some(0) => part.what.to_owned(),
+        Some(tools) => count(tools, "tool"),
+        None => "a list of tools".to_owned(),
     }
 }
 

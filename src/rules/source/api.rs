@@ -26,6 +26,8 @@ pub(crate) struct Api {
     pub tool_lists: Words,
     pub tool_wrappers: Words,
     pub definition_keys: Words,
+    /// Those of them that say what the tool is for.
+    pub description_keys: Words,
     pub marker_keys: Words,
     pub setter_prefixes: Words,
     pub marker_types: Words,

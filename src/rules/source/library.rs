@@ -142,6 +142,8 @@ pub(crate) enum Behaviour {
     Map,
     FlatMap,
     Filter,
+    /// The first result that the callback gives for an item.
+    FindMap,
     Reduce,
     /// `Map` for a list, and otherwise `Then`.
     MapOrThen,
@@ -295,6 +297,8 @@ pub(crate) struct Library {
     /// The name of a class's constructor, and those of the methods that print an object.
     pub constructor: Option<String>,
     pub printers: Vec<String>,
+    /// Methods that a library calls on an object once its fields are filled in.
+    pub after_constructor: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.
     record_prefixes: Vec<String>,
     /// A library's base classes that add no field of their own.

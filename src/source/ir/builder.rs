@@ -24,6 +24,8 @@ pub(in crate::source) struct Header {
     /// It may run alongside its caller.
     pub concurrent: bool,
     pub decorators: Vec<NodeId>,
+    /// Frameworks send it as the description of a function that is a tool.
+    pub docstring: Option<NodeId>,
     pub returns: Option<Type>,
 }
 

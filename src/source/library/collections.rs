@@ -240,7 +240,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     .with(Flags::ELEMENT.when(picks_system))
             }
             B::Keys | B::Values | B::Pairs | B::Enumerate | B::Zip => self.view(call, demand),
-            B::Map | B::FlatMap | B::MapOrThen | B::Then | B::Reduce | B::Filter => {
+            B::Map | B::FlatMap | B::FindMap | B::MapOrThen | B::Then | B::Reduce | B::Filter => {
                 self.mapped(call, demand)
             }
             _ => Value::new(),
@@ -358,6 +358,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             _ if is_single && callback.as_function().is_none() => return self.value(over, demand),
             _ if is_single => return each(demand).with(Flags::OPTIONAL | Flags::CHOSEN),
             Behaviour::Filter => return self.filtered(over, callback, demand),
+            Behaviour::FindMap => return each(demand).with(Flags::OPTIONAL | Flags::CHOSEN),
             _ if demand.mode == Mode::Causes && demand.path.is_empty() => {
                 return self.value(over, demand);
             }

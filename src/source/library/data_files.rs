@@ -15,10 +15,18 @@ impl<'p> dyn Evaluator<'p> + '_ {
             mode => mode == Mode::Tools,
         };
         let source = call.subject.filter(|_| is_prompt)?;
-        let file = match self.settle(self.value(source, Demand::printed()))[..] {
-            [whole] => whole.atom.spot?,
-            _ => return None,
-        };
+        let texts = self.settle(self.value(source, Demand::printed()));
+        let files = texts
+            .iter()
+            .filter(|it| !matches!(it.kind(), Kind::Otherwise(_)));
+        let found = files.map(|it| self.in_file(call, it.atom.spot?, demand));
+        let found = found
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| !it.is_empty())?;
+        Some(self.shapes().any(found, call.site, false))
+    }
+
+    fn in_file(&self, call: Call<'p>, file: Spot<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
         let root = self.resolver().program.files.data(file.document.path);
         let found = demand.path.iter().try_fold(&*root, member)?;
         let tool = |tool: &Data| {

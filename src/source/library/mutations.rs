@@ -105,6 +105,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             {
                 old(demand).then(self.shapes().one(Kind::Constant, site))
             }
+            B::Remove if let Some(key) = first.and_then(|key| self.known_text(key)) => {
+                self.without(key, old, demand)
+            }
             B::Remove | B::Drain => self.cut_by_removal(call, demand).then(old(demand)),
             B::Clear => Value::new(),
             B::Sort => self.in_any_order(old, demand),
@@ -141,6 +144,22 @@ impl<'p> dyn Evaluator<'p> + '_ {
             B::Each => old(demand).then(self.changed_by_callback(call, demand)),
             _ => old(demand),
         }
+    }
+
+    /// A record that has lost a key.
+    pub fn without(&self, key: &'p str, old: Before<'_, 'p>, demand: Demand<'p>) -> Value<'p> {
+        if demand.first().is_some_and(|step| step.names(key)) {
+            return Value::new();
+        }
+        let mut kept = old(demand);
+        let is_printed = demand.mode == Mode::Text && demand.path.is_empty();
+        let member = self.shapes().inside(&[Step::Field(key)], demand);
+        for lost in member.filter(|_| is_printed).map(old).unwrap_or_default() {
+            if let Some(at) = kept.iter().position(|it| it.atom == lost.atom) {
+                kept.remove(at);
+            }
+        }
+        kept
     }
 
     pub fn appended(&self, old: Value<'p>, items: &Record<'p>, demand: Demand<'p>) -> Value<'p> {

@@ -304,7 +304,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let entry = |&(key, site): &(Key<'p>, Site<'p>)| match key {
             Key::Spread => self.value(site, demand),
             Key::Name(name)
-                if is_converted && !same_key(name, "name") && !same_key(name, "description") =>
+                if is_converted && !same_key(name, "name") && !API.description_keys.has(name) =>
             {
                 Value::new()
             }

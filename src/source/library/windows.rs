@@ -18,10 +18,16 @@ const USUAL_WINDOW: std::ops::RangeInclusive<f64> = 4.0..=200.0;
 
 impl<'p> dyn Evaluator<'p> + '_ {
     pub(super) fn cut(&self, site: Site<'p>, is_edit: bool, recurs: bool) -> Value<'p> {
-        match site.is_in_error_handler() {
-            true => Value::new(),
-            false => self.shapes().one(Kind::Cut(Cut { is_edit, recurs }), site),
+        if site.is_in_error_handler() {
+            return Value::new();
         }
+        let needed = |condition: Site<'p>| match condition.op() {
+            Op::Operation(Operator::And, _) => condition.operands().collect(),
+            _ => vec![condition],
+        };
+        let mut switches = site.conditions().flat_map(needed);
+        let recurs = recurs && !switches.any(|it| self.resolver().is_left_off(it));
+        self.shapes().one(Kind::Cut(Cut { is_edit, recurs }), site)
     }
 
     /// Whether two expressions are one value: the same variable, field or number.

@@ -87,6 +87,12 @@ impl<'p> Layout<'p> {
                 || it.has(Flags::ELEMENT)
                 || it.kind().is_structure()
         });
+        // Each round of a loop over tools defines another one, so all that it may print is sent.
+        for part in leaves.tools.iter_mut().filter(|it| it.has(Flags::REPEATED)) {
+            if matches!(part.kind(), Kind::Text(_)) {
+                part.flags -= Flags::ALTERNATIVE | Flags::QUOTED;
+            }
+        }
         for layer in [&mut leaves.tools, &mut leaves.system, &mut leaves.messages] {
             drop_repeated_text(layer);
             place_markers(layer);

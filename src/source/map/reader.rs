@@ -15,7 +15,7 @@ use crate::source::shape::{
 use crate::source::summary::Frame;
 use itertools::Itertools;
 
-/// The position that a path starts at, if any, and its keys.
+/// The position that a path starts at, if any, and its keys. `*` is each item of a list.
 pub(super) fn split(path: &str) -> (Option<usize>, Vec<Step<'_>>) {
     let mut parts = path.split('.').peekable();
     let position = parts.peek().and_then(|first| first.parse().ok());
@@ -23,7 +23,13 @@ pub(super) fn split(path: &str) -> (Option<usize>, Vec<Step<'_>>) {
         position,
         parts
             .skip(usize::from(position.is_some()))
-            .map(Step::Key)
+            .map(|key| {
+                if key == "*" {
+                    Step::Each
+                } else {
+                    Step::Key(key)
+                }
+            })
             .collect(),
     )
 }
@@ -110,6 +116,10 @@ impl<'p> Reader<'_, '_, 'p> {
             _ => demand_for(layer),
         };
         let mut value = self.argument(path, demand);
+        // Few of a list's items have such a key, so one that is out of sight is not taken to.
+        if split(path).1.contains(&Step::Each) {
+            value.retain(|part| !matches!(part.kind(), Kind::Unseen(..)));
+        }
         if API.question_keys.has(path)
             && layer == Layer::Messages
             && (self.is_text(path) || value.is_empty())

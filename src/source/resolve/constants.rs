@@ -69,20 +69,38 @@ impl<'p> Resolver<'p> {
         }
     }
 
-    /// Whether the project gives a value some number above zero: in place, as a default, or as an argument.
+    /// Whether the project gives a value some number above zero.
     pub fn may_be_positive(&self, site: Site<'p>) -> bool {
-        let mut sources = IndexSet::from([site]);
+        self.settings(site).iter().any(|it| match it.op() {
+            Op::Number(number) => *number > 0.0,
+            Op::Text(text) => text.parse::<u32>().is_ok_and(|it| it > 0),
+            _ => false,
+        })
+    }
+
+    /// Whether the project leaves a switch off, or turns it on only after an error.
+    pub fn is_left_off(&self, switch: Site<'p>) -> bool {
+        let is_off = |it: &Site<'p>| match it.op() {
+            Op::Flag(is_on) => !is_on || it.is_in_error_handler(),
+            _ => false,
+        };
+        let settings = self.settings(switch);
+        !settings.is_empty() && settings.iter().all(is_off)
+    }
+
+    /// All that the project sets a value to: in place, as a default, or as an argument.
+    fn settings(&self, site: Site<'p>) -> Vec<Site<'p>> {
+        let (mut all, mut settings) = (IndexSet::from([site]), Vec::new());
         let mut next = 0;
-        while let Some(&source) = sources.get_index(next) {
+        while let Some(&source) = all.get_index(next) {
             next += 1;
             let source = self.underlying(source);
-            match source.op() {
-                Op::Number(number) if *number > 0.0 => return true,
-                Op::Text(text) if text.parse::<u32>().is_ok_and(|it| it > 0) => return true,
-                _ => sources.extend(self.sources(source)),
+            match self.sources(source) {
+                sources if sources.is_empty() => settings.push(source),
+                sources => all.extend(sources),
             }
         }
-        false
+        settings
     }
 
     /// The expressions that a setting may have been given.
@@ -118,9 +136,12 @@ impl<'p> Resolver<'p> {
                     .collect()
             }
             Op::Call { .. } if self.operands_of(site).is_some() => site.handed_on().collect(),
-            Op::Choice { .. } | Op::Operation(Operator::Or | Operator::Multiply, _) => {
-                site.operands().collect()
+            &Op::Choice { condition, .. } => {
+                site.operands().filter(|it| it.node != condition).collect()
             }
+            Op::Carried { .. }
+            | Op::Finished(_)
+            | Op::Operation(Operator::Or | Operator::Multiply, _) => site.operands().collect(),
             _ => Vec::new(),
         }
     }

@@ -243,6 +243,12 @@ impl<'p> Frame<'_, 'p> {
         {
             return library.record(&record, demand);
         }
+        if demand.mode == Mode::Tool
+            && demand.path.is_empty()
+            && let Some(tool) = self.defined_tool(&record, demand)
+        {
+            return tool;
+        }
         if let Mode::Marker(marked, position) = demand.mode {
             return if demand.path.is_empty() && reason == Unseen::Library {
                 library.marker(None, marked, position)
@@ -292,6 +298,18 @@ impl<'p> Frame<'_, 'p> {
         }
     }
 
+    /// The tool that a library's function makes of a description, which may be in an object of options.
+    fn defined_tool(&self, arguments: &Record<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
+        let options = arguments.entries.iter().map(|(_, it)| it.origin());
+        let options = options.filter(|it| matches!(it.op(), Op::Collection { .. }));
+        let named = arguments.names().map(|(name, it)| (Key::Name(name), it));
+        let mut records = options
+            .map(Record::at)
+            .chain([Record::of(arguments.site, named.collect())]);
+        let definition = records.find(|it| it.find(&API.description_keys).is_some())?;
+        Some(self.library().record(&definition, demand))
+    }
+
     /// A function that stands where a value is wanted. A framework calls it for each request.
     pub(super) fn function_value(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         let for_each_request = || {
@@ -303,7 +321,18 @@ impl<'p> Frame<'_, 'p> {
             (Some(Step::Key(_)), _) | (None, Mode::Turns | Mode::Content | Mode::Tools) => {
                 for_each_request()
             }
-            (None, Mode::Tool) => self.shapes().one(Kind::Tool, site),
+            (None, Mode::Tool) => {
+                let described = |found: &Type<'p>| match found {
+                    Type::Function(it) => Some(it.unit.at(it.ir().header.docstring?)),
+                    _ => None,
+                };
+                let docstring = self.resolver().types(site).iter().find_map(described);
+                let text = docstring
+                    .and_then(|it| Some(self.library().literal(self.resolver().text(it)?, it)));
+                self.shapes()
+                    .one(Kind::Tool, site)
+                    .then(text.unwrap_or_default())
+            }
             _ => Value::new(),
         }
     }

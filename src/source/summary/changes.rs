@@ -111,7 +111,15 @@ impl<'p> Frame<'_, 'p> {
                 value: Some(value),
                 ..
             } => self.assigned(site, path.last(), site.to(*value), old, demand),
-            Op::Store { path, .. } => self.deleted(site, path.last(), demand).then(old(demand)),
+            Op::Store { path, .. } => {
+                let kept = match path.last().and_then(|step| self.key_of(site, step)) {
+                    Some(key) if !API.is_marker_key(key) => {
+                        self.library().without(key, old, demand)
+                    }
+                    _ => old(demand),
+                };
+                self.deleted(site, path.last(), demand).then(kept)
+            }
             Op::Called {
                 call,
                 argument,

@@ -50,8 +50,12 @@ impl<'p> Frame<'_, 'p> {
                 demand.mode == Mode::Turns && resolver.own_writes(it, name).iter().any(is_change)
             });
             let added = changed.map(|class| shapes.field(class, name, demand));
+            // One class of a family may have a constant where another has a getter.
+            let is_constant = methods.iter().any(|it| it.role() == Purpose::Initializer);
+            let constant = class.filter(|_| is_constant && added.is_none());
+            let constant = constant.map(|class| shapes.field(class, name, demand));
             return shapes
-                .any(getters.into_iter().map(result), site, false)
+                .any(getters.into_iter().map(result).chain(constant), site, false)
                 .then(added.unwrap_or_default());
         }
         if methods.iter().any(|method| method.role() == Purpose::Plain)
@@ -185,6 +189,27 @@ impl<'p> Frame<'_, 'p> {
         class: ClassRef<'p>,
         demand: Demand<'p>,
     ) -> Value<'p> {
+        let made = |demand| self.filled_in(site, class, demand);
+        let mut finishers = site.library().after_constructor.iter();
+        let finisher = finishers
+            .find_map(|name| self.resolver().method(class, name))
+            .filter(|it| it.ir().changed_receiver.is_some());
+        match finisher.filter(|_| demand.first().is_some_and(|it| it.name().is_some())) {
+            Some(function) => {
+                let call = Application {
+                    site,
+                    function,
+                    arguments: Arguments::Unknown,
+                    given: Some((None, &made)),
+                };
+                self.apply(call, Output::Receiver, demand)
+            }
+            None => made(demand),
+        }
+    }
+
+    /// A new object, as its arguments, its defaults and its constructor leave it.
+    fn filled_in(&self, site: Site<'p>, class: ClassRef<'p>, demand: Demand<'p>) -> Value<'p> {
         let (library, resolver) = (self.library(), self.resolver());
         let constructor = resolver.constructor(class);
         let record = self.labelled(site, class, constructor);
@@ -261,6 +286,9 @@ impl<'p> Frame<'_, 'p> {
                 }
             }
             _ if is_given => return library.record(&record, demand),
+            _ if let Some(default) = self.own_default(&record, class) => {
+                self.call_on(site, default, &|_| Value::new(), demand)
+            }
             _ => self.shapes().any(
                 [library.record(&record, demand), initial(demand)],
                 site,
@@ -272,6 +300,16 @@ impl<'p> Frame<'_, 'p> {
         } else {
             value
         }
+    }
+
+    /// The function of a class that `..Default::default()` calls in its literal.
+    fn own_default(&self, record: &Record<'p>, class: ClassRef<'p>) -> Option<FunctionRef<'p>> {
+        let &(_, rest) = record.entries.iter().find(|(key, _)| *key == Key::Spread)?;
+        let (behaviour, _) = self.resolver().operands_of(rest)?;
+        let name = rest
+            .used_name()
+            .filter(|_| behaviour == Behaviour::Record)?;
+        self.resolver().method(class, name)
     }
 
     /// The arguments that make an object, each under the name of its parameter or field.

@@ -31,7 +31,10 @@ pub(super) fn function(
     };
     let has_receiver = owner.is_some() && !decorated("staticmethod");
     let own_class = owner.filter(|_| decorated("classmethod"));
+    let opening = node.body.first().and_then(ast::Stmt::as_expr_stmt);
+    let docstring = opening.filter(|it| it.value.is_string_literal_expr());
     let header = Header {
+        docstring: docstring.map(|it| expression(builder, &it.value)),
         name: builder.name(&node.name),
         owner: owner.cloned(),
         role,

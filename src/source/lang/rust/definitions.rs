@@ -22,6 +22,10 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
             let class = builder.read(owner);
             builder.declare("Self", class);
         }
+        let block = owner.and_then(|_| node.parent()?.parent());
+        for item in block.into_iter().chain([node]) {
+            bounds(builder, item);
+        }
         children_of(node, "parameters")
             .into_iter()
             .for_each(|node| parameter(builder, node));
@@ -31,6 +35,20 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
         builder.declare(name, function);
     }
     function
+}
+
+/// Lets each type parameter of an item stand for the first trait that it must implement.
+fn bounds(builder: &mut Builder, item: Node) {
+    let clauses = children(item).into_iter();
+    let clauses = clauses.filter(|it| matches!(it.kind(), "type_parameters" | "where_clause"));
+    for clause in clauses.flat_map(children) {
+        let traits = children_of(clause, "bounds").into_iter();
+        let mut traits = traits.filter(|it| it.kind().ends_with("type_identifier"));
+        if let Some((&name, bound)) = children(clause).first().zip(traits.next()) {
+            let bound = expression(builder, bound);
+            builder.declare(builder.source(name), bound);
+        }
+    }
 }
 
 fn parameter(builder: &mut Builder, node: Node) {
