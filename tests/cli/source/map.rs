@@ -110,3 +110,59 @@ fn each_tool_counts_once_whether_a_library_makes_it_or_a_file_holds_it() {
         tools("made.ts")
     );
 }
+
+/// The fixed tokens of the first call's tools, and what their first row is called.
+fn tools_of(file: &str, code: &str) -> (u64, String) {
+    let scratch = Scratch::new();
+    scratch.write(file, code);
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    let parts = map["calls"][0]["parts"].as_array().unwrap().iter();
+    let tools: Vec<_> = parts.filter(|part| part["layer"] == "tools").collect();
+    let tokens = tools.iter().filter_map(|part| part["tokens"].as_u64());
+    (tokens.sum(), tools[0]["what"].as_str().unwrap().to_owned())
+}
+
+#[test]
+fn every_tool_of_a_registry_counts() {
+    let (long, short) = ("word ".repeat(100), "word ".repeat(60));
+    let python = format!(
+        "class Tool:\n    \
+             def schema(self): return {{'name': 'a', 'description': self.description}}\n\
+         class Bash(Tool):\n    description = '{long}'\n\
+         class Grep(Tool):\n    @property\n    def description(self): return '{short}'\n\
+         def ask(client, tools: list[Tool]):\n    \
+             client.responses.create(model='gpt-5', tools=[t.schema() for t in tools], input='a')\n"
+    );
+    let rust = format!(
+        r#"trait Tool {{ fn about(&self) -> &str; }}
+        struct Bash; impl Tool for Bash {{ fn about(&self) -> &str {{ "{long}" }} }}
+        struct Grep; impl Tool for Grep {{ fn about(&self) -> &str {{ "{short}" }} }}
+        fn schema<T: Tool + ?Sized>(tool: &T) -> Value {{ json!({{"name": "a", "description": tool.about()}}) }}
+        fn ask(all: &[Box<dyn Tool>]) {{
+            let tools: Vec<_> = all.iter().map(|it| schema(it.as_ref())).collect();
+            post(json!({{"model": "gpt-5", "tools": tools, "messages": [{{"role": "user", "content": "a"}}]}}));
+        }}"#
+    );
+    for (file, code) in [("app.py", python), ("app.rs", rust)] {
+        let (tokens, what) = tools_of(file, &code);
+        assert!((160..170).contains(&tokens), "{file}: {tokens}");
+        assert_eq!(what, "a list of tools");
+    }
+}
+
+#[test]
+fn a_tool_is_described_by_its_docstring_or_by_the_call_that_makes_it() {
+    let code = format!(
+        "from langchain.agents import create_agent\n\
+         from langchain_core.tools import StructuredTool\n\
+         def bash(command):\n    '{}'\n\
+         class Files:\n    \
+             def __init__(self): self.tools = [StructuredTool.from_function(grep, description='{}')]\n\
+         agent = create_agent('openai:gpt-5', tools=[bash], middleware=[Files()], system_prompt='Desk')\n",
+        "word ".repeat(100),
+        "word ".repeat(60),
+    );
+    let (tokens, what) = tools_of("app.py", &code);
+    assert!((160..170).contains(&tokens), "{tokens}");
+    assert_eq!(what, "2 tools");
+}

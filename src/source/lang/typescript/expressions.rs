@@ -58,7 +58,8 @@ pub(super) fn expression(builder: &mut Builder, node: &Expression) -> NodeId {
         Expression::AwaitExpression(it) => match &it.argument {
             // Baselines know `await f<T>(x)` as one call, by all of that text.
             Expression::CallExpression(it) if it.type_arguments.is_some() => {
-                call(builder, &it.callee, &it.arguments)
+                let value = call(builder, &it.callee, &it.arguments);
+                builder.awaited(value)
             }
             other => {
                 let value = expression(builder, other);
