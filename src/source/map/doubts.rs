@@ -5,7 +5,7 @@ use super::layout::leaf;
 use super::rates::Grading;
 use super::sinks::Form;
 use crate::prompt::Layer;
-use crate::source::ir::Op;
+use crate::rules::source::Behaviour;
 use crate::source::resolve::{FunctionRef, Site};
 use crate::source::shape::{Drawn, Flags, Hop, Kind, Part, Role};
 
@@ -46,13 +46,8 @@ impl<'p> Grading<'_, '_, 'p> {
             }
             Kind::Cut(cut) => {
                 // A bounded list is made once, and then cuts itself.
-                let is_bounded_list = matches!(part.atom.site.op(), Op::Call { .. })
-                    && part
-                        .atom
-                        .site
-                        .entries()
-                        .iter()
-                        .any(|it| it.name().is_some());
+                let made = self.grader.engine.resolver.operands_of(part.atom.site);
+                let is_bounded_list = matches!(made, Some((Behaviour::List, _)));
                 let is_seldom_run = match (part.drawn, self.when(part)) {
                     (Drawn::WhenKept, Rate::Maybe) => true,
                     (Drawn::WhenKept | Drawn::BeforeLoop, Rate::Conversation) => !is_bounded_list,

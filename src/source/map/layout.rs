@@ -4,6 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Contents;
+use super::counting::{count_listed_tools, count_longest_text, drop_repeated_text};
 use super::facts::History;
 use super::requests::Request;
 use crate::prompt::Layer;
@@ -87,12 +88,7 @@ impl<'p> Layout<'p> {
                 || it.has(Flags::ELEMENT)
                 || it.kind().is_structure()
         });
-        // Each round of a loop over tools defines another one, so all that it may print is sent.
-        for part in leaves.tools.iter_mut().filter(|it| it.has(Flags::REPEATED)) {
-            if matches!(part.kind(), Kind::Text(_)) {
-                part.flags -= Flags::ALTERNATIVE | Flags::QUOTED;
-            }
-        }
+        count_listed_tools(&mut leaves.tools);
         for layer in [&mut leaves.tools, &mut leaves.system, &mut leaves.messages] {
             drop_repeated_text(layer);
             place_markers(layer);
@@ -372,19 +368,6 @@ fn take_first_system_message<'p>(messages: &mut Value<'p>) -> Value<'p> {
     messages.drain(start..end).map(guessed).collect()
 }
 
-/// A text or a tool that has come by two ways, such as converted and as it is, is sent once.
-fn drop_repeated_text(layer: &mut Value) {
-    let mut seen = FxHashSet::default();
-    layer.retain(|part| {
-        let is_sent = !part.has(
-            Flags::ALTERNATIVE | Flags::QUOTED | Flags::CONTROL | Flags::INDIRECT | Flags::STORED,
-        );
-        !matches!(part.kind(), Kind::Text(_) | Kind::Tool)
-            || seen.insert((leaf(part), is_sent))
-                && (is_sent || !seen.contains(&(leaf(part), true)))
-    });
-}
-
 /// Moves the markers that are set on a list's first item to the end of that item.
 fn place_markers(layer: &mut Value) {
     let is_first = |part: &mut Part| matches!(part.kind(), Kind::Marker(marker) if marker.position == Position::First);
@@ -394,34 +377,4 @@ fn place_markers(layer: &mut Value) {
         .position(|part| part.kind() == Kind::BlockEnd)
         .unwrap_or(layer.len());
     layer.splice(end..end, markers);
-}
-
-/// Which of two alternatives counts for a prompt's size is chosen before their references are
-/// followed. Where the other turns out to hold the longest text, what is written with that counts.
-fn count_longest_text<'p>(layer: &mut Value<'p>) {
-    let length = |part: &Part| match part.kind() {
-        Kind::Text(text) if !part.has(Flags::QUOTED | Flags::CONTROL | Flags::INDIRECT) => {
-            text.0.len()
-        }
-        _ => 0,
-    };
-    let counted: usize = layer
-        .iter()
-        .filter(|part| !part.has(Flags::ALTERNATIVE))
-        .map(length)
-        .sum();
-    let longest = layer
-        .iter()
-        .max_by_key(|part| length(part))
-        .filter(|part| length(part) > counted);
-    if let Some(site) = longest.map(|part| part.atom.site) {
-        let is_beside = |part: &&mut Part<'p>| {
-            part.atom.site.function() == site.function()
-                && part.atom.site.conditions().eq(site.conditions())
-        };
-        layer
-            .iter_mut()
-            .filter(is_beside)
-            .for_each(|part| part.flags -= Flags::ALTERNATIVE);
-    }
 }

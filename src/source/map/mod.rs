@@ -3,6 +3,7 @@
 
 mod arguments;
 mod candidates;
+mod counting;
 mod dependence;
 mod doubts;
 pub(crate) mod facts;
@@ -13,6 +14,7 @@ mod hints;
 mod joins;
 mod layout;
 mod markings;
+mod misplacement;
 mod placement;
 mod places;
 mod questions;

@@ -4,8 +4,8 @@
 use rustc_hash::FxHashSet;
 
 use super::Frame;
-use super::changes::is_swap;
 use super::repeats::Repeat;
+use super::side_effects::is_swap;
 use crate::rules::source::{Behaviour, Container};
 use crate::source::ir::{self, Op};
 use crate::source::library::Evaluator;

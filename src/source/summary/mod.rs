@@ -15,6 +15,7 @@ mod loops;
 mod objects;
 mod references;
 mod repeats;
+mod side_effects;
 mod typing;
 mod versions;
 
