@@ -147,7 +147,7 @@ fn segments(subject: &Subject) -> Vec<Segment> {
                 if last.layer == part.layer && last.rate == Rate::Never && !last.breakpoint =>
             {
                 last.tokens = Some(last.tokens.unwrap_or(0) + tokens.unwrap_or(0));
-                if text.len() > longest && part.layer != Layer::Tools {
+                if text.len() > longest && (part.layer != Layer::Tools || last.tools.is_none()) {
                     (longest, last.location) = (text.len(), part.place.location());
                 }
             }

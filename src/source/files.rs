@@ -249,6 +249,17 @@ impl<'a> Files<'a> {
         })
     }
 
+    /// The files in a folder of this name, at any depth, whose paths end so. It lies beside `from`, or above it.
+    pub fn like(&self, from: &Path, folder: &str, end: &str) -> Vec<PathBuf> {
+        let within = |above: &Path| {
+            let below = self.below(&above.join(folder));
+            let found = below.iter().filter(|it| paths::portable(it).ends_with(end));
+            Some(found.cloned().collect_vec()).filter(|it| !it.is_empty())
+        };
+        let folders = self.folders_above(from);
+        folders.iter().find_map(|it| within(it)).unwrap_or_default()
+    }
+
     /// The file that code in `from` most likely means by a path of which only the end is known.
     pub fn template(&self, from: &Path, end: &Path) -> Option<PathBuf> {
         let folders = self.folders_above(from);

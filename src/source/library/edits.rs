@@ -1,11 +1,13 @@
 //! The history's law, where code changes the text of a turn once that turn is old.
 
+use itertools::Itertools;
+
 use super::boundaries::Boundary;
 use super::expressions::{ingredients, is_loop_test, tests_in};
 use super::{Evaluator, Record};
 use crate::rules::source::{API, Container};
 use crate::source::ir::{Op, Operator, Step};
-use crate::source::resolve::Site;
+use crate::source::resolve::{Callee, Site};
 use crate::source::shape::{Demand, Hop, Kind, Mode, Value, Values};
 
 impl<'p> dyn Evaluator<'p> + '_ {
@@ -93,15 +95,30 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .or_else(|| self.boundary_in(condition))
         {
             Some(Boundary::Search(_)) if !is_edit => Value::new(),
+            Some(_) if is_edit && self.marks_under(condition) => Value::new(),
             Some(boundary) => self.cut_behind(condition, boundary, is_edit),
             None => Value::new(),
         }
     }
 
+    /// Whether what runs under a condition sets a marker, itself or through a function.
+    fn marks_under(&self, condition: Site<'p>) -> bool {
+        let calls_marker = |call: Site<'p>| match self.resolver().callee(call) {
+            Callee::Project { targets, .. } => {
+                let mut functions = targets.iter().filter_map(|it| it.function());
+                functions.any(|it| it.sites().any(names_marker))
+            }
+            _ => false,
+        };
+        let mut under = condition
+            .onwards()
+            .filter(|it| it.conditions().contains(&condition));
+        under.any(|it| names_marker(it) || matches!(it.op(), Op::Call { .. }) && calls_marker(it))
+    }
+
     /// A change that a loop makes at `site`, to the turns on one side of a boundary.
     fn cut_behind(&self, site: Site<'p>, boundary: Boundary<'p>, is_edit: bool) -> Value<'p> {
         // Code that counts the turns that it marks rewrites them for the marker alone.
-        let names_marker = |it: Site<'p>| Record::at(it).find(&API.marker_keys).is_some();
         if matches!(boundary, Boundary::Budget(_)) && site.function().sites().any(names_marker) {
             return Value::new();
         }
@@ -111,6 +128,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let cut = self.cut(site, is_edit, recurs);
         cut.via(at.unwrap_or(site), Hop::Decides, self.shapes())
     }
+}
+
+fn names_marker(site: Site) -> bool {
+    Record::at(site).find(&API.marker_keys).is_some()
 }
 
 /// Whether a loop over all turns changes only those that some table of the program lists.

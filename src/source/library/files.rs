@@ -9,6 +9,9 @@ use crate::source::shape::{
     Demand, Document, Flags, Kind, Mode, Spot, Text, Unseen, Value, Values,
 };
 
+/// A folder with more files that fit a path holds data, and not a choice of prompts.
+const MOST_ALTERNATIVES: usize = 64;
+
 impl<'p> dyn Evaluator<'p> + '_ {
     pub(super) fn read(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
         let (shapes, site) = (self.shapes(), call.site);
@@ -28,25 +31,38 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .into_iter()
             .filter_map(|end| self.document(site, &end));
         let content = shapes.any(documents, site, false);
-        match () {
-            _ if !content.is_empty() => content,
-            // A path that only settings decide names a file that is deployed with the program.
-            _ if path
-                .iter()
-                .all(|part| part.kind().is_fixed() || part.kind() == Kind::Setting) =>
-            {
-                shapes.unseen(Unseen::File, site, demand)
-            }
-            _ => shapes.opaque(Kind::Live, site, demand).with(Flags::GUESS),
+        let like = || {
+            let (folder, end) = pattern(&path)?;
+            let files = self.resolver().program.files;
+            let found = files.like(&site.unit.module.path, &folder, &end);
+            let texts = found.iter().filter_map(|it| self.text_of(site, it));
+            (found.len() <= MOST_ALTERNATIVES).then(|| shapes.any(texts, site, false))
+        };
+        if !content.is_empty() {
+            return content;
         }
+        // A path that only settings decide names a file that is deployed with the program.
+        let is_deployed = |part: &Part| part.kind().is_fixed() || part.kind() == Kind::Setting;
+        let other = match path.iter().all(is_deployed) {
+            true => shapes.unseen(Unseen::File, site, demand),
+            false => shapes.opaque(Kind::Live, site, demand).with(Flags::GUESS),
+        };
+        like().unwrap_or_default().with(Flags::GUESS).then(other)
     }
 
     /// The text of the project's file whose path ends so.
     pub fn document(&self, site: Site<'p>, end: &str) -> Option<Value<'p>> {
-        let (files, arena) = (self.resolver().program.files, self.shapes().arena);
         let end = end.trim_start_matches("./").trim_start_matches('/');
-        let path = files.template(&site.unit.module.path, Path::new(end))?;
-        let text = Text(arena.alloc_str(&files.text(&path)?));
+        let files = self.resolver().program.files;
+        self.text_of(
+            site,
+            &files.template(&site.unit.module.path, Path::new(end))?,
+        )
+    }
+
+    fn text_of(&self, site: Site<'p>, path: &Path) -> Option<Value<'p>> {
+        let (files, arena) = (self.resolver().program.files, self.shapes().arena);
+        let text = Text(arena.alloc_str(&files.text(path)?));
         let path = Path::new(arena.alloc_str(path.to_str()?));
         let spot = Spot {
             document: Document { path, text },
@@ -87,4 +103,20 @@ fn endings(path: &Value) -> Vec<String> {
     let all = alternatives.chain([None]).map(with);
     all.filter(|end| Path::new(end).extension().is_some())
         .collect()
+}
+
+/// The folder and the ending around the last piece of a path that is not literal, as in `prompts/{name}.md`.
+fn pattern(path: &Value) -> Option<(String, String)> {
+    let printed = path
+        .iter()
+        .filter(|it| !it.has(Flags::CONTROL | Flags::INDIRECT));
+    let pieces = printed.map(|part| match part.kind() {
+        Kind::Text(text) if !part.has(Flags::OPTIONAL) => text.0,
+        _ => "*",
+    });
+    let whole: String = pieces.collect();
+    let (head, end) = whole.rsplit_once('*')?;
+    let (folders, _) = head.trim_end_matches('*').rsplit_once('/')?;
+    let folder = folders.rsplit(['/', '*']).next()?;
+    (end.contains('.') && folder.contains(char::is_alphabetic)).then(|| (folder.into(), end.into()))
 }

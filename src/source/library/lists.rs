@@ -137,6 +137,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
             {
                 whole(Flags::empty())
             }
+            // What is sent as the content of an item that has a role is its body, whatever its key.
+            (Mode::Content, Step::Each) if demand.path.len() == 1 && has_roles(over) => {
+                whole(Flags::empty())
+            }
             // What else an item holds is of no account in a turn.
             _ if matches!(demand.depth, Depth::Printed | Depth::Local)
                 && !demand.path.is_empty()
@@ -244,4 +248,14 @@ impl<'p> dyn Evaluator<'p> + '_ {
             ),
         })
     }
+}
+
+/// Whether the loop over a list reads a role of its items.
+fn has_roles(list: Site) -> bool {
+    list.onwards().any(|site| match site.op() {
+        Op::Field(item, key) if API.role_keys.has(key) => {
+            matches!(*site.to(*item).origin().op(), Op::Element(over) if over == list.node)
+        }
+        _ => false,
+    })
 }

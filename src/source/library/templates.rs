@@ -18,6 +18,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .next()
             .filter(|_| call.behaviour == Behaviour::Render && call.operands().count() > 1);
         let named = name.and_then(|name| self.named_template(call.site, name));
+        // Or it is given the template's text, which may include one.
+        let is_template = |it: &Site<'p>| self.known_text(*it).is_some_and(|it| it.contains("{{"));
+        let named = named.or_else(|| Some(self.value(name.filter(is_template)?, demand.text())));
         let mut data = Record::at(call.site);
         data.entries.retain(|(_, value)| {
             Some(*value) != call.subject && (named.is_none() || Some(*value) != name)
@@ -51,6 +54,21 @@ impl<'p> dyn Evaluator<'p> + '_ {
 
     pub(super) fn named_template(&self, site: Site<'p>, name: Site<'p>) -> Option<Value<'p>> {
         self.template_called(site, self.known_text(name)?)
+    }
+
+    /// The templates that a value may name, if it is nothing but a choice of names.
+    pub fn templates_among(&self, site: Site<'p>, names: &Value<'p>) -> Option<Value<'p>> {
+        let names = self.settle(names.clone());
+        let printed = names
+            .iter()
+            .filter(|it| !it.has(Flags::CONTROL) && !it.kind().is_structure());
+        let name = |part: &Part<'p>| match part.kind() {
+            Kind::Text(text) if !text.0.contains(char::is_whitespace) => Some(text.0),
+            _ => None,
+        };
+        let names: Vec<_> = printed.map(name).collect::<Option<_>>()?;
+        let found = names.iter().filter_map(|it| self.template_called(site, it));
+        Some(self.shapes().any(found, site, false)).filter(|it| !it.is_empty())
     }
 
     pub(super) fn template_called(&self, site: Site<'p>, name: &str) -> Option<Value<'p>> {

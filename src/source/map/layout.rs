@@ -206,6 +206,8 @@ impl<'p> Layout<'p> {
             });
         is_named
             || !self.request.makers.is_empty()
+            || self.leaves.model.iter().any(is_known)
+                && self.leaves.messages.iter().any(|it| it.role != Role::None)
             || self.layers().any(|(_, leaves)| leaves.iter().any(is_known))
     }
 

@@ -331,8 +331,8 @@ impl<'p> Grading<'_, '_, 'p> {
             is_optional: part.has(Flags::OPTIONAL),
             is_alternative: part.has(Flags::ALTERNATIVE),
             is_unbounded: part.has(Flags::REPEATED)
-                && !part.has(Flags::CHOSEN)
-                && !self.helpers_of(part).any(|it| it.is_counted),
+                && (part.kind() == Kind::Tool
+                    || !part.has(Flags::CHOSEN) && !self.helpers_of(part).any(|it| it.is_counted)),
             is_stored: part.has(Flags::STORED),
             is_rerendered: part.has(Flags::RERENDERED) || is_replayed(part),
             is_shared: !matches!(part.drawn, Drawn::OnTheWay | Drawn::ForEachRequest),

@@ -344,12 +344,16 @@ impl<'p> Reader<'_, '_, 'p> {
                 let site = self.written(path).unwrap_or(self.site);
                 self.argument(path, Demand::of(Mode::Marker(site, Position::Request)))
             });
-        let middleware = self
-            .options(&sink.middleware)
-            .flat_map(|list| Record::at(self.frame.known(list)).entries);
+        let makers = Demand {
+            path: &[Step::Each, Step::Maker],
+            ..Demand::of(Mode::Content)
+        };
+        let middleware = sink.middleware.iter();
         let middleware = middleware
-            .map(|(_, item)| self.frame.known(item))
-            .filter(|item| library.marker_made_by(*item).is_some());
+            .flat_map(|path| self.frame.settle(self.argument(path, makers)))
+            .filter(|part| part.kind() == Kind::Maker)
+            .map(|part| part.atom.site)
+            .filter(|&item| library.marker_made_by(item).is_some());
         let asked = self
             .options(&sink.caching)
             .chain(middleware)
@@ -368,6 +372,10 @@ impl<'p> Reader<'_, '_, 'p> {
             (Role::None, Kind::Text(name), Some(data)) => {
                 let key = Step::Key(name.0.trim_matches(['{', '}']));
                 self.frame.library().at(data, &[key], demand)
+            }
+            // A function in a chain is given what the chain is run with.
+            (Role::None, Kind::Input(_), Some(data)) if part.has(Flags::LIST) => {
+                self.frame.value(data, demand)
             }
             (Role::None, ..) => Value::new(),
             _ => vec![part],

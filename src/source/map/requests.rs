@@ -307,6 +307,14 @@ fn is_unbound<'p>(contents: &Contents<'p>, function: FunctionRef<'p>) -> bool {
         .messages
         .iter()
         .any(|part| part.kind() == Kind::Grows && part.drawn != Drawn::WhenKept);
+    // With nothing of its own, a function leaves the whole prompt to its callers.
+    let mut said = contents
+        .messages
+        .iter()
+        .filter(|it| !it.kind().is_structure());
+    if system.is_empty() && said.clone().next().is_some() && said.all(is_passed_on) {
+        return true;
+    }
     match system.iter().any(|part| is_sure(&part)) {
         true => system.iter().filter(is_sure).any(is_passed_on),
         false => {

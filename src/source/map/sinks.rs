@@ -372,7 +372,7 @@ impl<'p> Finder<'p> {
         {
             return None;
         }
-        keys.extend(later_versions(site).into_iter().filter_map(assigned_key));
+        keys.extend(later_versions(site).into_iter().flat_map(assigned_keys));
         let has_key = |wanted: &String| keys.iter().any(|key| same_key(key, wanted));
         let row = self.row_for(site, |sink| {
             !sink.keys.is_empty() && sink.keys.iter().all(|group| group.iter().any(has_key))
@@ -415,25 +415,33 @@ fn is_system_literal(record: &Record) -> bool {
     }
 }
 
-/// The key that a change gives a record.
-fn assigned_key(change: Site<'_>) -> Option<&str> {
+/// The keys that a change gives a record.
+fn assigned_keys(change: Site<'_>) -> Vec<&str> {
     match change.op() {
-        Op::Store { path, .. } => match path.first()? {
-            Step::Field(name) => Some(name),
-            _ => None,
-        },
+        Op::Store { path, .. } => {
+            Vec::from_iter(path.first().and_then(Step::field).map(|it| &**it))
+        }
         Op::Called {
             call,
             argument: None,
             ..
         } => {
-            let key = change.to(change.to(*call).entries().first()?.value);
-            match key.receiver().unwrap_or(key).op() {
-                Op::Text(name) => Some(name),
-                _ => None,
-            }
+            let call = change.to(*call);
+            let first = call.handed_on().next().unwrap_or(call);
+            let record = match first.receiver().unwrap_or(first).op() {
+                Op::Text(name) if Record::at(call).names().next().is_none() => return vec![name],
+                Op::Collection { .. } => first,
+                _ => call,
+            };
+            let behaviour = call.used_name().and_then(|it| call.library().method(it));
+            let added = (behaviour == Some(Behaviour::Extend)).then(|| Record::at(record));
+            added
+                .iter()
+                .flat_map(Record::names)
+                .map(|(name, _)| name)
+                .collect()
         }
-        _ => None,
+        _ => Vec::new(),
     }
 }
 

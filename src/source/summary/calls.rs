@@ -193,7 +193,7 @@ impl<'p> Frame<'_, 'p> {
     }
 
     /// What a library's function likely gives back of its first argument: the result of a task that
-    /// it runs, or text in another form.
+    /// it runs, the template that it names, or text in another form.
     fn handed_through(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         if let Some(task) = site.wrapped().filter(|it| it.ir().parameters.is_empty()) {
             return self
@@ -213,7 +213,12 @@ impl<'p> Frame<'_, 'p> {
         match first.filter(|_| is_text && is_function && !is_record && !site.is_awaited()) {
             Some(first) => {
                 let given = self.value(site.to(first.value), demand.text());
-                given.with(Flags::OPTIONAL | Flags::GUESS)
+                let files = (site.entries().len() == 1)
+                    .then(|| self.library().templates_among(site, &given));
+                files
+                    .flatten()
+                    .unwrap_or(given.with(Flags::GUESS))
+                    .with(Flags::OPTIONAL)
             }
             None => Value::new(),
         }

@@ -166,3 +166,59 @@ fn a_tool_is_described_by_its_docstring_or_by_the_call_that_makes_it() {
     assert!((160..170).contains(&tokens), "{tokens}");
     assert_eq!(what, "2 tools");
 }
+
+#[test]
+fn a_helper_that_adds_nothing_gives_one_call_for_each_caller() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "app.py",
+        "def ask(client, text):\n    \
+             client.chat.completions.create(model='gpt-5', messages=[{'role': 'user', 'content': text}])\n\
+         def terms(client, page): ask(client, 'List the terms in: ' + page)\n\
+         def translate(client, page): ask(client, 'Translate: ' + page)\n",
+    );
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    let calls = map["calls"].as_array().unwrap().iter();
+    let lines: Vec<_> = calls.map(|call| &call["line"]).collect();
+    assert_eq!(json!(lines), json!([3, 4]));
+}
+
+#[test]
+fn a_call_with_a_model_is_listed_though_none_of_its_text_is_in_sight() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "app.py",
+        "import requests\ndef ask(url, question):\n    \
+             requests.post(url, json={'model': 'gpt-5', 'messages': [{'role': 'user', 'content': question}]})\n",
+    );
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    assert_eq!(map["calls"][0]["model"], "gpt-5");
+}
+
+#[test]
+fn a_template_is_read_where_a_library_is_given_its_name() {
+    let scratch = Scratch::new();
+    scratch.write("src/prompts/desk.md", "You sell tickets.");
+    scratch.write(
+        "src/main.rs",
+        r#"fn ask(turns: Vec<Value>) {
+            post(json!({"model": "gpt-5", "system": embedded_prompt("desk"), "messages": turns}));
+        }"#,
+    );
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    assert_eq!(map["calls"][0]["parts"][0]["path"], "src/prompts/desk.md");
+}
+
+#[test]
+fn caching_middleware_counts_however_it_gets_into_the_list() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "app.py",
+        "from langchain.agents import create_agent\n\
+         from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware\n\
+         middleware = []\n\
+         middleware.extend([AnthropicPromptCachingMiddleware()])\n\
+         agent = create_agent('anthropic:claude-sonnet-4-5', system_prompt='Desk', middleware=middleware)\n",
+    );
+    assert!(scratch.run(&["map"]).stdout.contains("◆ breakpoint"));
+}

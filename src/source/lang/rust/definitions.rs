@@ -22,9 +22,9 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
             let class = builder.read(owner);
             builder.declare("Self", class);
         }
-        let block = owner.and_then(|_| node.parent()?.parent());
-        for item in block.into_iter().chain([node]) {
-            bounds(builder, item);
+        for (name, bound) in bounds(node) {
+            let bound = expression(builder, bound);
+            builder.declare(builder.source(name), bound);
         }
         children_of(node, "parameters")
             .into_iter()
@@ -37,18 +37,17 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
     function
 }
 
-/// Lets each type parameter of an item stand for the first trait that it must implement.
-fn bounds(builder: &mut Builder, item: Node) {
-    let clauses = children(item).into_iter();
+/// Each type parameter of a function, with the first trait that it must implement.
+fn bounds(function: Node<'_>) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+    let clauses = children(function).into_iter();
     let clauses = clauses.filter(|it| matches!(it.kind(), "type_parameters" | "where_clause"));
-    for clause in clauses.flat_map(children) {
-        let traits = children_of(clause, "bounds").into_iter();
-        let mut traits = traits.filter(|it| it.kind().ends_with("type_identifier"));
-        if let Some((&name, bound)) = children(clause).first().zip(traits.next()) {
-            let bound = expression(builder, bound);
-            builder.declare(builder.source(name), bound);
-        }
-    }
+    let bounded = |clause| Some((*children(clause).first()?, first_bound(clause)?));
+    clauses.flat_map(children).filter_map(bounded)
+}
+
+fn first_bound(clause: Node<'_>) -> Option<Node<'_>> {
+    let mut traits = children_of(clause, "bounds").into_iter();
+    traits.find(|it| it.kind().ends_with("type_identifier"))
 }
 
 fn parameter(builder: &mut Builder, node: Node) {
@@ -146,6 +145,9 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
             Some(builder.built_in_type("Vec", element.into_iter().collect()))
         }
         "generic_type" => generic_type(node, "type", inner),
+        "scoped_type_identifier" if builder.source_of(node, "path") == "Self" => {
+            declared(builder, associated(builder, node)?, depth + 1)
+        }
         "type_identifier" | "scoped_type_identifier" => {
             let path = expression(builder, node);
             builder.named_type(path, Vec::new())
@@ -155,4 +157,12 @@ fn declared(builder: &mut Builder, node: Node, depth: usize) -> Option<Type> {
         }
         _ => None,
     }
+}
+
+/// What `Self::Name` must implement, by the trait that it is written in.
+fn associated<'t>(builder: &Builder, path: Node<'t>) -> Option<Node<'t>> {
+    let mut outer = std::iter::successors(path.parent(), Node::parent);
+    let items = children(outer.find(|it| it.kind() == "declaration_list")?);
+    let is_it = |item: &Node| builder.source_of(*item, "name") == builder.source_of(path, "name");
+    first_bound(items.into_iter().find(is_it)?)
 }
