@@ -56,18 +56,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
         self.template_called(site, self.known_text(name)?)
     }
 
-    /// The templates that a value may name, if it is nothing but a choice of names.
+    /// The templates that a value may name, if its literal texts are all names.
     pub fn templates_among(&self, site: Site<'p>, names: &Value<'p>) -> Option<Value<'p>> {
         let names = self.settle(names.clone());
-        let printed = names
-            .iter()
-            .filter(|it| !it.has(Flags::CONTROL) && !it.kind().is_structure());
-        let name = |part: &Part<'p>| match part.kind() {
-            Kind::Text(text) if !text.0.contains(char::is_whitespace) => Some(text.0),
+        let texts = names.iter().filter_map(|part| match part.kind() {
+            Kind::Text(text) if !part.has(Flags::CONTROL) => Some(text.0),
             _ => None,
-        };
-        let names: Vec<_> = printed.map(name).collect::<Option<_>>()?;
-        let found = names.iter().filter_map(|it| self.template_called(site, it));
+        });
+        if texts.clone().any(|it| it.contains(char::is_whitespace)) {
+            return None;
+        }
+        let found = texts.filter_map(|it| self.template_called(site, it));
         Some(self.shapes().any(found, site, false)).filter(|it| !it.is_empty())
     }
 

@@ -35,9 +35,11 @@ pub(super) fn count_longest_text<'p>(layer: &mut Value<'p>) {
         .iter()
         .max_by_key(|part| length(part))
         .filter(|part| length(part) > counted);
-    if let Some(site) = longest.map(|part| part.atom.site) {
+    let file = |part: &Part<'p>| part.atom.spot.map(|it| it.document.path);
+    if let Some((site, own_file)) = longest.map(|part| (part.atom.site, file(part))) {
         let is_beside = |part: &&mut Part<'p>| {
             part.atom.site.function() == site.function()
+                && (part.atom.site != site || file(part) == own_file)
                 && part.atom.site.conditions().eq(site.conditions())
         };
         layer

@@ -31,13 +31,22 @@ pub(super) enum Arguments<'p> {
     Unknown,
 }
 
-impl<'p> Application<'_, 'p> {
+impl<'a, 'p> Application<'a, 'p> {
     pub fn at(site: Site<'p>, function: FunctionRef<'p>) -> Self {
         Self {
             site,
             function,
             arguments: Arguments::Written,
             given: None,
+        }
+    }
+
+    /// A method that a library calls on an object.
+    pub fn on(site: Site<'p>, method: FunctionRef<'p>, object: Before<'a, 'p>) -> Self {
+        Self {
+            arguments: Arguments::Unknown,
+            given: Some((None, object)),
+            ..Self::at(site, method)
         }
     }
 }

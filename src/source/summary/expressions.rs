@@ -3,7 +3,7 @@
 use super::Frame;
 use super::repeats::Repeat;
 use crate::rules::source::{Behaviour, Container, MapIteration};
-use crate::source::ir::{self, Op, Operator};
+use crate::source::ir::{self, Entry, Label, Op, Operator};
 use crate::source::library::{Call, Evaluator, Record};
 use crate::source::resolve::Callee;
 use crate::source::resolve::{Argument, Site, Symbol, arguments_for};
@@ -55,6 +55,19 @@ impl<'p> Frame<'_, 'p> {
                 order
                     .with(Flags::KEYED)
                     .then(plain(demand).with(Flags::KEYS_SORTED))
+            }
+            // One member has only one order.
+            Some(Container::HashSet)
+                if let Op::Collection { entries, .. } = self.resolver().underlying(site).op()
+                    && matches!(
+                        entries[..],
+                        [Entry {
+                            label: Label::None,
+                            ..
+                        }]
+                    ) =>
+            {
+                plain(demand)
             }
             Some(Container::HashSet | Container::HashMap) => self
                 .library()

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::apply::{Application, Arguments};
+use super::apply::Application;
 use super::{Frame, Output};
 use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::{Op, Role as Purpose};
@@ -140,13 +140,11 @@ impl<'p> Frame<'_, 'p> {
         object: &dyn Fn(Demand<'p>) -> Value<'p>,
         demand: Demand<'p>,
     ) -> Value<'p> {
-        let call = Application {
-            site,
-            function: method,
-            arguments: Arguments::Unknown,
-            given: Some((None, object)),
-        };
-        self.apply(call, Output::Result, demand)
+        self.apply(
+            Application::on(site, method, object),
+            Output::Result,
+            demand,
+        )
     }
 
     /// What an object's printer gives, or else writes to the formatter that it is passed.
@@ -157,12 +155,7 @@ impl<'p> Frame<'_, 'p> {
         object: &dyn Fn(Demand<'p>) -> Value<'p>,
         demand: Demand<'p>,
     ) -> Value<'p> {
-        let call = Application {
-            site,
-            function: printer,
-            arguments: Arguments::Unknown,
-            given: Some((None, object)),
-        };
+        let call = Application::on(site, printer, object);
         let written = self.apply(call, Output::Argument(0), demand);
         let written =
             written.only(|it| !matches!(it.kind(), Kind::Parameter(own, ..) if own == printer));
@@ -195,15 +188,11 @@ impl<'p> Frame<'_, 'p> {
             .find_map(|name| self.resolver().method(class, name))
             .filter(|it| it.ir().changed_receiver.is_some());
         match finisher.filter(|_| demand.first().is_some_and(|it| it.name().is_some())) {
-            Some(function) => {
-                let call = Application {
-                    site,
-                    function,
-                    arguments: Arguments::Unknown,
-                    given: Some((None, &made)),
-                };
-                self.apply(call, Output::Receiver, demand)
-            }
+            Some(function) => self.apply(
+                Application::on(site, function, &made),
+                Output::Receiver,
+                demand,
+            ),
             None => made(demand),
         }
     }

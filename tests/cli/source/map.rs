@@ -222,3 +222,20 @@ fn caching_middleware_counts_however_it_gets_into_the_list() {
     );
     assert!(scratch.run(&["map"]).stdout.contains("◆ breakpoint"));
 }
+
+#[test]
+fn of_the_files_that_a_path_may_name_only_the_longest_counts() {
+    let scratch = Scratch::new();
+    scratch.write("prompts/desk.md", &"word ".repeat(100));
+    scratch.write("prompts/cargo.md", &"word ".repeat(60));
+    scratch.write(
+        "app.py",
+        "def ask(client, role, given):\n    \
+             system = given or open(f'prompts/{role}.md').read()\n    \
+             client.responses.create(model='gpt-5', instructions=system, input='a')\n",
+    );
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    let parts = map["calls"][0]["parts"].as_array().unwrap().iter();
+    let tokens: u64 = parts.filter_map(|part| part["tokens"].as_u64()).sum();
+    assert!((100..110).contains(&tokens), "{tokens}");
+}

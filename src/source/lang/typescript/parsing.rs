@@ -12,6 +12,9 @@ use super::recovery;
 /// A text that could need more is not parsed. Only the part of a stack that is used takes memory.
 const LARGEST_STACK: usize = 3 << 30;
 
+/// The parser tries each `<` as the start of type arguments, so a chain with no `>` takes quadratic time.
+const LONGEST_CHAIN: usize = 1000;
+
 /// `<T>value` is a cast in a `.ts` file and markup anywhere else.
 pub(super) fn dialect(path: &Path) -> SourceType {
     let extension = path.extension().and_then(|extension| extension.to_str());
@@ -46,7 +49,10 @@ fn with_stack_for(text: &str, parse: impl FnOnce() -> bool) -> bool {
         _ => 256,
     };
     let stack = (text.bytes().map(room)).fold(256 << 10, usize::saturating_add);
-    stack <= LARGEST_STACK && stacker::maybe_grow(stack, stack, parse)
+    let is_chain = |run: &str| memchr::memchr_iter(b'<', run.as_bytes()).count() > LONGEST_CHAIN;
+    stack <= LARGEST_STACK
+        && !text.split(['>', ';']).any(is_chain)
+        && stacker::maybe_grow(stack, stack, parse)
 }
 
 /// Reads all of `code`, or gives the offset at which the parser stopped. An error that it goes on
@@ -75,6 +81,13 @@ mod tests {
     fn javascript_may_hold_markup_decorators_and_what_belongs_in_a_function() {
         let text = "@sealed class A {}\nmodule.exports = <b>{await (a)}</b>;\nreturn;\n";
         assert!(parses(Path::new("app.js"), text));
+    }
+
+    #[test]
+    fn an_endless_chain_of_comparisons_is_refused() {
+        let chain = |length| format!("{}1", "a<".repeat(length));
+        assert!(parses(Path::new("app.ts"), &chain(100)));
+        assert!(!parses(Path::new("app.ts"), &chain(100_000)));
     }
 
     #[test]
