@@ -226,8 +226,8 @@ fn caching_middleware_counts_however_it_gets_into_the_list() {
 #[test]
 fn of_the_files_that_a_path_may_name_only_the_longest_counts() {
     let scratch = Scratch::new();
-    scratch.write("prompts/desk.md", &"word ".repeat(100));
-    scratch.write("prompts/cargo.md", &"word ".repeat(60));
+    scratch.write("prompts/desk.md", "word ".repeat(100));
+    scratch.write("prompts/cargo.md", "word ".repeat(60));
     scratch.write(
         "app.py",
         "def ask(client, role, given):\n    \
