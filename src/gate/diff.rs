@@ -364,15 +364,21 @@ fn moved(mut gone: Vec<&Finding>, findings: &mut Vec<Finding>) -> Vec<Finding> {
     findings.extract_if(.., is_moved).collect()
 }
 
-/// Whether a finding in source says what an older one did, with less doubt.
+/// Whether a finding in source says what an older one did, with less doubt or with caching now
+/// turned on, or is what a new marker has left of an older gap.
 fn is_only_surer(new: &Finding, older: &[Finding]) -> bool {
-    let is_it = |old: &Finding| {
-        (old.rule, &old.identity, &old.message) == (new.rule, &new.identity, &new.message)
-            && old.severity == Severity::Note
-            && new.severity > Severity::Note
-            && old.occurrences >= new.occurrences
+    let is_it = |old: &Finding| match new.rule {
+        Rule::MissingBreakpoint => {
+            new.call.is_some() && old.call == new.call && old.layer < new.layer
+        }
+        _ => {
+            new.steps > 0
+                && (&old.identity, &old.message) == (&new.identity, &new.message)
+                && old.severity < new.severity
+                && old.occurrences >= new.occurrences
+        }
     };
-    new.steps > 0 && new.rule != Rule::MissingBreakpoint && older.iter().any(is_it)
+    older.iter().any(|old| old.rule == new.rule && is_it(old))
 }
 
 /// Where these `lines` of a file spell the edited line as it is sent.

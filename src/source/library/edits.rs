@@ -32,7 +32,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             return Value::new();
         }
         // A marker is no content, and text is often put in a block only to take one.
-        let sets_marker = || {
+        let holds_marker = || {
             let mode = if key.is_some() {
                 Mode::Content
             } else {
@@ -43,7 +43,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .any(|it| matches!(it.kind(), Kind::Marker(_) | Kind::Unmark))
         };
         match self.end_of_edits(change, item) {
-            Some(_) if sets_marker() => Value::new(),
+            Some(_) if self.sets_marker(value.origin()) || holds_marker() => Value::new(),
             Some(boundary) => self.cut_behind(change, boundary, true),
             None if key.is_some() && is_listed(change) => self.cut(value, true, false),
             None => Value::new(),
@@ -90,30 +90,28 @@ impl<'p> dyn Evaluator<'p> + '_ {
         };
         let read = tests_in(condition).into_iter().flat_map(ingredients);
         let later = read.filter(|_| is_edit).find(is_later_turns);
+        let mut under = condition
+            .onwards()
+            .filter(|it| it.conditions().contains(&condition));
         match later
             .map(Boundary::Count)
             .or_else(|| self.boundary_in(condition))
         {
             Some(Boundary::Search(_)) if !is_edit => Value::new(),
-            Some(_) if is_edit && self.marks_under(condition) => Value::new(),
+            Some(_) if is_edit && under.any(|it| self.sets_marker(it)) => Value::new(),
             Some(boundary) => self.cut_behind(condition, boundary, is_edit),
             None => Value::new(),
         }
     }
 
-    /// Whether what runs under a condition sets a marker, itself or through a function.
-    fn marks_under(&self, condition: Site<'p>) -> bool {
-        let calls_marker = |call: Site<'p>| match self.resolver().callee(call) {
-            Callee::Project { targets, .. } => {
-                let mut functions = targets.iter().filter_map(|it| it.function());
-                functions.any(|it| it.sites().any(names_marker))
-            }
-            _ => false,
+    /// Whether it sets a marker, itself or through the function that it calls.
+    fn sets_marker(&self, site: Site<'p>) -> bool {
+        let callee = matches!(site.op(), Op::Call { .. }).then(|| self.resolver().callee(site));
+        let Some(Callee::Project { targets, .. }) = callee else {
+            return names_marker(site);
         };
-        let mut under = condition
-            .onwards()
-            .filter(|it| it.conditions().contains(&condition));
-        under.any(|it| names_marker(it) || matches!(it.op(), Op::Call { .. }) && calls_marker(it))
+        let mut functions = targets.iter().filter_map(|it| it.function());
+        names_marker(site) || functions.any(|it| it.sites().any(names_marker))
     }
 
     /// A change that a loop makes at `site`, to the turns on one side of a boundary.
@@ -131,7 +129,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
 }
 
 fn names_marker(site: Site) -> bool {
-    Record::at(site).find(&API.marker_keys).is_some()
+    match site.op() {
+        Op::Store {
+            path,
+            value: Some(_),
+            ..
+        } => path
+            .last()
+            .and_then(Step::field)
+            .is_some_and(|it| API.marker_keys.has(it)),
+        _ => Record::at(site).find(&API.marker_keys).is_some(),
+    }
 }
 
 /// Whether a loop over all turns changes only those that some table of the program lists.

@@ -158,3 +158,28 @@ class Agent:
         ["system-changed"]
     );
 }
+
+#[test]
+fn a_first_marker_is_not_blocked_for_the_history_that_it_leaves_out() {
+    let marked = r#"import anthropic
+def chat(client):
+    turns = []
+    while True:
+        turns.append({"role": "user", "content": input()})
+        system = [{"type": "text", "text": open("rules.md").read(), "cache_control": {"type": "ephemeral"}}]
+        client.messages.create(model="claude-sonnet-4-5", system=system, messages=turns)
+"#;
+    let change = changed(&marked.replace(MARKER, ""), marked);
+    assert_eq!(change.blocking_rules(&[]), ["missing-breakpoint"]);
+    assert_eq!(change.blocking_rules(&["--staged"]), NOTHING);
+}
+
+#[test]
+fn a_first_marker_is_not_blocked_for_an_old_clock() {
+    let marked = desk()
+        .replace("import anthropic", "import anthropic, time")
+        .replace(": POLICY", ": POLICY + str(time.time())");
+    let change = changed(&marked.replace(MARKER, ""), &marked);
+    assert_eq!(change.blocking_rules(&[]), ["clock-in-prefix"]);
+    assert_eq!(change.blocking_rules(&["--staged"]), NOTHING);
+}
