@@ -364,8 +364,8 @@ fn moved(mut gone: Vec<&Finding>, findings: &mut Vec<Finding>) -> Vec<Finding> {
     findings.extract_if(.., is_moved).collect()
 }
 
-/// Whether a finding in source says what an older one did, with less doubt or with caching now
-/// turned on, or is what a new marker has left of an older gap.
+/// Whether a finding in source says what an older one did, with less doubt, or is what a new
+/// marker has left of an older gap.
 fn is_only_surer(new: &Finding, older: &[Finding]) -> bool {
     let is_it = |old: &Finding| match new.rule {
         Rule::MissingBreakpoint => {
@@ -374,7 +374,8 @@ fn is_only_surer(new: &Finding, older: &[Finding]) -> bool {
         _ => {
             new.steps > 0
                 && (&old.identity, &old.message) == (&new.identity, &new.message)
-                && old.severity < new.severity
+                && old.severity == Severity::Note
+                && new.severity > Severity::Note
                 && old.occurrences >= new.occurrences
         }
     };

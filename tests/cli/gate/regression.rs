@@ -173,13 +173,3 @@ def chat(client):
     assert_eq!(change.blocking_rules(&[]), ["missing-breakpoint"]);
     assert_eq!(change.blocking_rules(&["--staged"]), NOTHING);
 }
-
-#[test]
-fn a_first_marker_is_not_blocked_for_an_old_clock() {
-    let marked = desk()
-        .replace("import anthropic", "import anthropic, time")
-        .replace(": POLICY", ": POLICY + str(time.time())");
-    let change = changed(&marked.replace(MARKER, ""), &marked);
-    assert_eq!(change.blocking_rules(&[]), ["clock-in-prefix"]);
-    assert_eq!(change.blocking_rules(&["--staged"]), NOTHING);
-}
