@@ -48,6 +48,13 @@ pub(super) fn check(survey: &Survey, known: &[Finding]) -> Vec<Finding> {
 }
 
 fn finding(fault: Misplacement, markings: &[&Marking]) -> Option<Finding> {
+    let warning_if = |is_sure| {
+        if is_sure {
+            Severity::Warning
+        } else {
+            Severity::Note
+        }
+    };
     let (rule, severity, message, label, help) = match fault {
         Misplacement::Unbounded => (
             Rule::TooManyBreakpoints,
@@ -58,22 +65,14 @@ fn finding(fault: Misplacement, markings: &[&Marking]) -> Option<Finding> {
         ),
         Misplacement::StaysBehind { is_sure } => (
             Rule::TooManyBreakpoints,
-            if is_sure {
-                Severity::Warning
-            } else {
-                Severity::Note
-            },
+            warning_if(is_sure),
             "breakpoints are written into the caller's turns and never removed, so they add up",
             "this stays in the history after the request",
             "mark a copy of the turn, or remove the old breakpoints first",
         ),
         Misplacement::EveryBlock { is_sure } => (
             Rule::TooManyBreakpoints,
-            if is_sure {
-                Severity::Warning
-            } else {
-                Severity::Note
-            },
+            warning_if(is_sure),
             "a breakpoint is set on every block of a turn, so a turn with many blocks passes the limit",
             "set on each block, however many there are",
             "mark only the turn's last block",

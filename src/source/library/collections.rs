@@ -224,9 +224,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 self.or_else(found, self.value_of(call.operands().nth(1), demand))
             }
             B::Item | B::First | B::Final => {
-                let is_reversed = call.subject.is_some_and(|it| self.is_reversed(it));
+                let is_reversed = || call.subject.is_some_and(|it| self.is_reversed(it));
                 let step = match call.behaviour {
-                    _ if is_reversed && demand.mode == Mode::Causes => Step::Last,
+                    _ if demand.mode == Mode::Causes && is_reversed() => Step::Last,
                     B::First => Step::At(0),
                     B::Final => Step::Last,
                     _ => Step::Values,
@@ -356,9 +356,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let each = |demand| self.invoke(callback, Some(over), demand);
         let added = match call.behaviour {
             _ if is_single && callback.as_function().is_none() => return self.value(over, demand),
-            _ if is_single => return each(demand).with(Flags::OPTIONAL | Flags::CHOSEN),
+            _ if is_single || call.behaviour == Behaviour::FindMap => {
+                return each(demand).with(Flags::OPTIONAL | Flags::CHOSEN);
+            }
             Behaviour::Filter => return self.filtered(over, callback, demand),
-            Behaviour::FindMap => return each(demand).with(Flags::OPTIONAL | Flags::CHOSEN),
+
             _ if demand.mode == Mode::Causes && demand.path.is_empty() => {
                 return self.value(over, demand);
             }

@@ -46,19 +46,19 @@ impl<'p> Layout<'p> {
                 ..part
             });
         }
-        let given = super::arguments::places(engine, request.sink);
-        let lost = given.iter().filter(|(layer, turns)| {
-            *layer == Layer::Messages
-                && leaves.messages.is_empty()
-                && !matches!(turns.origin().op(), Op::Collection { .. } | Op::Nothing)
-                && !may_be_question
-        });
-        let lost = lost.map(|&(_, turns)| {
-            engine
-                .shapes
-                .unseen(Unseen::Depth, turns, Demand::of(Mode::Turns))
-        });
-        leaves.messages.extend(lost.concat());
+        if leaves.messages.is_empty() && !may_be_question {
+            let is_lost = |(layer, turns): &(Layer, Site)| {
+                *layer == Layer::Messages
+                    && !matches!(turns.origin().op(), Op::Collection { .. } | Op::Nothing)
+            };
+            let given = super::arguments::places(engine, request.sink);
+            if let Some((_, turns)) = given.into_iter().find(is_lost) {
+                leaves.messages =
+                    engine
+                        .shapes
+                        .unseen(Unseen::Depth, turns, Demand::of(Mode::Turns));
+            }
+        }
         let turns: FxHashSet<Leaf> = leaves
             .messages
             .iter()

@@ -184,10 +184,10 @@ impl<'p> Frame<'_, 'p> {
     ) -> Value<'p> {
         let made = |demand| self.filled_in(site, class, demand);
         let mut finishers = site.library().after_constructor.iter();
-        let finisher = finishers
-            .find_map(|name| self.resolver().method(class, name))
-            .filter(|it| it.ir().changed_receiver.is_some());
-        match finisher.filter(|_| demand.first().is_some_and(|it| it.name().is_some())) {
+        let field = demand.first().and_then(Step::name);
+        let finisher =
+            field.and_then(|_| finishers.find_map(|name| self.resolver().method(class, name)));
+        match finisher.filter(|it| it.ir().changed_receiver.is_some()) {
             Some(function) => self.apply(
                 Application::on(site, function, &made),
                 Output::Receiver,
