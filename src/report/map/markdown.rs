@@ -55,7 +55,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Re
             )?;
         }
         if hidden > 0 {
-            writeln!(out, "\n… and {}.", count(hidden, "smaller part"))?;
+            writeln!(out, "\n… and {}.", count(hidden, "more part"))?;
         }
     }
     for skipped in &outcome.skipped {

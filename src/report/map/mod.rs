@@ -4,6 +4,8 @@ mod json;
 mod markdown;
 mod text;
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use clap::ValueEnum;
@@ -77,11 +79,16 @@ fn shown(call: &ModelCall, all: bool) -> (Vec<&Segment>, usize) {
             part.rate,
         )
     };
-    let ranked = call
-        .parts
-        .iter()
-        .enumerate()
-        .sorted_by_key(|(_, part)| std::cmp::Reverse(weight(part)));
+    // Each layer's text, history and causes take turns, so that none crowds out another.
+    let mut places = HashMap::new();
+    let heaviest = call.parts.iter().enumerate();
+    let heaviest = heaviest.sorted_by_key(|(_, part)| Reverse(weight(part)));
+    let ranked = heaviest.sorted_by_cached_key(|(_, part)| {
+        let kind = (part.layer, part.is_history, part.tokens.is_some());
+        let place = places.entry(kind).or_insert(0);
+        *place += 1;
+        (!part.ends_reuse && !part.breakpoint, *place)
+    });
     let kept = ranked
         .take(if all { usize::MAX } else { MOST_PARTS })
         .sorted_by_key(|(at, _)| *at);

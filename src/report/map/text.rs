@@ -119,7 +119,7 @@ fn table(out: &mut dyn Write, call: &ModelCall, all: bool) -> io::Result<()> {
             "",
             paint(
                 DIM,
-                format!("… and {}, which --all lists", count(hidden, "smaller part"))
+                format!("… and {}, which --all lists", count(hidden, "more part"))
             )
         )?;
     }

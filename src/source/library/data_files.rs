@@ -1,10 +1,12 @@
 //! Prompts and tools that code takes from a JSON, YAML or TOML file of the project.
 
-use serde_json::Value as Data;
+use std::path::PathBuf;
+
+use serde_json::{Map, Value as Data};
 
 use super::{Call, Evaluator};
-use crate::rules::source::API;
-use crate::source::resolve::Site;
+use crate::rules::source::{API, same_key};
+use crate::source::resolve::{ClassRef, Site};
 use crate::source::shape::{Demand, Depth, Kind, Mode, Part, Spot, Step, Text, Value};
 
 impl<'p> dyn Evaluator<'p> + '_ {
@@ -24,6 +26,32 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .collect::<Option<Vec<_>>>()
             .filter(|it| !it.is_empty())?;
         Some(self.shapes().any(found, call.site, false))
+    }
+
+    /// The text that the project's settings give a field, in each table whose keys are all fields of its class.
+    pub fn configured(&self, class: ClassRef<'p>, field: &str, site: Site<'p>) -> Vec<Value<'p>> {
+        let (files, fields) = (
+            self.resolver().program.files,
+            self.resolver().declared_fields(class),
+        );
+        let is_field = |key: &String| fields.iter().any(|it| same_key(it, key));
+        let in_file = |path: PathBuf| {
+            let root = files.data(&path);
+            let tables = tables_in(&root)
+                .into_iter()
+                .filter(|it| it.keys().all(is_field));
+            let mut texts = tables.flatten().filter(|(key, _)| same_key(key, field));
+            let (_, found) =
+                texts.find(|(_, it)| it.as_str().is_some_and(|it| !it.trim().is_empty()))?;
+            let file = self.text_of(site, &path)?.first()?.atom.spot?;
+            Some(vec![self.data_text(
+                found.as_str()?,
+                site,
+                place_of(found, file),
+            )])
+        };
+        let near = files.settings_near(&class.unit.module.path);
+        near.into_iter().filter_map(in_file).collect()
     }
 
     fn in_file(&self, call: Call<'p>, file: Spot<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
@@ -47,6 +75,16 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let text = Text(self.shapes().arena.alloc_str(text));
         self.shapes().part_at(Kind::Text(text), site, Some(spot))
     }
+}
+
+fn tables_in(root: &Data) -> Vec<&Map<String, Data>> {
+    let (mut pending, mut tables) = (vec![root], Vec::new());
+    while let Some(data) = pending.pop() {
+        pending.extend(data.as_array().into_iter().flatten());
+        pending.extend(data.as_object().into_iter().flat_map(Map::values));
+        tables.extend(data.as_object());
+    }
+    tables
 }
 
 fn member<'d>(data: &'d Data, step: &Step) -> Option<&'d Data> {

@@ -60,7 +60,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         )
     }
 
-    fn text_of(&self, site: Site<'p>, path: &Path) -> Option<Value<'p>> {
+    pub(super) fn text_of(&self, site: Site<'p>, path: &Path) -> Option<Value<'p>> {
         let (files, arena) = (self.resolver().program.files, self.shapes().arena);
         let text = Text(arena.alloc_str(&files.text(path)?));
         let path = Path::new(arena.alloc_str(path.to_str()?));

@@ -224,9 +224,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .and_then(|it| self.known_text(it));
         let is_reply = role == Role::Reply || block_type.is_some_and(|it| API.reply_blocks.has(it));
         let depth = match role {
-            _ if is_reply || demand.depth == Depth::Local => Depth::Local,
-            Role::System => Depth::Full,
-            _ if demand.is_stored => Depth::Local,
+            Role::System if !is_reply => Depth::Full,
+            _ if is_reply || demand.depth == Depth::Local || demand.is_stored => Depth::Local,
             Role::User | Role::None if demand.mode == Mode::Message => Depth::Printed,
             _ => demand.depth,
         };

@@ -22,10 +22,12 @@ pub(super) struct Contents<'p> {
     pub markers: Value<'p>,
     pub model: Value<'p>,
     pub cache_key: Value<'p>,
+    /// What it is run on, where a caller may have put a prompt ahead of the model.
+    pub chain: Value<'p>,
 }
 
 impl<'p> Contents<'p> {
-    pub fn values(&self) -> [&Value<'p>; 6] {
+    pub fn values(&self) -> [&Value<'p>; 7] {
         [
             &self.tools,
             &self.system,
@@ -33,10 +35,13 @@ impl<'p> Contents<'p> {
             &self.markers,
             &self.model,
             &self.cache_key,
+            &self.chain,
         ]
     }
 
-    fn from_values([tools, system, messages, markers, model, cache_key]: [Value<'p>; 6]) -> Self {
+    fn from_values(
+        [tools, system, messages, markers, model, cache_key, chain]: [Value<'p>; 7],
+    ) -> Self {
         Self {
             tools,
             system,
@@ -44,6 +49,7 @@ impl<'p> Contents<'p> {
             markers,
             model,
             cache_key,
+            chain,
         }
     }
 

@@ -68,6 +68,7 @@ impl<'p> Grading<'_, '_, 'p> {
                 (
                     Cause::HistoryEnd,
                     if is_control && layer != Layer::Tools
+                        || part.flags.contains(Flags::MERGED | Flags::ALTERNATIVE)
                         || part.has(Flags::INDIRECT) && !part.has(Flags::NEWEST)
                     {
                         Rate::Maybe
@@ -166,7 +167,9 @@ impl<'p> Grading<'_, '_, 'p> {
         };
         match part.drawn {
             _ if part.has(Flags::INDIRECT) => None,
-            Drawn::ForEachRequest => Some(Rate::Request),
+            Drawn::ForEachRequest if !matches!(site.op(), Op::Element(_) | Op::Key(_)) => {
+                Some(Rate::Request)
+            }
             Drawn::WhenKept if !is_item => Some(
                 if !part.has(Flags::CONTROL) && self.changes_for_sure(part) {
                     Rate::Request

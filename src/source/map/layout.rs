@@ -33,6 +33,8 @@ impl<'p> Layout<'p> {
         let mut leaves = request
             .contents
             .map(|value| engine.expand_from(value, request.merging));
+        let ahead = std::mem::take(&mut leaves.chain).only(|part| part.role == Role::System);
+        leaves.system.splice(..0, ahead);
         let may_be_question = super::arguments::takes_question(engine, request.sink);
         let is_list = |part: &Part<'p>| {
             part.role != Role::None

@@ -101,7 +101,13 @@ impl<'p> Reader<'_, '_, 'p> {
                 .map(|site| shapes.part(cut, site)),
         );
         if let Some(template) = self.site.receiver().filter(|_| sink.fills_receiver) {
-            contents.messages = self.filled(template).unwrap_or(contents.messages);
+            match self.filled(template) {
+                Some(messages) => contents.messages = messages,
+                None => {
+                    let chain = self.frame.value(template, Demand::of(Mode::Turns));
+                    contents.chain = chain.only(|part| part.is_open());
+                }
+            }
         }
         contents
     }

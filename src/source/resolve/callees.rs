@@ -272,29 +272,23 @@ impl<'p> Resolver<'p> {
         let (Some(receiver), Some(name)) = (call.receiver(), call.used_name()) else {
             return Callee::Unresolved;
         };
-        let is_concrete =
-            |found: &Type<'p>| found.class().is_some_and(|class| !class.ir().is_interface);
-        if self
-            .types_of(receiver, Search::Callers)
-            .iter()
-            .any(is_concrete)
-        {
+        let types = self.types_of(receiver, Search::Callers);
+        let classes = types.iter().filter_map(|found| found.class());
+        if classes.clone().any(|class| !class.ir().is_interface) {
             return Callee::Unresolved;
         }
         let methods = self.methods_named(call.unit.module, name);
-        let fitting = methods
-            .iter()
-            .copied()
-            .filter(|method| fits(call, *method))
-            .collect_vec();
-        let classes = fitting
-            .iter()
-            .filter_map(|&it| self.class_of(it))
-            .collect_vec();
-        match self.are_one_family(&classes) {
+        let fitting = methods.iter().copied().filter(|method| fits(call, *method));
+        let owned = fitting.filter_map(|it| Some((it, self.class_of(it)?)));
+        let mut owned = owned.collect_vec();
+        // A value that is known only by its traits has no method that a trait does not declare.
+        let is_generic = call.library().detached_methods && classes.count() > 0;
+        owned.retain(|&(_, class)| !is_generic || self.is_of_trait(class, name));
+        let (methods, owners): (Vec<_>, Vec<_>) = owned.into_iter().unzip();
+        match self.are_one_family(&owners) {
             true => Callee::Project {
-                targets: fitting.into_iter().map(Target::Function).collect(),
-                is_guess: true,
+                targets: methods.into_iter().map(Target::Function).collect(),
+                is_guess: !is_generic,
             },
             false => Callee::Unresolved,
         }

@@ -293,6 +293,12 @@ impl<'p> Resolver<'p> {
         found
     }
 
+    /// Whether a method is a trait's own, or implements one of a trait's.
+    pub(super) fn is_of_trait(&self, class: ClassRef<'p>, name: &str) -> bool {
+        let implements = |it: &Method<'p>| it.name == name && it.implements().is_some();
+        class.ir().is_interface || self.methods(class).iter().any(implements)
+    }
+
     fn has_method(&self, class: ClassRef<'p>, name: &str) -> bool {
         let has = |&class: &ClassRef<'p>| self.methods(class).iter().any(|it| it.name == name);
         self.ancestors(class).iter().any(has)

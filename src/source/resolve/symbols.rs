@@ -118,7 +118,7 @@ impl<'p> Resolver<'p> {
     }
 
     fn import(&self, from: &'p Module, path: &'p str, member: Option<&'p str>) -> Symbol<'p> {
-        let home = self.program.imported(from, path).first().copied();
+        let home = self.module_at(from, path);
         let Some(member) = member else {
             return home.map_or(Symbol::External(path), Symbol::Module);
         };
@@ -141,6 +141,32 @@ impl<'p> Resolver<'p> {
                 .map_or(Symbol::External(inner), Symbol::Defined),
             _ => Symbol::External(inner),
         })
+    }
+
+    /// The file that a path names, or that holds the module which is written inline under it.
+    fn module_at(&self, from: &'p Module, path: &'p str) -> Option<&'p Module> {
+        let inline = || {
+            let (outer, name) = path
+                .rsplit_once('.')
+                .filter(|_| from.library.paths_need_no_import)?;
+            let value = self.global(self.module_at(from, outer)?, name)?;
+            match value.op() {
+                Op::Import {
+                    module,
+                    member: None,
+                } => self
+                    .program
+                    .imported(value.unit.module, module)
+                    .first()
+                    .copied(),
+                _ => None,
+            }
+        };
+        self.program
+            .imported(from, path)
+            .first()
+            .copied()
+            .or_else(inline)
     }
 
     pub(super) fn member_of_module(&self, module: &'p Module, name: &'p str) -> Option<Symbol<'p>> {
@@ -182,10 +208,10 @@ impl<'p> Resolver<'p> {
                     let unit = module.unit(None);
                     let wildcards = unit.graph.wildcards.iter();
                     let sources = wildcards.flat_map(|&node| self.program.named_by(unit.at(node)));
-                    sources
-                        .collect_vec()
-                        .into_iter()
-                        .find_map(|source| self.global(source, name))
+                    let sources = sources.collect_vec().into_iter();
+                    let found = sources.filter_map(|source| self.global(source, name));
+                    // A source may only import the name itself, and from here.
+                    found.find_or_first(|it| !matches!(it.op(), Op::Import { .. }))
                 })
         })
     }

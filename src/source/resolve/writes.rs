@@ -24,7 +24,7 @@ pub(in crate::source) enum Write<'p> {
 
 impl<'p> Write<'p> {
     /// The expression that it gives a field as a whole.
-    pub(super) fn value(self, field: &str) -> Option<Site<'p>> {
+    pub fn value(self, field: &str) -> Option<Site<'p>> {
         match self {
             Self::Initializer(function) => Some(function.unit.at(function.ir().result)),
             Self::Construction(made) => {

@@ -90,6 +90,11 @@ impl<'p> Frame<'_, 'p> {
             self.engine.note_use(site);
         }
         match site.op() {
+            // A class that is passed as a value is called with arguments that are out of sight.
+            Op::Class(_) if demand.first() == Some(Step::Invoke) => {
+                let made = shapes.unseen(Unseen::Call, site, demand.rest());
+                made.then(self.engine.member(demand.rest(), false).unwrap_or_default())
+            }
             Op::Nothing | Op::Class(_) => Value::new(),
             Op::Text(_) | Op::Flag(_) | Op::Number(_) => self.constant(site, demand),
             Op::Unknown => shapes.unseen(Unseen::Syntax, site, demand),
@@ -131,7 +136,8 @@ impl<'p> Frame<'_, 'p> {
             Op::Element(over) => {
                 let is_map = || self.resolver().container(at(*over)) == Some(Container::Map);
                 let step = match site.library().map_iteration {
-                    MapIteration::Keys if is_map() => Step::Keys,
+                    // Keys have no fields, so an annotation that says otherwise is wrong.
+                    MapIteration::Keys if demand.names() == 0 && is_map() => Step::Keys,
                     MapIteration::Values => Step::Values,
                     _ => Step::Each,
                 };

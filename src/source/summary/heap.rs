@@ -153,7 +153,21 @@ impl<'p> Engine<'p> {
                 }
             }
         }
-        self.combined(contents, class.unit.at(ir::NodeId::UNSET), demand)
+        let site = class.unit.at(ir::NodeId::UNSET);
+        let is_given = |write: &Write<'p>| {
+            !matches!(write, Write::Initializer(_)) && write.value(name).is_some()
+        };
+        let is_system_text = [Mode::Text, Mode::Content]
+            .map(Demand::of)
+            .contains(&demand);
+        if is_system_text && !writes.iter().any(is_given) {
+            // A parser fills it in, and which file a deployment gives that is not known.
+            let texts = self.at(site).library().configured(class, name, site);
+            contents
+                .alternatives
+                .extend(texts.into_iter().map(|it| it.with(Flags::GUESS)));
+        }
+        self.combined(contents, site, demand)
     }
 
     /// What decides the order in which the callers of a method that adds an item go through theirs.

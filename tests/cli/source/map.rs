@@ -239,3 +239,36 @@ fn of_the_files_that_a_path_may_name_only_the_longest_counts() {
     let tokens: u64 = parts.filter_map(|part| part["tokens"].as_u64()).sum();
     assert!((100..110).contains(&tokens), "{tokens}");
 }
+
+#[test]
+fn a_long_entry_still_shows_the_largest_text_of_each_layer() {
+    let scratch = Scratch::new();
+    let ids: String = (0..30).map(|_| "        str(uuid.uuid4()),\n").collect();
+    scratch.write("policy.md", "word ".repeat(2000));
+    scratch.write(
+        "app.py",
+        format!(
+            "import uuid\ndef ask(client):\n    system = ''.join([\n{ids}        \
+                 open('policy.md').read()])\n    \
+                 client.responses.create(model='gpt-5', instructions=system, input='a')\n"
+        ),
+    );
+    let map = scratch.run(&["map"]).stdout;
+    assert!(
+        map.contains("more parts") && map.contains("policy.md:1"),
+        "{map}"
+    );
+}
+
+#[test]
+fn a_class_that_is_passed_as_a_value_is_not_taken_to_hold_nothing() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "app.py",
+        "class Settings:\n    opening: str\n\
+         def load(kind):\n    return kind(**fetch())\n\
+         client.responses.create(model='gpt-5', instructions=load(Settings).opening, input='Hello')\n",
+    );
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    assert_eq!(map["calls"][0]["coverage"], "partial");
+}

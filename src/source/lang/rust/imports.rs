@@ -49,8 +49,14 @@ pub(super) fn lower(builder: &mut Builder, tree: Node, prefix: &str) {
     });
 }
 
-pub(super) fn declare_module(builder: &mut Builder, name: &str) {
-    let import = builder.import(&format!("self.{name}"), None);
+/// The items of a module that is written inline are lowered as its file's own.
+pub(super) fn declare_module(builder: &mut Builder, name: &str, is_inline: bool) {
+    let path = if is_inline {
+        "self".into()
+    } else {
+        format!("self.{name}")
+    };
+    let import = builder.import(&path, None);
     builder.declare(name, import);
 }
 

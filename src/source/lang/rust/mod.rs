@@ -76,10 +76,15 @@ fn statement(builder: &mut Builder, node: Node, owner: Option<&Name>) -> NodeId 
             .child_by_field_name("argument")
             .into_iter()
             .for_each(|tree| imports::lower(builder, tree, "")),
-        "mod_item" => match node.child_by_field_name("body") {
-            Some(body) => _ = statements(builder, body, None),
-            None => imports::declare_module(builder, builder.source_of(node, "name")),
-        },
+        "mod_item" => {
+            let (name, body) = (
+                builder.source_of(node, "name"),
+                node.child_by_field_name("body"),
+            );
+            imports::declare_module(builder, name, body.is_some());
+            body.into_iter()
+                .for_each(|body| _ = statements(builder, body, None));
+        }
         "ERROR" => _ = statements(builder, node, owner),
         "macro_definition"
         | "function_signature_item"
