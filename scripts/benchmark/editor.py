@@ -5,14 +5,12 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
-# Makes a text that no earlier edit made, from the saved one and the edit's number.
-Edit = Callable[[str, int], str]
+from edits import Edit
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ It needs Linux, git and 2 GB of temporary space, and installs the other linters 
 
 import argparse
 import os
-import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import cycle, starmap
@@ -21,29 +21,20 @@ import commands
 import editor
 import inputs
 import logs
+from edits import LANGUAGES, Edit
 from measure import Command, apart, median, once
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 RIVALS = ["pcdlint==0.3.0", "promptcachelint==0.1.0"]
 PACKAGE = "pydantic-ai-slim==2.85.0"
+APPLICATION = "homeassistant==2026.2.3"
 PROMPT = "harbour_desk/desk.py"
 APPLICATION_LINES = 500_000
 SAMPLED_EDITS = 31
 TYPED_EDITS = 1000
 TYPING_SECONDS = 1500
-GIT = ["git", "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-RESULT = re.compile(r"^( +)return (\w[\w.]*)$", re.MULTILINE)
-# Each makes a text that no other number does.
-EDITS: dict[str, editor.Edit] = {
-    "a statement added": lambda code, number: RESULT.sub(
-        rf"\1print({number}, \2)\n\g<0>", code, count=1
-    ),
-    "a comment added": lambda code, number: RESULT.sub(rf"\1# No. {number}\n\g<0>", code, count=1),
-    "a constant added": lambda code, number: f"{code}\nLIMIT_{number} = {number}\n",
-    "a function added": lambda code, number: f"{code}\ndef twice_{number}(n):\n    return 2 * n\n",
-    # Last, since it spoils the line that the others look for.
-    "a result changed": lambda code, number: RESULT.sub(rf"\1return \2 or {number}", code, count=1),
-}
+SETTINGS = ["user.name=benchmark", "user.email=benchmark@example.invalid", "gc.auto=0"]
+GIT = ["git", *(word for setting in SETTINGS for word in ("-c", setting))]
 
 Row = tuple[str, str, str]
 
@@ -52,6 +43,7 @@ Row = tuple[str, str, str]
 class Bench:
     binary: Path
     work: Path
+    applications: list[Path]
 
     def run(self, *command: str | Path, folder: Path | None = None) -> None:
         subprocess.run(command, cwd=folder or self.work, check=True, stdout=subprocess.DEVNULL)
@@ -72,19 +64,31 @@ class Bench:
     def log(self, traffic: logs.Traffic, *, for_rival: bool = False) -> Path:
         return apart(logs.write, self.work / "log.jsonl", traffic, for_rival=for_rival)
 
-    def package(self) -> Path:
-        target = self.work / "package"
+    def source_of(self, release: str, package: str) -> Path:
+        target = self.work / package
         if not target.exists():
             options = ["--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile"]
-            self.run(self.installed("pip"), "install", *options, "--target", target, PACKAGE)
-        return target / "pydantic_ai"
+            wheel = ["--python-version", "3.14", "--only-binary", ":all:", release]
+            self.run(self.installed("pip"), "install", *options, "--target", target, *wheel)
+        return target / package
+
+    def package(self) -> Path:
+        return self.source_of(PACKAGE, "pydantic_ai")
+
+    def commit_all(self, repository: Path) -> None:
+        for step in (["init"], ["add", "--force", "."], ["commit", "--message", "Start"]):
+            self.run(*GIT, "-c", "init.defaultBranch=main", *step, folder=repository)
 
     def check(self, *arguments: str | Path) -> Command:
         return [self.binary, "check", *arguments]
 
 
+def code_in(folder: Path) -> list[Path]:
+    return sorted(it for it in folder.rglob("*") if it.suffix in LANGUAGES and it.is_file())
+
+
 def lines_of(folder: Path) -> int:
-    return sum(path.read_bytes().count(b"\n") for path in folder.rglob("*.py"))
+    return sum(path.read_bytes().count(b"\n") for path in code_in(folder))
 
 
 def agent_logs(bench: Bench) -> Iterator[Row]:
@@ -188,33 +192,46 @@ def large_application(bench: Bench, name: str) -> Path:
         copy = Path(shutil.copytree(bench.package(), application / f"service_{number}"))
         for path in copy.rglob("*.py"):
             path.write_bytes(path.read_bytes().replace(b"pydantic_ai", copy.name.encode()))
-    for step in (["init"], ["add", "."], ["commit", "--message", "Start"]):
-        bench.run(*GIT, "-c", "init.defaultBranch=main", *step, folder=application)
+    bench.commit_all(application)
     return application
 
 
 def sampled_files(application: Path) -> list[Path]:
-    paths = sorted((application / "service_0").rglob("*.py"))
-    paths = [path for path in paths if RESULT.search(path.read_text())]
-    return paths[:: len(paths) // SAMPLED_EDITS][:SAMPLED_EDITS]
+    """Evenly spaced among those that are no tests, and that every kind of edit fits."""
+    paths = [
+        path
+        for path in code_in(application)
+        if "test" not in str(path.relative_to(application)).lower()
+        and LANGUAGES[path.suffix].is_editable(path.read_text(errors="replace"))
+    ]
+    return paths[:: max(len(paths) // SAMPLED_EDITS, 1)][:SAMPLED_EDITS]
 
 
 def staged(bench: Bench) -> Iterator[Row]:
+    for original in bench.applications or [bench.source_of(APPLICATION, "homeassistant")]:
+        application = bench.work / "staged" / original.name
+        folder = application if bench.applications else application / original.name
+        shutil.copytree(original, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        bench.commit_all(application)
+        yield from commits(bench, application)
+        shutil.rmtree(application)
+
+
+def commits(bench: Bench, application: Path) -> Iterator[Row]:
     """Commits edits of every kind, one after the other. None is checked twice."""
-    application = large_application(bench, "staged")
     grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
     full = median(bench.check(), application, runs=3).wall
     cold = median(bench.check("--staged", "--no-cache"), application, runs=3).wall
     yield (
-        f"`--staged` in {lines_of(application):,} lines, with nothing cached",
+        f"`--staged` in {application.name}, {lines_of(application):,} lines, with nothing cached",
         f"{cold:.1f} s",
         f"{cold / full:.2f}× the wall time of `check`",
     )
     once(bench.check("--staged"), application)
 
-    def committed(path: Path, edit: editor.Edit, number: int) -> float:
-        path.write_text(edit(path.read_text(), number))
-        bench.run(*GIT, "add", ".", folder=application)
+    def committed(path: Path, code: str) -> float:
+        path.write_text(code)
+        bench.run(*GIT, "add", "--force", path, folder=application)
         wall = once(bench.check("--staged"), application).wall
         bench.run(*GIT, "commit", "--message", "Edit", folder=application)
         return wall
@@ -223,23 +240,23 @@ def staged(bench: Bench) -> Iterator[Row]:
         middle, high = statistics.median(walls), sorted(walls)[len(walls) * 95 // 100]
         return (
             f"Warm, {change}",
-            f"median {middle * 1000:.0f} ms; {sum(it < cold / 4 for it in walls)} of {len(walls)} "
+            f"median {middle * 1000:.0f} ms; {sum(it < cold / 2 for it in walls)} of {len(walls)} "
             "needed no analysis",
             f"{middle / grep:.1f}× `git grep -c system`; 95th percentile {high / grep:.0f}×",
         )
 
-    files = sampled_files(application)
-    walls = {
-        name: [committed(path, edit, number) for number, path in enumerate(files)]
-        for name, edit in EDITS.items()
-    }
-    walls["a prompt reworded"] = [committed(application / PROMPT, reworded, 0)]
+    walls: dict[str, list[float]] = defaultdict(list)
+    for number, path in enumerate(sampled_files(application)):
+        language, added = LANGUAGES[path.suffix], path.with_stem(f"added_{number}")
+        for name, edit in language.edits().items():
+            walls[name].append(committed(path, edit(path.read_text(), number)))
+        walls["a file added"].append(committed(added, language.new_file(path.read_text(), number)))
     yield from starmap(row, walls.items())
     yield row("all of those", [wall for kind in walls.values() for wall in kind])
 
 
 def typed(bench: Bench) -> Iterator[Row]:
-    def row(folder: Path, files: dict[Path, editor.Edit], grep: float | None = None) -> Row:
+    def row(folder: Path, files: dict[Path, Edit], grep: float | None = None) -> Row:
         samples = editor.typing(bench.binary, folder, files, TYPED_EDITS, TYPING_SECONDS)
         wall = statistics.median(sample.wall for sample in samples)
         cpu = samples[-1].cpu_so_far / len(samples)
@@ -258,8 +275,8 @@ def typed(bench: Bench) -> Iterator[Row]:
     demo = CHECKOUT / "fixtures/demo"
     yield row(demo, {demo / PROMPT: reworded})
     application = large_application(bench, "typed")
-    files: dict[Path, editor.Edit] = {application / PROMPT: reworded}
-    files |= zip(sampled_files(application), cycle(EDITS.values()))
+    files: dict[Path, Edit] = {application / PROMPT: reworded}
+    files |= zip(sampled_files(application / "service_0"), cycle(LANGUAGES[".py"].edits().values()))
     grep = median(["git", "grep", "-c", "system"], application, runs=21).wall
     yield row(application, files, grep)
 
@@ -298,6 +315,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=SUITES, action="append", help="run only these suites")
     parser.add_argument("--binary", type=Path, help="the default is a fresh release build")
+    parser.add_argument(
+        "--application",
+        type=Path,
+        action="append",
+        default=[],
+        help="time `--staged` in a copy of this project, and not in Home Assistant",
+    )
     arguments = parser.parse_args()
     if not arguments.binary:
         subprocess.run(
@@ -308,7 +332,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         os.environ["PREFIXLINT_CACHE_DIR"] = str(Path(work, "cache"))
         for name in arguments.only or SUITES:
-            for row in SUITES[name](Bench(binary, Path(work))):
+            for row in SUITES[name](Bench(binary, Path(work), arguments.application)):
                 print("|", " | ".join(row), "|", flush=True)
 
 

@@ -1,11 +1,11 @@
 //! Remembers what the last `--staged` read of the source. While no change touches any of that, both
 //! sides have the same maps and findings, and neither has to be analysed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
-use itertools::{Either, Itertools};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -29,18 +29,21 @@ pub(crate) fn shift(
     config: &Config,
     texts: impl FnOnce() -> Option<[String; 2]>,
 ) -> Option<Shift> {
-    // What a suppression covers, and whether it is needed, is no part of a footprint.
-    let is_plain = |texts: &[String; 2]| !texts.iter().any(|it| it.contains(suppression::MARKER));
-    footprint.shift(path, &config.source, || texts().filter(is_plain))
+    footprint.shift(path, &config.source, || texts().filter(are_plain))
 }
 
-/// A file, and the id of its content.
-type Version = (PathBuf, String);
+/// What a suppression covers, and whether it is needed, is no part of a footprint.
+fn are_plain(texts: &[String; 2]) -> bool {
+    !texts.iter().any(|it| it.contains(suppression::MARKER))
+}
+
+/// A file, and the id of its content if it has any.
+type Version = (PathBuf, Option<String>);
 
 #[derive(Serialize, Deserialize)]
 struct Record {
     versions: Versions,
-    selection: u64,
+    selection: Selection,
     footprint: Footprint,
     summary: Summary,
 }
@@ -121,9 +124,7 @@ impl<'a> Recall<'a> {
         for (side, (version, edit)) in edits.unique_by(|(_, (version, _))| version) {
             let compare = || {
                 has_new = true;
-                shift(&record.footprint, &edit.path, self.scope.config, || {
-                    side.texts(edit)
-                })
+                self.compare(&record.footprint, side, edit)
             };
             shifts.insert(version, known.remove(version).or_else(compare)?);
         }
@@ -131,6 +132,8 @@ impl<'a> Recall<'a> {
             _ = file.write(&shifts);
         }
         let mut summary = record.summary.clone();
+        summary.source_files += newer.iter().filter(|(_, it)| it.old.is_none()).count();
+        summary.source_files -= newer.iter().filter(|(_, it)| it.new.is_none()).count();
         for (place, ..) in &mut summary.calls {
             let path = absolute(&place.path);
             if let Some((version, _)) = newer.iter().find(|(_, edit)| edit.path == path) {
@@ -140,31 +143,52 @@ impl<'a> Recall<'a> {
         Some(summary)
     }
 
-    /// The files in which a side differs from what was analysed, unless one that matters has come or gone.
+    fn compare(&self, footprint: &Footprint, side: &Snapshot, edit: &Difference) -> Option<Shift> {
+        let (path, config) = (&edit.path, self.scope.config);
+        if edit.old.is_some() && edit.new.is_some() {
+            return shift(footprint, path, config, || side.texts(edit));
+        }
+        let [old, new] = side.texts(edit).filter(are_plain)?;
+        let is_ignored = match edit.old {
+            Some(_) => footprint.ignores_lost(path, &config.source, old),
+            None => footprint.ignores_new(path, &config.source, new),
+        };
+        is_ignored.then(Shift::default)
+    }
+
+    /// The files that a side has edited since the analysis, and the source files that it has gained
+    /// or lost. Nothing if that changes what else is read.
     fn edits<'r>(
         &self,
         record: &'r Record,
         side: &'r Snapshot,
     ) -> Option<Vec<(Version, Difference<'r>)>> {
         let differences = side.since(&record.versions)?.into_iter();
-        let (edited, others): (Vec<_>, Vec<_>) =
-            differences.partition_map(|it| match it.edited_to() {
-                Some(id) => Either::Left(((it.path.clone(), id.to_owned()), it)),
-                None => Either::Right(it),
-            });
-        let is_noticed = others.iter().any(|it| record.footprint.notices(&it.path));
-        let is_selected_alike = || {
-            let project = analysis::select(side, self.scope.roots, self.scope.config);
-            project.is_ok_and(|project| selection(&project) == record.selection)
-        };
-        (!is_noticed && (others.is_empty() || is_selected_alike())).then_some(edited)
+        let (mut edits, others): (Vec<_>, Vec<_>) =
+            differences.partition(|it| it.old.and(it.new).is_some());
+        if others.iter().any(|it| record.footprint.notices(&it.path)) {
+            return None;
+        }
+        if !others.is_empty() {
+            let now =
+                Selection::of(&analysis::select(side, self.scope.roots, self.scope.config).ok()?);
+            let mut moved = &now.files ^ &record.selection.files;
+            edits.extend(
+                others
+                    .into_iter()
+                    .filter(|it| moved.remove(&digest((&it.path, false)))),
+            );
+            (moved.is_empty() && now.folders == record.selection.folders).then_some(())?;
+        }
+        let version = |it: Difference<'r>| ((it.path.clone(), it.new.map(str::to_owned)), it);
+        Some(edits.into_iter().map(version).collect())
     }
 
     /// A cache that cannot be written only makes the next run slower.
     pub(super) fn remember(&self, project: &Project, footprint: Footprint, summary: Summary) {
         let [_, index] = self.sides;
         if let Some(versions) = index.versions() {
-            let selection = selection(project);
+            let selection = Selection::of(project);
             _ = self.file.write(&Record {
                 versions,
                 selection,
@@ -175,18 +199,28 @@ impl<'a> Recall<'a> {
     }
 }
 
-/// The source files that are read, and the folders that an import may find a package in.
-fn selection(project: &Project) -> u64 {
-    let source = project
-        .files
-        .iter()
-        .filter(|it| source::is_source(&it.path));
-    let read = source.clone().filter(|it| source::is_read(it));
-    let folders = source.map(|it| it.path.parent()).sorted().dedup();
-    digest((
-        read.map(|it| (&it.path, it.named)).collect_vec(),
-        folders.collect_vec(),
-    ))
+/// Digests of the source files that are read, and of the folders that an import may find a package in.
+#[derive(Serialize, Deserialize)]
+struct Selection {
+    files: BTreeSet<u64>,
+    folders: u64,
+}
+
+impl Selection {
+    fn of(project: &Project) -> Self {
+        let source = project
+            .files
+            .iter()
+            .filter(|it| source::is_source(&it.path));
+        let read = source.clone().filter(|it| source::is_read(it));
+        let folders = source.map(|it| it.path.parent()).sorted().dedup();
+        Self {
+            files: read
+                .map(|it| digest((absolute(&it.path), it.named)))
+                .collect(),
+            folders: digest(folders.collect_vec()),
+        }
+    }
 }
 
 fn digest(value: impl Hash) -> u64 {

@@ -52,6 +52,11 @@ impl FileReads {
     }
 }
 
+/// Whether a file with this text is small enough, even in UTF-16.
+pub(super) fn is_surely_loaded(text: &str) -> bool {
+    (text.len() as u64) < LARGEST_FILE / 2
+}
+
 /// An import's path may be spelled with any text of the code, so it is not kept.
 fn key(path: &Path) -> u64 {
     xxh3_64(path.as_os_str().as_encoded_bytes())
@@ -121,10 +126,17 @@ impl<'a> Files<'a> {
 
     pub fn text(&self, path: &Path) -> Option<Arc<str>> {
         let path = self.spelling(path);
-        self.texts.get(path.as_path(), || {
-            self.size(&path).filter(|&bytes| bytes <= LARGEST_FILE)?;
-            self.project.read_text(&path).ok().map(Into::into)
-        })
+        self.texts.get(path.as_path(), || self.load(&path))
+    }
+
+    /// The text of a module, whose own trace says how much of it is read.
+    pub fn code(&self, path: &Path) -> Option<Arc<str>> {
+        self.load(&self.spelling(path)).or_else(|| self.text(path))
+    }
+
+    fn load(&self, path: &Path) -> Option<Arc<str>> {
+        self.size(path).filter(|&bytes| bytes <= LARGEST_FILE)?;
+        self.project.read_text(path).ok().map(Into::into)
     }
 
     /// A file of YAML, TOML, or JSON that may have comments. One that is missing or broken is `null`.

@@ -3,17 +3,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::files::FileReads;
+use super::files::{FileReads, is_surely_loaded};
 use super::ir::Matching;
 use super::map::{self, Finder};
-use super::reading::{is_read, module_of};
+use super::reading::{is_passed_over, is_read, module_of};
 use super::resolve::{Asked, Comparison, Module, Section, Trace, Unit};
 use super::shift::Shift;
-use super::signs::{may_hide_prompt, names_option};
+use super::signs::{self, may_hide_prompt, names_option};
 use crate::input::{InputFile, absolute};
 use crate::notebook::is_notebook;
 use crate::rules::source::Declarations;
@@ -31,17 +32,15 @@ pub(crate) struct Footprint {
 impl Footprint {
     pub(super) fn of(
         selected: &[InputFile],
-        modules: &[&Module],
+        (modules, imported): (&[Arc<Module>], &[Module]),
         asked: impl IntoIterator<Item = (&'static str, Asked)>,
         files: FileReads,
     ) -> Self {
         let opened = selected.iter().filter(|file| is_read(file));
         let mut traces: BTreeMap<_, _> = opened.map(|file| (absolute(&file.path), None)).collect();
-        traces.par_extend(
-            modules
-                .par_iter()
-                .map(|it| (absolute(&it.path), Some(it.trace()))),
-        );
+        let own = modules.par_iter().map(|it| it.trace(false));
+        let all = own.chain(imported.par_iter().map(|it| it.trace(true)));
+        traces.par_extend(all.map(|it| (absolute(&it.path), Some(it))));
         Self {
             traces,
             asked: asked
@@ -67,10 +66,64 @@ impl Footprint {
     ) -> Option<Shift> {
         let trace = match self.traces.get(&absolute(path)) {
             _ if self.files.loads(&absolute(path)) => return None,
-            Some(trace) => trace.as_ref().filter(|_| !is_notebook(path))?,
+            Some(trace) => trace,
             None => return Some(Shift::default()),
         };
-        let [old, new] = texts()?.map(|text| module_of(&trace.path, text.into(), false)?.ok());
+        let texts = texts()?;
+        let [was_passed_over, is_passed_over] = texts.each_ref().map(|it| is_passed_over(path, it));
+        match trace {
+            _ if was_passed_over != is_passed_over => None,
+            Some(trace) => self.compare(trace, declarations, texts),
+            None => is_passed_over.then(Shift::default),
+        }
+    }
+
+    /// Whether the survey is the same with this further file, which no import or walk has looked for.
+    pub(crate) fn ignores_new(
+        &self,
+        path: &Path,
+        declarations: &Declarations,
+        text: String,
+    ) -> bool {
+        let is_plain = !is_passed_over(path, &text) && !signs::may_be_sign(&text);
+        let (trace, texts) = (Trace::unread(path), [String::new(), text]);
+        is_plain
+            && self.reads_more_than_samples()
+            && self.compare(&trace, declarations, texts).is_some()
+    }
+
+    /// Whether it is the same without this one.
+    pub(crate) fn ignores_lost(
+        &self,
+        path: &Path,
+        declarations: &Declarations,
+        text: String,
+    ) -> bool {
+        let trace = self.traces.get(&absolute(path)).and_then(Option::as_ref);
+        let unparsed = trace.filter(|it| !it.is_parsed() && self.reads_more_than_samples());
+        unparsed.is_some_and(|it| {
+            self.compare(it, declarations, [text, String::new()])
+                .is_some()
+        })
+    }
+
+    /// Samples are judged otherwise where they are all the code, which one file could then decide.
+    fn reads_more_than_samples(&self) -> bool {
+        let mut traces = self.traces.values().flatten();
+        traces.any(|it| it.is_parsed() && !it.is_imported && !map::is_sample(&it.path))
+    }
+
+    fn compare(
+        &self,
+        trace: &Trace,
+        declarations: &Declarations,
+        texts: [String; 2],
+    ) -> Option<Shift> {
+        let is_read = |text: &String| {
+            !is_notebook(&trace.path) && (!trace.is_imported || is_surely_loaded(text))
+        };
+        let [old, new] = texts
+            .map(|text| module_of(&trace.path, Some(text).filter(is_read)?.into(), true)?.ok());
         let (old, new, nothing) = (old?, new?, Asked::default());
         let asked = self.asked.get(old.language.table).unwrap_or(&nothing);
         let comparison = Comparison::new(&old, &new, trace, asked);
@@ -127,5 +180,5 @@ fn pair_sinks<'p>(
             .map(|it| it.identity())
             .unzip()
     });
-    (forms == new_forms).then(|| matching.found(old, new))?
+    (forms == new_forms).then(|| matching.found(old.concat(), new.concat()))?
 }

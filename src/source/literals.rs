@@ -57,10 +57,10 @@ fn in_unit(unit: Unit) -> Vec<Literal> {
     }
     let literals = graph.nodes().filter_map(|id| match &graph[id].op {
         Op::Text(text) => {
-            let hole = holes.get(&id).map(|&hole| graph[hole].span.clone());
+            let hole = holes.get(&id).map(|&hole| graph[hole].span());
             Some(Literal {
                 text: text.to_string(),
-                span: graph[id].span.clone(),
+                span: graph[id].span(),
                 hole,
             })
         }

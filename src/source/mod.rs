@@ -129,11 +129,12 @@ pub(crate) fn survey(
         skipped,
     };
     if let Some(footprints) = sharing.and_then(|it| it.footprints) {
+        let (asked, reads) = (asked.take(), files.reads());
         _ = footprints.send(Footprint::of(
             selected,
-            &searched,
-            asked.take(),
-            files.reads(),
+            (&modules, &others.into_vec()),
+            asked,
+            reads,
         ));
     }
     survey

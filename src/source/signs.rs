@@ -14,7 +14,7 @@ use super::lang::comments::parses;
 use super::map::facts::{Call, Marking};
 use super::map::{self, Finder};
 use super::resolve::Module;
-use crate::rules::source::API;
+use crate::rules::source::{API, Sdk};
 
 /// Those of the words that bear on `calls` which some file holds.
 pub(super) fn signs(modules: &[&Module], calls: &[Call], files: &Files) -> FxHashSet<&'static str> {
@@ -22,8 +22,7 @@ pub(super) fn signs(modules: &[&Module], calls: &[Call], files: &Files) -> FxHas
         .iter()
         .filter_map(|call| call.sdk)
         .unique_by(|sdk| &sdk.title);
-    let words = sdks.flat_map(|sdk| sdk.offers.values().chain(&sdk.marker_is_safe_without));
-    let words = words.flatten().map(String::as_str).unique();
+    let words = sdks.flat_map(signs_of).unique();
     let (mut signs, others): (FxHashSet<_>, FxHashSet<_>) =
         words.partition(|word| modules.par_iter().any(|module| module.holds(word)));
     // Where code names no model for a conversation, the project's settings do.
@@ -42,6 +41,17 @@ pub(super) fn signs(modules: &[&Module], calls: &[Call], files: &Files) -> FxHas
         signs.extend(others.iter().filter(|word| text.contains(**word)));
     }
     signs
+}
+
+pub(super) fn may_be_sign(text: &str) -> bool {
+    Sdk::all()
+        .flat_map(signs_of)
+        .any(|word| text.contains(word))
+}
+
+fn signs_of(sdk: &'static Sdk) -> impl Iterator<Item = &'static str> {
+    let words = sdk.offers.values().chain(&sdk.marker_is_safe_without);
+    words.flatten().map(String::as_str)
 }
 
 pub(super) fn names_caching(module: &Module, markings: &[Marking]) -> bool {

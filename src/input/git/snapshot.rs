@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::blobs::Blobs;
@@ -37,15 +37,9 @@ pub(crate) struct Versions {
 pub(crate) struct Difference<'a> {
     /// It is absolute.
     pub path: PathBuf,
-    /// Its old and new content, if it has both.
-    ids: Option<[&'a str; 2]>,
-}
-
-impl Difference<'_> {
-    /// The id of its new content, if it is an edit.
-    pub(crate) fn edited_to(&self) -> Option<&str> {
-        self.ids.map(|[_, new]| new)
-    }
+    /// The ids of its old and new content.
+    pub old: Option<&'a str>,
+    pub new: Option<&'a str>,
 }
 
 enum Place<'a> {
@@ -94,22 +88,26 @@ impl Snapshot {
             .iter()
             .merge_join_by(&self.files, |(old, _), (new, _)| old.cmp(new));
         let differences = pairs.filter_map(|pair| {
-            let (path, ids) = match pair {
-                EitherOrBoth::Both((_, old), (_, new)) if *old == new.id => return None,
-                EitherOrBoth::Both((path, old), (_, new)) => (path, Some([&**old, &*new.id])),
-                EitherOrBoth::Left((path, _)) | EitherOrBoth::Right((path, _)) => (path, None),
-            };
-            let path = self.repository.absolute(path);
-            Some(Difference { path, ids })
+            let (old, new) = pair.left_and_right();
+            let path = old.map(|(path, _)| path).or(new.map(|(path, _)| path))?;
+            let (old, new) = (old.map(|(_, id)| &**id), new.map(|(_, it)| &*it.id));
+            (old != new).then(|| Difference {
+                path: self.repository.absolute(path),
+                old,
+                new,
+            })
         });
         (old.links == self.links).then(|| differences.collect())
     }
 
-    /// The old and the new text of an edited file.
+    /// The old and the new text of a file. Where there was none, or is none, it is empty.
     pub(crate) fn texts(&self, edit: &Difference) -> Option<[String; 2]> {
-        let [old, _] = edit.ids?;
-        let old = text::read(Cursor::new(self.blobs.read(old).ok()?));
-        Some([old.ok()?, self.open(&edit.path).and_then(text::read).ok()?])
+        let old = edit
+            .old
+            .map(|id| text::read(Cursor::new(self.blobs.read(id)?)));
+        let new = edit.new.map(|_| self.open(&edit.path).and_then(text::read));
+        let [old, new] = [old, new].map(|it| it.unwrap_or(Ok(String::new())).ok());
+        Some([old?, new?])
     }
 
     pub(super) fn tracks(&self, path: &Path) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Deserializer};
 
 /// What a call does. Its subject is the receiver of a method, or a function's first argument.
@@ -326,11 +326,15 @@ pub(crate) struct Library {
     pub sort_keys_argument: Option<String>,
     /// The listings whose items can be sorted.
     pub sortable_listings: Vec<String>,
+    /// Functions that sort a list which is converted to a type that says how.
+    pub view_sorters: Vec<String>,
     /// Functions that call the one at this position with the arguments after it: at once, as a
     /// task whose result is not given back, or with further arguments later.
     pub runners: FxHashMap<String, usize>,
     launchers: FxHashMap<String, usize>,
     pub binders: Vec<String>,
+    /// Functions and methods that write their arguments out, and leave them as they are.
+    pub loggers: FxHashSet<String>,
     /// The name under which a literal's functions see that literal.
     pub receiver: Option<String>,
     /// Decorators and wrappers after which a function runs once.

@@ -98,13 +98,9 @@ impl<'a> Builder<'a> {
 
     pub fn add(&mut self, op: Op) -> NodeId {
         let id = self.next_id();
-        self.graph.nodes.push(Node {
-            op,
-            span: self.span.clone(),
-            scope: self.scope.function,
-            guard: self.guard,
-            reads: Default::default(),
-        });
+        self.graph
+            .nodes
+            .push(Node::new(op, &self.span, self.scope.function, self.guard));
         id
     }
 
@@ -178,7 +174,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn typed(&mut self, value: NodeId, declared: Option<Type>) -> NodeId {
-        declared.map_or(value, |declared| self.add(Op::Typed(value, declared)))
+        declared.map_or(value, |declared| {
+            self.add(Op::Typed(value, declared.into()))
+        })
     }
 
     /// A type that syntax alone spells, such as `[]T`.
@@ -232,10 +230,14 @@ impl<'a> Builder<'a> {
             Op::Super(receiver) => self.pass(*receiver, call, None),
             _ => {}
         }
+        let name = self.graph.last_name(callee);
+        let only_reads = name.is_some_and(|it| self.library.loggers.contains(&**it));
         for (position, value) in values.into_iter().enumerate() {
             match self.graph[value].op {
                 Op::Function(callback) => self.graph.functions[callback].consumer = Some(call),
-                _ if self.read_only.contains(&value) || !self.is_local_object(value) => {}
+                _ if only_reads
+                    || self.read_only.contains(&value)
+                    || !self.is_local_object(value) => {}
                 _ => self.pass(value, call, Some(position)),
             }
         }

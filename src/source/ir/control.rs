@@ -339,7 +339,7 @@ impl Builder<'_> {
 
     /// Adds a node at the place of `condition`.
     fn about(&mut self, condition: NodeId, op: Op) -> NodeId {
-        let outer = std::mem::replace(&mut self.span, self.graph[condition].span.clone());
+        let outer = std::mem::replace(&mut self.span, self.graph[condition].span());
         let node = self.add(op);
         self.span = outer;
         node

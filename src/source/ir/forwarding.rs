@@ -25,6 +25,11 @@ impl Builder<'_> {
         }
     }
 
+    /// Whether a function sorts a list that it is given under another type.
+    pub fn sorts_view(&self, function: &str) -> bool {
+        self.library.view_sorters.iter().any(|it| it == function)
+    }
+
     /// A closure that calls `function` with these arguments, and then with its own.
     fn bound(&mut self, function: NodeId, mut arguments: Vec<Entry>) -> NodeId {
         self.function(Header::default(), |builder| {

@@ -54,11 +54,33 @@ pub(super) struct Graph {
 #[derive(Debug)]
 pub(super) struct Node {
     pub op: Op,
-    /// Bytes of the file.
-    pub span: Range<usize>,
-    pub scope: FunctionId,
-    guard: Option<usize>,
+    // A large project has millions of nodes, so these are narrow.
+    span: Range<u32>,
+    scope: u32,
+    /// One more than its index, or zero.
+    guard: u32,
     reads: NodeReads,
+}
+
+impl Node {
+    fn new(op: Op, span: &Range<usize>, scope: FunctionId, guard: Option<usize>) -> Self {
+        Self {
+            op,
+            span: span.start as u32..span.end as u32,
+            scope: scope as u32,
+            guard: guard.map_or(0, |it| it as u32 + 1),
+            reads: NodeReads::default(),
+        }
+    }
+
+    /// Bytes of the file.
+    pub fn span(&self) -> Range<usize> {
+        self.span.start as usize..self.span.end as usize
+    }
+
+    pub fn scope(&self) -> FunctionId {
+        self.scope as usize
+    }
 }
 
 #[derive(Debug)]
@@ -112,7 +134,7 @@ pub(super) enum Op {
         arguments: Vec<Entry>,
     },
     Operation(Operator, Vec<NodeId>),
-    Typed(NodeId, Type),
+    Typed(NodeId, Box<Type>),
     Choice {
         condition: NodeId,
         then: NodeId,
@@ -253,7 +275,7 @@ impl Type {
 }
 
 /// Why a node may not run, or may run more than once.
-#[derive(Clone, Copy, Debug, Hash)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Guard {
     When(NodeId),
     Loop(usize),
@@ -261,7 +283,7 @@ pub(super) enum Guard {
     Recovery,
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
 pub(super) struct Loop {
     pub over: Option<NodeId>,
     pub nodes: Range<NodeId>,
@@ -281,7 +303,7 @@ pub(super) enum Role {
     Initializer,
 }
 
-#[derive(Debug, Hash)]
+#[derive(Debug)]
 pub(super) struct Function {
     pub header: Header,
     pub parent: FunctionId,
@@ -388,7 +410,8 @@ impl Step {
 impl Graph {
     /// What a node runs under, from the inside out.
     pub fn guards(&self, id: NodeId) -> impl Iterator<Item = Guard> {
-        std::iter::successors(self[id].guard, |&guard| self.guards[guard].1)
+        let innermost = (self[id].guard as usize).checked_sub(1);
+        std::iter::successors(innermost, |&guard| self.guards[guard].1)
             .map(|guard| self.guards[guard].0)
     }
 

@@ -27,6 +27,10 @@ bitflags::bitflags! {
         const NAMES = 1 << 3;
         /// The text of its lines, which a report may show.
         const TEXT = 1 << 4;
+        /// The first node that is made from it.
+        const USER = 1 << 5;
+        /// Of a graph's first node: all the classes of that graph.
+        const CLASSES = 1 << 6;
     }
 }
 
@@ -106,11 +110,6 @@ impl Graph {
         self.nodes_in(NodeId::UNSET..self.end())
     }
 
-    /// The nodes made after `id`, among which are all that use it.
-    pub fn nodes_after(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        self.nodes_in(id..self.end()).skip(1)
-    }
-
     pub fn nodes_in(&self, range: Range<NodeId>) -> impl Iterator<Item = NodeId> {
         let ids = (range.start.0..range.end.0).map(NodeId);
         ids.inspect(|&id| _ = self.note(id, Reads::NEXT))
@@ -147,6 +146,18 @@ impl Graph {
                 _ => {}
             }
         }
+    }
+
+    /// The first node that is made from a value, outside that value if it is a function.
+    pub fn user(&self, value: NodeId) -> Option<NodeId> {
+        let start = match self.note(value, Reads::USER | Reads::OWN).op {
+            Op::Function(function) => self.functions[function].end.0,
+            _ => value.0 + 1,
+        };
+        let is_user = |&id: &NodeId| {
+            !matches!(self.peek(id).op, Op::Called { .. }) && self.operands(id).contains(&value)
+        };
+        self.unnoted(|| (start..self.end().0).map(NodeId).find(is_user))
     }
 
     /// The nodes that call a value or hand it on, as it is or through variables.

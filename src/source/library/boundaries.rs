@@ -29,14 +29,19 @@ impl<'p> Boundary<'p> {
 impl<'p> dyn Evaluator<'p> + '_ {
     /// The `k` of `-k` or `len(items) - k`, however it is clamped.
     pub fn distance_from_end(&self, position: Site<'p>) -> Option<Site<'p>> {
+        ingredients(position)
+            .into_iter()
+            .find_map(|it| self.distance_in(it))
+    }
+
+    fn distance_in(&self, site: Site<'p>) -> Option<Site<'p>> {
         let minuend = |site: &Site<'p>| Some(self.difference(site.origin())?.0);
         let counts_back = |size| std::iter::successors(Some(size), minuend).any(is_length);
-        let distance = |site: Site<'p>| match site.op() {
+        match site.op() {
             Op::Number(..0.0) => Some(site),
             Op::Operation(Operator::Negate, _) => site.operands().next(),
             _ => Some(self.difference(site).filter(|it| counts_back(it.0))?.1),
-        };
-        ingredients(position).into_iter().find_map(distance)
+        }
     }
 
     /// The two sides of a subtraction.
@@ -74,20 +79,20 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 Some((Behaviour::Search, _))
             )
         };
-        let mut calls = Some(ingredients(position))
-            .filter(|it| !it.iter().copied().any(is_found))?
-            .into_iter();
-        self.own_boundary(position)
-            .or_else(|| calls.find_map(|call| self.boundary_by_helper(call)))
+        let all = Some(ingredients(position)).filter(|it| !it.iter().copied().any(is_found))?;
+        self.own_boundary(&all)
+            .or_else(|| all.iter().find_map(|&call| self.boundary_by_helper(call)))
     }
 
-    fn own_boundary(&self, position: Site<'p>) -> Option<Boundary<'p>> {
-        let found = |site: Site<'p>| match self.resolver().operands_of(site) {
+    fn own_boundary(&self, ingredients: &[Site<'p>]) -> Option<Boundary<'p>> {
+        let found = |&site: &Site<'p>| match self.resolver().operands_of(site) {
             Some((Behaviour::SearchBack, _)) => Some(Boundary::Search(site)),
             _ => self.end_of_walk(site),
         };
-        let counted = self.distance_from_end(position).map(Boundary::Count);
-        counted.or_else(|| ingredients(position).into_iter().find_map(found))
+        let counted = ingredients.iter().find_map(|&it| self.distance_in(it));
+        counted
+            .map(Boundary::Count)
+            .or_else(|| ingredients.iter().find_map(found))
     }
 
     fn boundary_by_helper(&self, call: Site<'p>) -> Option<Boundary<'p>> {
@@ -106,7 +111,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
             _ => inner,
         };
         Some(
-            match self.own_boundary(result).filter(|_| !divides(result))? {
+            match self
+                .own_boundary(&ingredients(result))
+                .filter(|_| !divides(result))?
+            {
                 Boundary::Count(count) => Boundary::Count(given(count)),
                 Boundary::Budget(limit) => Boundary::Budget(given(limit)),
                 Boundary::Search(_) => Boundary::Search(call),

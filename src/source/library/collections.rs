@@ -61,7 +61,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .map(old)
                 .unwrap_or_default()
         };
-        match (demand.path, demand.mode) {
+        match (&*demand.path, demand.mode) {
             ([], Mode::Order) => Value::new(),
             ([], Mode::Tools) => old(demand.as_mode(Mode::Members))
                 .causes()
@@ -249,7 +249,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
 
     /// `base[key]`.
     pub fn index(&self, base: Site<'p>, key: Site<'p>, demand: Demand<'p>) -> Value<'p> {
-        if let Some(name) = self.known_text(key) {
+        if let Some(name) = self.known_key(key) {
             return self.at(base, &[Step::Field(name)], demand);
         }
         let is_read_whole =
@@ -387,7 +387,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let test = callback
             .as_function()
             .map(|test| test.unit.at(test.ir().result));
-        let deciding = match (test, demand.path, demand.mode) {
+        let deciding = match (test, &*demand.path, demand.mode) {
             (Some(test), [], Mode::Tools | Mode::Members) => {
                 self.deciding(test, demand)
                     .via(test, Hop::Decides, self.shapes())

@@ -21,7 +21,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let files = texts
             .iter()
             .filter(|it| !matches!(it.kind(), Kind::Otherwise(_)));
-        let found = files.map(|it| self.in_file(call, it.atom.spot?, demand));
+        let found = files.map(|it| self.in_file(call, *it.atom.spot?, demand));
         let found = found
             .collect::<Option<Vec<_>>>()
             .filter(|it| !it.is_empty())?;
@@ -43,7 +43,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             let mut texts = tables.flatten().filter(|(key, _)| same_key(key, field));
             let (_, found) =
                 texts.find(|(_, it)| it.as_str().is_some_and(|it| !it.trim().is_empty()))?;
-            let file = self.text_of(site, &path)?.first()?.atom.spot?;
+            let file = *self.text_of(site, &path)?.first()?.atom.spot?;
             Some(vec![self.data_text(
                 found.as_str()?,
                 site,

@@ -6,9 +6,7 @@ use super::{Evaluator, Record};
 use crate::rules::source::{API, Sdk, same_key};
 
 use crate::source::resolve::{Site, dotted_path};
-use crate::source::shape::{
-    Demand, Flaw, Kind, Marker, Mode, Part, Position, Step, Unmarkable, Value, Values,
-};
+use crate::source::shape::{Flaw, Kind, Marker, Part, Position, Step, Unmarkable, Value, Values};
 
 impl<'p> dyn Evaluator<'p> + '_ {
     /// The markers that a record's own entries set.
@@ -87,7 +85,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Some(match is_removed {
                 true => self.shapes().one(Kind::Unmark, site),
                 false => {
-                    self.settle(self.at(value, &rest, Demand::of(Mode::Marker(site, position))))
+                    self.settle(self.at(value, &rest, self.shapes().marker_at(site, position)))
                 }
             })
         };

@@ -92,6 +92,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
         }
     }
 
+    pub fn known_text(&self, site: Site<'p>) -> Option<&'p str> {
+        match self.known(site).op() {
+            Op::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    fn known_key(&self, site: Site<'p>) -> Option<&'p str> {
+        self.resolver().key(self.known(site))
+    }
+
     fn value_of(&self, site: Option<Site<'p>>, demand: Demand<'p>) -> Value<'p> {
         site.map(|site| self.value(site, demand))
             .unwrap_or_default()

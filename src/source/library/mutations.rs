@@ -82,7 +82,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             }
             B::Remove
                 if first
-                    .and_then(|key| self.known_text(key))
+                    .and_then(|key| self.known_key(key))
                     .is_some_and(|key| API.is_marker_key(key)) =>
             {
                 old(demand).then(if demand.mode.is_prose() {
@@ -105,7 +105,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             {
                 old(demand).then(self.shapes().one(Kind::Constant, site))
             }
-            B::Remove if let Some(key) = first.and_then(|key| self.known_text(key)) => {
+            B::Remove if let Some(key) = first.and_then(|key| self.known_key(key)) => {
                 self.without(key, old, demand)
             }
             B::Remove | B::Drain => self.cut_by_removal(call, demand).then(old(demand)),
@@ -198,7 +198,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             let item = self.list(&Record::of(site, vec![(Key::Position, value)]), demand);
             return self.put_at(Some(key), old(demand), item);
         }
-        let key = self.known_text(key).map_or(Key::Computed(key), Key::Name);
+        let key = self.known_key(key).map_or(Key::Computed(key), Key::Name);
         let added = self.record(&Record::of(site, vec![(key, value)]), demand);
         match (key, demand.first()) {
             (Key::Name(name), Some(step)) if step.names(name) => {

@@ -165,7 +165,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 record.entries.iter().flat_map(entry).collect()
             }
             (None, Mode::Causes) => shapes.one(Kind::Constant, record.site),
-            (None, Mode::Marker(site, position)) => self.marker(Some(record), site, position),
+            (None, Mode::Marker(&site, position)) => self.marker(Some(record), site, position),
         }
     }
 
@@ -182,7 +182,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     fn field(&self, record: &Record<'p>, step: Step<'p>, demand: Demand<'p>) -> Value<'p> {
         let is_it = |key: Key<'p>| match key {
             Key::Name(name) => step.names(name),
-            Key::Computed(key) => self.known_text(key).is_some_and(|name| step.names(name)),
+            Key::Computed(key) => self.known_key(key).is_some_and(|name| step.names(name)),
             _ => false,
         };
         let role = if step.is_content() || record.own_body().is_some_and(|it| step.names(it)) {
@@ -206,7 +206,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .via(site, Hop::Placed, self.shapes()),
             Key::Spread => self.value(site, demand),
             // A key that is copied from another record brings that record's entry of the same name.
-            Key::Computed(key) if named.is_none() && self.known_text(key).is_none() => {
+            Key::Computed(key) if named.is_none() && self.known_key(key).is_none() => {
                 self.value_of(copied_from(key, site), demand)
             }
             // `SystemMessage(text).content`

@@ -148,13 +148,6 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .with(self.grain_at(layout))
     }
 
-    pub fn known_text(&self, site: Site<'p>) -> Option<&'p str> {
-        match self.known(site).op() {
-            Op::Text(text) => Some(text),
-            _ => None,
-        }
-    }
-
     fn grain_at(&self, layout: Option<Site<'p>>) -> Flags {
         let Some(layout) = layout else {
             return Flags::empty();

@@ -31,11 +31,14 @@ impl<'p> Grading<'_, '_, 'p> {
             && (is_looked_up || !part.has(Flags::ELEMENT));
         let is_printed = !part.has(Flags::CONTROL | Flags::INDIRECT);
         let if_proved = |is_proved: bool| {
-            self.when(part).min(if is_proved {
-                Rate::Request
-            } else {
-                Rate::Maybe
-            })
+            self.at_most(
+                part,
+                if is_proved {
+                    Rate::Request
+                } else {
+                    Rate::Maybe
+                },
+            )
         };
         let question = self
             .questions
@@ -47,7 +50,7 @@ impl<'p> Grading<'_, '_, 'p> {
         let is_history_end = (is_handed || self.histories.contains(&leaf(part)))
             && (part.has(Flags::NEWEST)
                 || part.has(Flags::LENGTH) && (!is_control || part.has(Flags::COMPARED)));
-        let at_most = |rate: Rate| self.when(part).min(rate);
+        let at_most = |rate: Rate| self.at_most(part, rate);
         let (cause, rate) = match part.kind() {
             Kind::Counter => (Cause::Counter, at_most(self.rate_of_counter(part)?)),
             _ if question.is_some() => (
@@ -86,7 +89,7 @@ impl<'p> Grading<'_, '_, 'p> {
                         && self.changes_for_sure(part),
                 ),
             ),
-            Kind::State if self.when(part) < Rate::Maybe => return None,
+            Kind::State if at_most(Rate::Maybe) < Rate::Maybe => return None,
             Kind::State => (Cause::State, Rate::Maybe),
             // Each object of a class has its own, wherever that came from.
             Kind::Unseen(Unseen::Depth, _)

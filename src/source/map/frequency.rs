@@ -55,7 +55,7 @@ pub(super) struct Frequencies<'e, 'p> {
     ancestors: Cache<Site<'p>, Rc<Ancestors<'p>>>,
     runs_once: Cache<FunctionRef<'p>, bool>,
     once_guarded: Cache<Site<'p>, bool>,
-    writes: Cache<(Site<'p>, Site<'p>, bool), Rate>,
+    writes: Cache<(Site<'p>, Site<'p>, bool, Rate), Rate>,
 }
 
 impl<'e, 'p> Frequencies<'e, 'p> {
@@ -169,45 +169,53 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             .any(|&it| ancestors.loops.contains(&(own.from, it)))
     }
 
-    /// How often a field is written at `write`, between requests that `call` sends.
-    pub fn of_write(&self, write: Site<'p>, call: Site<'p>, has_lasting_history: bool) -> Rate {
-        self.writes.get((write, call, has_lasting_history), || {
-            if self.once_guarded.get(write, || is_once_guarded(write)) {
-                return Rate::Conversation;
-            }
-            let is_with_object = |function: FunctionRef| {
-                matches!(function.role(), Role::Constructor | Role::Initializer)
-            };
-            let mut pending = VecDeque::from([(write, Merging::default())]);
-            let (mut seen, mut rate) = (FxHashSet::default(), None);
-            while let Some((site, merging)) =
-                pending.pop_front().filter(|_| rate != Some(Rate::Request))
-            {
-                let function = site.function();
-                let number = self.number(function);
-                let is_construction = site == write && site.named().is_some();
-                let found = match () {
-                    _ if function.is_top_level() && site.loops().next().is_none() => Rate::Process,
-                    _ if is_with_object(function) || is_construction => Rate::Conversation,
-                    _ if self.leads_to(function, call) => {
-                        self.beside(site, call, has_lasting_history)
-                    }
-                    _ if !seen.insert(number) => continue,
-                    _ => {
-                        let ways = self.ways_into(number);
-                        match merging.and(Merging::of(ways.len())) {
-                            Some(merging) if !ways.is_empty() => {
-                                pending.extend(ways.iter().map(|way| (way.site, merging)));
-                                continue;
-                            }
-                            _ => Rate::Maybe,
-                        }
-                    }
+    /// How often a field is written at `write`, between requests that `call` sends. The search ends at `most`.
+    pub fn of_write(
+        &self,
+        write: Site<'p>,
+        call: Site<'p>,
+        has_lasting_history: bool,
+        most: Rate,
+    ) -> Rate {
+        self.writes
+            .get((write, call, has_lasting_history, most), || {
+                if self.once_guarded.get(write, || is_once_guarded(write)) {
+                    return Rate::Conversation;
+                }
+                let is_with_object = |function: FunctionRef| {
+                    matches!(function.role(), Role::Constructor | Role::Initializer)
                 };
-                rate = rate.max(Some(found));
-            }
-            rate.unwrap_or(Rate::Maybe)
-        })
+                let mut pending = VecDeque::from([(write, Merging::default())]);
+                let (mut seen, mut rate) = (FxHashSet::default(), None);
+                while let Some((site, merging)) = pending.pop_front().filter(|_| rate < Some(most))
+                {
+                    let function = site.function();
+                    let number = self.number(function);
+                    let is_construction = site == write && site.named().is_some();
+                    let found = match () {
+                        _ if function.is_top_level() && site.loops().next().is_none() => {
+                            Rate::Process
+                        }
+                        _ if is_with_object(function) || is_construction => Rate::Conversation,
+                        _ if self.leads_to(function, call) => {
+                            self.beside(site, call, has_lasting_history)
+                        }
+                        _ if !seen.insert(number) => continue,
+                        _ => {
+                            let ways = self.ways_into(number);
+                            match merging.and(Merging::of(ways.len())) {
+                                Some(merging) if !ways.is_empty() => {
+                                    pending.extend(ways.iter().map(|way| (way.site, merging)));
+                                    continue;
+                                }
+                                _ => Rate::Maybe,
+                            }
+                        }
+                    };
+                    rate = rate.max(Some(found));
+                }
+                rate.unwrap_or(Rate::Maybe)
+            })
     }
 
     /// The rate of code in a function that also leads to the model call.

@@ -22,7 +22,7 @@ pub(super) fn is_bystander(name: &str) -> bool {
     HINTS.bystanders.within(name)
 }
 
-pub(super) fn is_sample(path: &Path) -> bool {
+pub(in crate::source) fn is_sample(path: &Path) -> bool {
     let folders = path.parent().into_iter().flatten();
     let mut folders = folders.filter_map(|name| name.to_str());
     let stem = path.file_stem().and_then(|name| name.to_str());

@@ -9,7 +9,7 @@ use super::reader::Reader;
 use super::sinks::{Form, Sink};
 use crate::source::library::Evaluator;
 use crate::source::resolve::Site;
-use crate::source::shape::{Demand, Flags, Kind, Mode, Part, Step, Value, Values};
+use crate::source::shape::{AccessPath, Demand, Flags, Kind, Mode, Part, Step, Value, Values};
 use crate::source::summary::Engine;
 
 /// In a row's `joins`: the object whose method is called.
@@ -87,7 +87,7 @@ impl<'p> Makers<'p> {
             path => reader.written(path),
         };
         let demand = Demand {
-            path: &[Step::Maker],
+            path: engine.shapes.path(&[Step::Maker], AccessPath::EMPTY),
             ..Demand::of(Mode::Content)
         };
         let operands = row

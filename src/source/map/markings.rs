@@ -12,7 +12,7 @@ use crate::rules::source::{API, Behaviour, same_key};
 use crate::source::ir::{Op, Step};
 use crate::source::library::{Evaluator, Record};
 use crate::source::resolve::{Callee, Module, Program, Section, Site, Target, Unit};
-use crate::source::shape::{Demand, Flaw, Kind, Mode, Position};
+use crate::source::shape::{Flaw, Kind, Position};
 use crate::source::summary::Engine;
 
 /// Where a breakpoint is set.
@@ -97,7 +97,7 @@ fn keyed_value<'p>(engine: &Engine<'p>, site: Site<'p>) -> Option<(&'p str, Site
 /// HTTP and object stores have a `cache_control` too, and a library forwards its callers' markers.
 fn is_marker<'p>(engine: &Engine<'p>, key: &str, value: Site<'p>) -> bool {
     let (frame, resolver) = (engine.at(value), &engine.resolver);
-    let asked = frame.value(value, Demand::of(Mode::Marker(value, Position::Here)));
+    let asked = frame.value(value, frame.shapes().marker_at(value, Position::Here));
     let is_object = |kind| matches!(kind, Kind::Marker(it) if it.flaw != Some(Flaw::NotAnObject));
     let made = resolver.underlying(value);
     let makers = match resolver.callee(made) {

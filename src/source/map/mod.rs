@@ -30,6 +30,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub(super) use candidates::any_spelling;
+pub(super) use hints::is_sample;
 pub(super) use markings::{marker_sections, names_marker, names_type};
 pub(super) use sinks::Finder;
 

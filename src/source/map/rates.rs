@@ -415,7 +415,7 @@ impl<'p> Grading<'_, '_, 'p> {
             )),
             Kind::Cut(_) if layer == Layer::System => Some((
                 Content::Varying(Cause::HistoryEnd),
-                self.when(part).min(Rate::Maybe),
+                self.at_most(part, Rate::Maybe),
                 None,
             )),
             Kind::Clock if is_printed && !part.has(Flags::TIMELESS) => {
@@ -469,17 +469,22 @@ impl<'p> Grading<'_, '_, 'p> {
 
     /// How often the code that makes a leaf runs.
     pub(super) fn when(&self, part: &Part<'p>) -> Rate {
+        self.at_most(part, Rate::Request)
+    }
+
+    pub(super) fn at_most(&self, part: &Part<'p>, most: Rate) -> Rate {
         let (frequencies, call) = (&self.grader.frequencies, self.layout.request.site);
-        match (part.drawn, part.trail.first(Hop::Kept)) {
+        let rate = match (part.drawn, part.trail.first(Hop::Kept)) {
             (Drawn::Once, _) => Rate::Process,
             (Drawn::BeforeLoop, _) => {
                 frequencies.before_loop(part.atom.site.function(), self.has_lasting_history)
             }
             (Drawn::WhenKept, Some(write)) => {
-                frequencies.of_write(write, call, self.has_lasting_history)
+                frequencies.of_write(write, call, self.has_lasting_history, most)
             }
             _ => Rate::Request,
-        }
+        };
+        rate.min(most)
     }
 }
 

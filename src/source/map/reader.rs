@@ -10,7 +10,8 @@ use crate::source::ir::Op;
 use crate::source::library::{Call, Evaluator, Key, Record};
 use crate::source::resolve::{FunctionRef, Site, Type};
 use crate::source::shape::{
-    Cut, Demand, Drawn, Flags, Hop, Kind, Mode, Part, Position, Role, Step, Value, Values,
+    AccessPath, Cut, Demand, Drawn, Flags, Hop, Kind, Mode, Part, Position, Role, Step, Value,
+    Values,
 };
 use crate::source::summary::Frame;
 use itertools::Itertools;
@@ -348,10 +349,13 @@ impl<'p> Reader<'_, '_, 'p> {
             .flat_map(|path| {
                 let path = self.beside_messages(&path.join("."));
                 let site = self.written(path).unwrap_or(self.site);
-                self.argument(path, Demand::of(Mode::Marker(site, Position::Request)))
+                self.argument(path, self.frame.shapes().marker_at(site, Position::Request))
             });
         let makers = Demand {
-            path: &[Step::Each, Step::Maker],
+            path: self
+                .frame
+                .shapes()
+                .path(&[Step::Each, Step::Maker], AccessPath::EMPTY),
             ..Demand::of(Mode::Content)
         };
         let middleware = sink.middleware.iter();

@@ -58,16 +58,16 @@ impl<'p> Sink<'p> {
         }
     }
 
-    /// Its node, and what tells its form from others.
-    pub fn identity(self) -> (NodeId, impl Eq + use<>) {
+    /// Its node and that of the function which it decorates, and what tells its form from others.
+    pub fn identity(self) -> ([NodeId; 2], impl Eq + use<>) {
         let (kind, decorated) = match self.form {
-            Form::Arguments(_) => (0, None),
-            Form::Decorator(_, function) => (1, Some(function.id)),
-            Form::Hook(_) => (2, None),
-            Form::SystemMessage => (3, None),
+            Form::Arguments(_) => (0, self.site),
+            Form::Decorator(_, function) => (1, function.site()),
+            Form::Hook(_) => (2, self.site),
+            Form::SystemMessage => (3, self.site),
         };
         let row = self.row().map(|row| std::ptr::from_ref(row.sink));
-        (self.site.node, (kind, decorated, row))
+        ([self.site.node, decorated.node], (kind, row))
     }
 
     pub(super) fn sdk(self) -> Option<&'static Sdk> {

@@ -48,7 +48,7 @@ pub(in crate::source) enum Callee<'p> {
 
 impl<'p> Resolver<'p> {
     pub fn callee(&self, call: Site<'p>) -> Callee<'p> {
-        self.callee_of(call, Search::Callers)
+        self.callee_of(call, Search::CALLERS)
     }
 
     /// What a call calls, as far as that is known without a search of its function's callers.
@@ -109,7 +109,7 @@ impl<'p> Resolver<'p> {
             match self.callee_of(call, Search::Local) {
                 Callee::Unresolved if !self.may_be_member(call) => Callee::Unresolved,
                 Callee::Unresolved => match self.by_types(call, callee, search) {
-                    Callee::Unresolved => self.by_name(call),
+                    Callee::Unresolved => self.by_name(call, search),
                     found => found,
                 },
                 found => found,
@@ -268,11 +268,11 @@ impl<'p> Resolver<'p> {
     }
 
     /// On a value of no known type, a method's name is a guess, and only if one family of classes has it.
-    fn by_name(&self, call: Site<'p>) -> Callee<'p> {
+    fn by_name(&self, call: Site<'p>, search: Search) -> Callee<'p> {
         let (Some(receiver), Some(name)) = (call.receiver(), call.used_name()) else {
             return Callee::Unresolved;
         };
-        let types = self.types_of(receiver, Search::Callers);
+        let types = self.types_of(receiver, search);
         let classes = types.iter().filter_map(|found| found.class());
         if classes.clone().any(|class| !class.ir().is_interface) {
             return Callee::Unresolved;

@@ -14,7 +14,7 @@ use super::{
 use crate::source::ir::{Naming, Op, Role, Step};
 use crate::source::lang::leading_word;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(in crate::source) struct Caller<'p> {
     pub call: Site<'p>,
     /// Only the method's name matches.
@@ -37,7 +37,19 @@ impl<'p> Resolver<'p> {
     /// inferred from these alone, or each inference would start others all over the program.
     pub(super) fn calls_in_sight(&self, function: FunctionRef<'p>) -> Rc<[Site<'p>]> {
         self.calls_in_sight.get(function, || {
-            let calls = self.direct_calls(function).into_iter();
+            let (home, name) = (function.unit.module, function.name());
+            let calls = match function
+                .owner()
+                .filter(|_| home.library.method(name).is_some())
+            {
+                // Most files call a library's method of that name.
+                Some(class) => {
+                    let modules = self.program.mentioning(home, class, Question::Mentioned);
+                    calls_in(&Program::units_with(&modules, name, Usage::Called), name)
+                }
+                None => self.direct_calls(function),
+            };
+            let calls = calls.into_iter();
             calls
                 .filter(|&call| self.runs(&self.callee_in_sight(call), function))
                 .collect()
@@ -304,12 +316,10 @@ impl<'p> Resolver<'p> {
         let (mut calls, mut next) = (Vec::new(), 0);
         while let Some(&value) = values.get_index(next) {
             next += 1;
-            let mut later = value
-                .unit
-                .graph
-                .nodes_after(value.node)
-                .map(|node| value.to(node));
-            if let Some(user) = later.find(|user| user.handed_on().contains(&value)) {
+            if let Some(user) = value
+                .user()
+                .filter(|user| user.handed_on().contains(&value))
+            {
                 if let Some(field) = field_for(user, value) {
                     let units = self.program.search(value.unit.module, field, Usage::Called);
                     calls.extend(calls_in(&units, field));

@@ -102,7 +102,7 @@ impl<'p> Resolver<'p> {
     /// The class whose method this is, or is written in.
     pub fn class_of(&self, function: FunctionRef<'p>) -> Option<ClassRef<'p>> {
         let owner = function.outwards().find_map(FunctionRef::owner)?;
-        let local = function.unit.classes().find(|class| class.name() == owner);
+        let local = function.unit.class_named(owner);
         local.or_else(|| self.class_named(function.unit.module, owner))
     }
 
@@ -110,6 +110,7 @@ impl<'p> Resolver<'p> {
     pub(super) fn methods(&self, class: ClassRef<'p>) -> Rc<[Method<'p>]> {
         self.methods.get(class, || {
             let (home, name) = (class.unit.module, class.name());
+            home.note(name, Question::Outlined);
             let parsed = class
                 .unit
                 .functions()
@@ -203,6 +204,17 @@ impl<'p> Resolver<'p> {
     /// The class with its ancestors and descendants, which all share its fields.
     pub fn family(&self, class: ClassRef<'p>) -> Vec<ClassRef<'p>> {
         [&*self.ancestors(class), &*self.descendants(class)].concat()
+    }
+
+    /// Whether a method is that of a class above this one.
+    pub fn inherits(&self, class: ClassRef<'p>, method: FunctionRef<'p>) -> bool {
+        let owner = self.class_of(method);
+        owner.is_some_and(|it| it != class && self.ancestors(class).contains(&it))
+    }
+
+    /// Whether one object can be of both classes, since one is the other or extends it.
+    pub fn are_related(&self, one: ClassRef<'p>, other: ClassRef<'p>) -> bool {
+        self.ancestors(one).contains(&other) || self.ancestors(other).contains(&one)
     }
 
     /// Whether these classes have a base in common, or stand in for each other with none declared.

@@ -146,6 +146,19 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    /// The name that an expression stands for as a key: its text, or that of which a constant such as
+    /// `Symbol("name")` is made.
+    pub fn key(&self, site: Site<'p>) -> Option<&'p str> {
+        let key = self.underlying(site);
+        let is_object = key
+            .used_name()
+            .is_some_and(|it| key.library().is_constructor(it));
+        match key.entries() {
+            [name] if is_object && key.function().is_top_level() => self.text(key.to(name.value)),
+            _ => self.text(key),
+        }
+    }
+
     pub fn text(&self, site: Site<'p>) -> Option<&'p str> {
         match self.underlying(site).op() {
             Op::Text(text) => Some(text),

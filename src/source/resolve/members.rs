@@ -162,7 +162,7 @@ impl<'p> Resolver<'p> {
             let declared = declared.map(|Declared(unit, declared)| self.declared(unit, declared));
             let inferred = || {
                 let writes = match search {
-                    Search::Callers => self.writes(class, name),
+                    Search::Callers(_) => self.typing_writes(class, name),
                     _ => self.own_writes(class, name),
                 };
                 writes

@@ -13,6 +13,7 @@ use super::{FunctionRef, Resolver, Site};
 pub(in crate::source) struct Merging(u8);
 
 impl Merging {
+    pub const NONE: Self = Self(0);
     const MANY: Self = Self(3);
     const MOST: Self = Self(7);
 
@@ -23,6 +24,12 @@ impl Merging {
     /// Where a way stands after this many fields, whatever led to them.
     pub fn after(fields: u8) -> Self {
         Self(2 * fields)
+    }
+
+    /// The same for the types that a parameter is given. What many callers pass to a function that
+    /// many others call says nothing of any one of them.
+    pub fn and_for_types(self, other: Self) -> Option<Self> {
+        self.and(other).filter(|it| *it <= Self::MANY)
     }
 
     /// Both together, unless that is more than is followed.

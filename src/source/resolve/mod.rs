@@ -28,6 +28,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) use arguments::{Argument, arguments_for};
 pub(super) use callees::{Callee, Target};
+pub(super) use callers::Caller;
 pub(super) use merging::Merging;
 pub(super) use module::{Module, Section};
 pub(super) use program::Program;

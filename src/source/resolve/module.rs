@@ -79,13 +79,14 @@ impl Module {
     }
 
     /// All that has been read of it so far.
-    pub fn trace(&self) -> Trace {
+    pub fn trace(&self, is_imported: bool) -> Trace {
         let reads = |(section, graph): (Section, &Graph)| (section, graph.reads());
         let damaged = self.graphs().filter(|(_, graph)| graph.has_error);
         Trace {
             asked: self.asked().clone(),
             reads: self.graphs().map(reads).collect(),
             path: self.path.clone(),
+            is_imported,
             damaged: damaged.map(|(section, _)| section).collect(),
         }
     }

@@ -28,11 +28,15 @@ pub(in crate::source) struct Program<'p> {
     imports: Cache<(&'p Module, &'p str), Modules<'p>>,
     pub(super) paths: Cache<(&'p str, &'p str), &'p str>,
     index: OnceCell<WordIndex>,
+    /// The last file tells whether the one that asks, which need not be a searched one, was added.
+    searches: Cache<Search<'p>, Vec<Unit<'p>>>,
     /// What has been asked of all the files in each language.
     pub asked: &'p RefCell<FxHashMap<&'static str, Asked>>,
 }
 
 pub(in crate::source) type Modules<'p> = Rc<[&'p Module]>;
+
+type Search<'p> = (&'static str, &'p str, Usage, Option<&'p Module>);
 
 impl<'p> Program<'p> {
     pub fn new(
@@ -55,6 +59,7 @@ impl<'p> Program<'p> {
             imports: Cache::default(),
             paths: Cache::default(),
             index: OnceCell::new(),
+            searches: Cache::default(),
             asked,
         }
     }
@@ -81,7 +86,7 @@ impl<'p> Program<'p> {
             .borrow_mut()
             .entry(path.to_owned())
             .or_insert_with(|| {
-                let module = Module::new(path, self.files.text(path)?)?;
+                let module = Module::new(path, self.files.code(path)?)?;
                 Some(self.others.alloc(module))
             })
     }
@@ -145,7 +150,15 @@ impl<'p> Program<'p> {
     /// The sections in the language of `from` that may use `identifier` in this way.
     pub fn search(&self, from: &'p Module, identifier: &'p str, usage: Usage) -> Vec<Unit<'p>> {
         let modules = self.mentioning(from, identifier, Question::Used(usage));
-        Self::units_with(&modules, identifier, usage)
+        // Thousands of plugins may each define a function of one name.
+        let key = (
+            from.language.table,
+            identifier,
+            usage,
+            modules.last().copied(),
+        );
+        self.searches
+            .get(key, || Self::units_with(&modules, identifier, usage))
     }
 
     /// The same among `modules`. Only such sections are parsed.

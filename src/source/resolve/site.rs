@@ -60,12 +60,20 @@ impl<'p> Unit<'p> {
         .variable(name)
     }
 
+    /// Whoever picks from them has to note what for: a method's name or class, or a global that is changed.
     pub fn functions(self) -> impl Iterator<Item = FunctionRef<'p>> {
         (TOP_LEVEL + 1..self.graph.functions.len()).map(move |id| FunctionRef { unit: self, id })
     }
 
     pub fn classes(self) -> impl Iterator<Item = ClassRef<'p>> {
+        self.graph.note(NodeId::UNSET, Reads::CLASSES);
         (0..self.graph.classes.len()).map(move |id| ClassRef { unit: self, id })
+    }
+
+    pub fn class_named(self, name: &str) -> Option<ClassRef<'p>> {
+        self.module.note(name, Question::Bound);
+        let id = self.graph.classes.iter().position(|it| *it.name == *name)?;
+        Some(ClassRef { unit: self, id })
     }
 }
 
@@ -86,7 +94,7 @@ impl<'p> Site<'p> {
     }
 
     pub fn span(self) -> Range<usize> {
-        self.unit.graph[self.node].span.clone()
+        self.unit.graph[self.node].span()
     }
 
     /// The text of its file, for a report on its own lines.
@@ -158,12 +166,7 @@ impl<'p> Site<'p> {
 
     /// The first node that is made from its value.
     pub fn user(self) -> Option<Self> {
-        let graph = self.unit.graph;
-        let mut later = graph.nodes_after(self.node);
-        let user = later.find(|&node| {
-            !matches!(graph[node].op, Op::Called { .. })
-                && graph.operands(node).contains(&self.node)
-        });
+        let user = self.unit.graph.user(self.node);
         user.map(|node| self.to(node))
     }
 
@@ -277,7 +280,7 @@ impl<'p> Site<'p> {
     pub fn function(self) -> FunctionRef<'p> {
         FunctionRef {
             unit: self.unit,
-            id: self.unit.graph[self.node].scope,
+            id: self.unit.graph[self.node].scope(),
         }
     }
 
@@ -343,16 +346,8 @@ impl<'p> FunctionRef<'p> {
     /// The literal that it is written in, as an entry.
     pub fn literal(self) -> Option<Site<'p>> {
         let site = self.site();
-        let later = self
-            .unit
-            .graph
-            .nodes_in(self.ir().end..site.function().ir().end);
-        let mut later = later
-            .map(|node| site.to(node))
-            .filter(|_| !self.name().is_empty());
-        later
-            .find(|it| it.handed_on().any(|entry| entry == site))
-            .filter(|it| matches!(it.op(), Op::Collection { .. }))
+        let user = (!self.name().is_empty()).then(|| site.user()).flatten();
+        user.filter(|it| matches!(it.op(), Op::Collection { .. }))
     }
 
     /// Its nodes, and those of the functions written in it.

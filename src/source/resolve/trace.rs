@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -49,15 +49,30 @@ impl Asked {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(in crate::source) struct Trace {
     /// As the survey spelled it.
     pub path: PathBuf,
+    /// It was opened only because an import names it.
+    pub is_imported: bool,
     pub(super) asked: Asked,
     /// Of each section that was parsed.
     pub(super) reads: Vec<(Section, Vec<u8>)>,
     /// Those of them that have a syntax error.
     pub damaged: Vec<Section>,
+}
+
+impl Trace {
+    pub fn unread(path: &Path) -> Self {
+        Self {
+            path: path.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_parsed(&self) -> bool {
+        !self.reads.is_empty()
+    }
 }
 
 /// Two versions of a file, of which the older was analysed.
@@ -240,5 +255,16 @@ impl Searches for Comparison<'_> {
 
     fn has_binding(&self, name: &str) -> bool {
         self.about(name).has(Question::Bound)
+    }
+
+    fn has_method(&self, class: &str, name: &str) -> bool {
+        let of_name = self.about(name);
+        self.about(class).has(Question::Outlined)
+            || of_name.has(Question::Outlined)
+            || of_name.has(Question::Used(Usage::DefinesMethod))
+    }
+
+    fn has_change(&self, global: &str) -> bool {
+        self.about(global).has(Question::Used(Usage::Changed))
     }
 }

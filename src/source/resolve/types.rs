@@ -6,7 +6,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::symbols::Symbol;
-use super::{Argument, ClassRef, FunctionRef, Module, Resolver, Site, Unit, arguments_for};
+use super::{
+    Argument, ClassRef, FunctionRef, Merging, Module, Resolver, Site, Unit, arguments_for,
+};
 use crate::rules::source::{Behaviour, Container};
 use crate::source::ir::{self, Kind, NodeId, Op, Operator, Step};
 
@@ -79,7 +81,22 @@ pub(super) type Types<'p> = Rc<[Type<'p>]>;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Search {
     Local,
-    Callers,
+    /// With the callers that have met on the way so far.
+    Callers(Merging),
+}
+
+impl Search {
+    pub const CALLERS: Self = Self::Callers(Merging::NONE);
+
+    /// The search that goes on into this many calls.
+    fn through(self, calls: usize) -> Self {
+        match self {
+            Self::Callers(merging) => merging
+                .and_for_types(Merging::of(calls))
+                .map_or(Self::Local, Self::Callers),
+            Self::Local => self,
+        }
+    }
 }
 
 impl<'p> Resolver<'p> {
@@ -328,7 +345,7 @@ impl<'p> Resolver<'p> {
         if declared.is_empty() {
             return inferred();
         }
-        if search == Search::Callers && declared.iter().all(is_vague) {
+        if search != Search::Local && declared.iter().all(is_vague) {
             declared.extend(
                 inferred()
                     .into_iter()
@@ -452,11 +469,12 @@ impl<'p> Resolver<'p> {
                 }
                 return types;
             }
-            let is_searched = search == Search::Callers && !function.is_top_level();
+            let is_searched = search != Search::Local && !function.is_top_level();
             let calls = match is_searched {
                 true => self.calls_in_sight(function),
                 false => Rc::default(),
             };
+            let search = search.through(calls.len());
             let arguments = calls
                 .iter()
                 .flat_map(|&call| arguments_for(call, function, index));

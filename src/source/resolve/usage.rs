@@ -164,10 +164,11 @@ fn is_in_import(before: &str) -> bool {
 
 fn is_in_heading(before: &str) -> bool {
     let start = before.floor_char_boundary(before.len().saturating_sub(LONGEST_HEADING));
-    ["class ", "interface "].iter().any(|keyword| {
-        let heading = before[start..].rsplit_once(keyword);
-        heading.is_some_and(|(_, rest)| !rest.is_empty() && !rest.contains([':', '{']))
-    })
+    let near = &before.as_bytes()[start..];
+    let from = memchr::memrchr2(b':', b'{', near).map_or(0, |end| end + 1);
+    let words = before[start + from..].split(' ').rev().skip(1);
+    let mut words = words.skip(usize::from(before.ends_with(' ')));
+    words.any(|word| word.ends_with("class") || word.ends_with("interface"))
 }
 
 /// Whether a name stands as a method's does: indented, after nothing but modifiers.

@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::types::Search;
+use super::usage::Question;
 use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit, Usage};
 use crate::source::ir::Entry;
 use crate::source::ir::{Naming, Op, Role, Step};
@@ -75,19 +78,22 @@ impl<'p> Resolver<'p> {
     /// Every write of a field, from inside its class and from outside.
     pub fn writes(&self, class: ClassRef<'p>, field: &'p str) -> Rc<[Write<'p>]> {
         self.writes.get((class, field), || {
-            let below = std::iter::once(class).chain(self.descendants(class).to_vec());
-            let plain = below.filter(|&class| self.constructor(class).is_none());
-            let made = plain.flat_map(|class| {
-                self.constructions(class)
-                    .to_vec()
-                    .into_iter()
-                    .map(Write::Construction)
+            let home = class.unit.module;
+            let changes = self.changes.get((home.language.table, field), || {
+                changes_in(self.program.search(home, field, Usage::FieldChanged), field).into()
             });
-            let own = self.own_writes(class, field);
-            made.chain(own.iter().copied())
-                .chain(self.outside_writes(class, field))
-                .collect()
+            self.writes_among(class, field, &changes, Search::CALLERS)
         })
+    }
+
+    /// The writes from which a field's type is inferred: those of the files that name its class.
+    /// To find the others takes the types of all that changes a field of that name, and those take more.
+    pub(super) fn typing_writes(&self, class: ClassRef<'p>, field: &'p str) -> Rc<[Write<'p>]> {
+        let modules = self
+            .program
+            .mentioning(class.unit.module, class.name(), Question::Mentioned);
+        let units = Program::units_with(&modules, field, Usage::FieldChanged);
+        self.writes_among(class, field, &changes_in(units, field), Search::Local)
     }
 
     /// Whether only a parser or a framework gives a field its value.
@@ -96,19 +102,22 @@ impl<'p> Resolver<'p> {
         self.writes(class, field).iter().all(is_default)
     }
 
-    fn outside_writes(&self, class: ClassRef<'p>, field: &'p str) -> Vec<Write<'p>> {
-        let (home, family) = (class.unit.module, self.family(class));
-        let changes = self.changes.get((home.language.table, field), || {
-            let units = self
-                .program
-                .search(home, field, Usage::FieldChanged)
-                .into_iter();
-            let changes = units.flat_map(|unit| unit.naming(Naming::Changes, field));
-            let is_outside = |&site: &Site<'p>| {
-                depth_of(site, field).is_some_and(|depth| depth > 0 || !is_of_receiver(site))
-            };
-            changes.filter(is_outside).collect()
-        });
+    /// The objects that are made, the class's own writes, and those of `changes` that are to its objects.
+    fn writes_among(
+        &self,
+        class: ClassRef<'p>,
+        field: &'p str,
+        changes: &[Site<'p>],
+        search: Search,
+    ) -> Rc<[Write<'p>]> {
+        let below = std::iter::once(class).chain(self.descendants(class).to_vec());
+        let plain = below.filter(|&class| self.constructor(class).is_none());
+        let made = plain.flat_map(|class| self.constructions(class).to_vec());
+        let (made, own) = (
+            made.map(Write::Construction).collect_vec(),
+            self.own_writes(class, field),
+        );
+        let family = self.family(class);
         let write = |&site: &Site<'p>| {
             let depth = depth_of(site, field)?;
             let (Op::Store { before, path, .. }
@@ -121,14 +130,14 @@ impl<'p> Resolver<'p> {
             else {
                 return None;
             };
-            let root = self.types_of(site.to(*before), Search::Callers).to_vec();
+            let root = self.types_of(site.to(*before), search).to_vec();
             let holders = path[..depth]
                 .iter()
                 .try_fold(root, |types, step| match step {
                     Step::Field(name) => Some(
                         types
                             .into_iter()
-                            .flat_map(|it| self.member(it, name, Search::Callers))
+                            .flat_map(|it| self.member(it, name, search))
                             .collect(),
                     ),
                     _ => None,
@@ -143,7 +152,11 @@ impl<'p> Resolver<'p> {
                 is_own: false,
             })
         };
-        changes.iter().filter_map(write).collect()
+        let outside = changes.iter().filter_map(write);
+        made.into_iter()
+            .chain(own.iter().copied())
+            .chain(outside)
+            .collect()
     }
 
     /// The functions that change a global, each with the version that it leaves.
@@ -174,6 +187,17 @@ impl<'p> Resolver<'p> {
         });
         writes.to_vec()
     }
+}
+
+/// The changes of a field of this name, other than the receiver's own.
+fn changes_in<'p>(units: Vec<Unit<'p>>, field: &str) -> Vec<Site<'p>> {
+    let changes = units
+        .into_iter()
+        .flat_map(|unit| unit.naming(Naming::Changes, field));
+    let is_outside = |&site: &Site<'p>| {
+        depth_of(site, field).is_some_and(|depth| depth > 0 || !is_of_receiver(site))
+    };
+    changes.filter(is_outside).collect()
 }
 
 /// Where in the path of a change a field stands.

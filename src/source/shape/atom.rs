@@ -11,7 +11,7 @@ pub(in crate::source) struct Atom<'p> {
     pub kind: Kind<'p>,
     pub site: Site<'p>,
     /// Where it is written, if that is inside a template and not at `site` itself.
-    pub spot: Option<Spot<'p>>,
+    pub spot: Option<&'p Spot<'p>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -146,7 +146,7 @@ pub(in crate::source) struct Spot<'p> {
 impl<'p> Atom<'p> {
     pub fn place(&self) -> Spot<'p> {
         let (module, span) = (self.site.unit.module, self.site.span());
-        self.spot.unwrap_or(Spot {
+        self.spot.copied().unwrap_or(Spot {
             document: Document {
                 path: &module.path,
                 text: Text(self.site.quoted()),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Position, Shapes};
+use super::{AccessPath, Position, Shapes};
 use crate::rules::source::{API, Library, same_key};
 use crate::source::resolve::{ClassRef, Site};
 
@@ -26,7 +26,7 @@ pub(in crate::source) enum Mode<'p> {
     /// Only what it depends on, as a condition does.
     Causes,
     /// A cache breakpoint, which is set at this place.
-    Marker(Site<'p>, Position),
+    Marker(&'p Site<'p>, Position),
 }
 
 impl Mode<'_> {
@@ -125,7 +125,7 @@ pub(in crate::source) enum Depth {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::source) struct Demand<'p> {
-    pub path: &'p [Step<'p>],
+    pub path: AccessPath<'p>,
     pub mode: Mode<'p>,
     /// It is a list of turns, or a turn, that was stored once.
     pub is_stored: bool,
@@ -135,7 +135,7 @@ pub(in crate::source) struct Demand<'p> {
 impl<'p> Demand<'p> {
     pub fn of(mode: Mode<'p>) -> Self {
         Self {
-            path: &[],
+            path: AccessPath::EMPTY,
             mode,
             is_stored: false,
             depth: Depth::Full,
@@ -156,7 +156,7 @@ impl<'p> Demand<'p> {
                 ..Self::of(mode)
             },
             _ => Self {
-                path: &[],
+                path: AccessPath::EMPTY,
                 mode,
                 ..self
             },
@@ -205,7 +205,7 @@ impl<'p> Demand<'p> {
     /// What is asked of the piece that the first step leads to.
     pub fn rest(self) -> Self {
         Self {
-            path: self.path.get(1..).unwrap_or_default(),
+            path: self.path.after(1),
             ..self
         }
     }
@@ -251,7 +251,7 @@ impl<'p> Demand<'p> {
         };
         self.mode == other.mode
             && self.path.len() == other.path.len()
-            && self.path.iter().zip(other.path).all(is_same)
+            && self.path.iter().zip(&*other.path).all(is_same)
     }
 
     /// How many fields its path reads.
@@ -295,7 +295,7 @@ impl<'p> Demand<'p> {
                     class,
                     name,
                     Self {
-                        path: &self.path[at + 1..],
+                        path: self.path.after(at + 1),
                         ..self
                     },
                 )),
@@ -323,10 +323,10 @@ impl<'p> Shapes<'p> {
             && steps.iter().filter_map(|step| step.name()).count() + demand.names() <= most_fields
             && (demand.may_be_key() || !steps.contains(&Step::Keys))
             && !steps.iter().any(repeats)
-            && steps.iter().chain(demand.path).filter(is_plain).count() <= 2;
-        let path = steps.iter().chain(demand.path).copied();
+            && steps.iter().chain(&*demand.path).filter(is_plain).count() <= 2;
+
         fits.then(|| Demand {
-            path: self.path(&path.collect_vec()),
+            path: self.path(steps, demand.path),
             ..demand
         })
     }

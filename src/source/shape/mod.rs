@@ -4,18 +4,20 @@
 mod atom;
 mod demand;
 mod part;
+mod path;
 mod trail;
 mod value;
 
 use std::cell::RefCell;
 
 use bumpalo::Bump;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use atom::{Atom, Cut, Document, Kind, Marker, Parts, Spot, Text};
 pub(crate) use atom::{Disorder, Flaw, Position, Unmarkable, Unseen};
 pub(super) use demand::{Demand, Depth, Mode, Step};
 pub(super) use part::{Drawn, Flags, Part, Role};
+pub(super) use path::AccessPath;
 pub(super) use trail::{Hop, Trail};
 pub(super) use value::{Value, Values, align, distinct};
 
@@ -26,7 +28,7 @@ use super::resolve::{ClassRef, Site};
 pub(super) struct Shapes<'p> {
     pub arena: &'p Bump,
     atoms: RefCell<FxHashSet<&'p Atom<'p>>>,
-    paths: RefCell<FxHashSet<&'p [Step<'p>]>>,
+    paths: RefCell<FxHashMap<(Step<'p>, AccessPath<'p>), AccessPath<'p>>>,
 }
 
 impl<'p> Shapes<'p> {
@@ -43,6 +45,7 @@ impl<'p> Shapes<'p> {
     }
 
     pub fn part_at(&self, kind: Kind<'p>, site: Site<'p>, spot: Option<Spot<'p>>) -> Part<'p> {
+        let spot = spot.map(|spot| &*self.arena.alloc(spot));
         let atom = Atom { kind, site, spot };
         let mut atoms = self.atoms.borrow_mut();
         Part::of(atoms.get(&atom).copied().unwrap_or_else(|| {
@@ -50,15 +53,6 @@ impl<'p> Shapes<'p> {
             atoms.insert(atom);
             atom
         }))
-    }
-
-    fn path(&self, steps: &[Step<'p>]) -> &'p [Step<'p>] {
-        let mut paths = self.paths.borrow_mut();
-        paths.get(steps).copied().unwrap_or_else(|| {
-            let path = &*self.arena.alloc_slice_copy(steps);
-            paths.insert(path);
-            path
-        })
     }
 
     pub fn one(&self, kind: Kind<'p>, site: Site<'p>) -> Value<'p> {
@@ -88,6 +82,11 @@ impl<'p> Shapes<'p> {
         };
         self.one(kind(self.arena.alloc_str(&demand.field_path())), site)
             .with(flags)
+    }
+
+    /// Asks for a cache breakpoint that is set at `site`.
+    pub fn marker_at(&self, site: Site<'p>, position: Position) -> Demand<'p> {
+        Demand::of(Mode::Marker(self.arena.alloc(site), position))
     }
 
     pub fn unseen(&self, reason: Unseen, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {

@@ -1,9 +1,9 @@
 //! Applies a callee's summary: puts the caller's values in for its parameters.
 
-use super::{Frame, Output, Query, Summary};
-use crate::source::ir::{Op, Takes};
+use super::{CONSULTED_RECEIVER, Frame, Output, Query, Summary};
+use crate::source::ir::{self, Op, Takes};
 use crate::source::library::{Before, Evaluator, Record, is_past_limit};
-use crate::source::resolve::{Argument, FunctionRef, Site, arguments_for};
+use crate::source::resolve::{Argument, ClassRef, FunctionRef, Site, arguments_for};
 use crate::source::shape::{
     Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Role, Step, Unseen, Value, Values,
 };
@@ -79,7 +79,7 @@ impl<'p> Frame<'_, 'p> {
         }
     }
 
-    /// The callee's summary, for the constants that this call passes if they matter to it.
+    /// The callee's summary, for this call's constants and its receiver's class if they matter to it.
     fn summary_for(
         &self,
         call: Application<'_, 'p>,
@@ -91,6 +91,7 @@ impl<'p> Frame<'_, 'p> {
             output,
             demand,
             bindings: &[],
+            subclass: None,
         };
         let general = self.engine.summary(query);
         let constant = |index: usize| {
@@ -112,16 +113,47 @@ impl<'p> Frame<'_, 'p> {
             (is_constant || self.resolver().imported_text(given).is_some())
                 .then_some((index, given))
         };
-        let consulted = (0..64).filter(|index| {
+        let consulted = (0..63).filter(|index| {
             general.consulted >> index & 1 == 1 && matches!(call.arguments, Arguments::Written)
         });
-        match &consulted.filter_map(constant).collect_vec()[..] {
-            [] => general,
-            bindings => self.engine.summary(Query {
+        let subclass = (general.consulted & CONSULTED_RECEIVER != 0).then(|| self.subclass_at(call));
+        match (
+            &consulted.filter_map(constant).collect_vec()[..],
+            subclass.flatten(),
+        ) {
+            ([], None) => general,
+            (bindings, subclass) => self.engine.summary(Query {
                 bindings: self.shapes().arena.alloc_slice_copy(bindings),
+                subclass,
                 ..query
             }),
         }
+    }
+
+    /// The class of the object that a method is called on, if that only inherits the method.
+    fn subclass_at(&self, call: Application<'_, 'p>) -> Option<ClassRef<'p>> {
+        let object = match *call.site.op() {
+            Op::Field(base, _) => call.site.to(base),
+            _ if call.function.role() == ir::Role::Constructor => call
+                .site
+                .receiver()
+                .filter(|it| it.is_receiver())
+                .unwrap_or(call.site),
+            _ => call.site.receiver()?,
+        };
+        let class = match object.is_receiver() {
+            true => self
+                .subclass()
+                .or_else(|| self.resolver().class_of(object.function())),
+            false => self
+                .resolver()
+                .types(object)
+                .iter()
+                .map(|it| it.class())
+                .all_equal_value()
+                .ok()?,
+        };
+        class.filter(|&it| self.resolver().inherits(it, call.function))
     }
 
     /// A value that is in terms of the parameters of `function`, as the caller at `call` sees it.

@@ -84,7 +84,14 @@ impl<'p> Frame<'_, 'p> {
                     }
                     Target::Class(class) => self.construct(site, class, demand),
                 };
-                let value = shapes.any(targets.iter().map(result), site, demand.is_turns());
+                let may_run = |it: &&Target<'p>| {
+                    targets.len() == 1 || it.function().is_none_or(|it| self.may_run(site, it))
+                };
+                let value = shapes.any(
+                    targets.iter().filter(may_run).map(result),
+                    site,
+                    demand.is_turns(),
+                );
                 if is_guess {
                     value.with(Flags::GUESS)
                 } else {
@@ -184,7 +191,7 @@ impl<'p> Frame<'_, 'p> {
     /// An enum's variant stands for what it holds.
     fn wrapped(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         match (site.entries(), demand.mode) {
-            (_, Mode::Marker(marked, position)) if demand.path.is_empty() => {
+            (_, Mode::Marker(&marked, position)) if demand.path.is_empty() => {
                 self.library().marker(None, marked, position)
             }
             ([only], _) => self.value(site.to(only.value), demand),
@@ -254,7 +261,7 @@ impl<'p> Frame<'_, 'p> {
         {
             return tool;
         }
-        if let Mode::Marker(marked, position) = demand.mode {
+        if let Mode::Marker(&marked, position) = demand.mode {
             return if demand.path.is_empty() && reason == Unseen::Library {
                 library.marker(None, marked, position)
             } else {

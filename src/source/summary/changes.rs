@@ -6,7 +6,7 @@ use crate::source::ir::{self, Op};
 use crate::source::library::{Before, Evaluator, Key, Record, asks_for_system};
 use crate::source::resolve::Site;
 use crate::source::shape::{
-    Demand, Flags, Hop, Kind, Marker, Mode, Position, Role, Step, Value, Values,
+    AccessPath, Demand, Flags, Hop, Kind, Marker, Mode, Position, Role, Step, Value, Values,
 };
 
 /// How the piece of a value that is changed lies to the piece that is asked for.
@@ -47,9 +47,9 @@ impl<'p> Frame<'_, 'p> {
         match self.overlap(site, path, demand) {
             Overlap::None => self.value(before, demand),
             Overlap::Inside { steps, is_exact } => {
-                let (prefix, rest) = demand.path.split_at(steps);
+                let prefix = &demand.path[..steps];
                 let inner = Demand {
-                    path: rest,
+                    path: demand.path.after(steps),
                     ..demand
                 };
                 let old = |asked: Demand<'p>| match asked == inner {
@@ -61,7 +61,7 @@ impl<'p> Frame<'_, 'p> {
             }
             Overlap::Below(rest) => {
                 let whole = Demand {
-                    path: &[],
+                    path: AccessPath::EMPTY,
                     ..demand
                 };
                 self.changed_below(site, self.value(before, demand), rest, whole)
@@ -90,10 +90,10 @@ impl<'p> Frame<'_, 'p> {
         Overlap::Inside { steps, is_exact }
     }
 
-    fn key_of(&self, site: Site<'p>, step: &'p ir::Step) -> Option<&'p str> {
+    pub(super) fn key_of(&self, site: Site<'p>, step: &'p ir::Step) -> Option<&'p str> {
         match step {
             ir::Step::Field(name) => Some(name),
-            ir::Step::Index(key) => self.resolver().text(site.to(*key)),
+            ir::Step::Index(key) => self.resolver().key(site.to(*key)),
             _ => None,
         }
     }

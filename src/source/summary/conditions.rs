@@ -11,6 +11,9 @@ use crate::source::shape::{
     Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values, align,
 };
 
+/// A condition, and the two sides that it chooses between.
+pub(super) type Choice<'p> = (Site<'p>, ir::NodeId, Option<ir::NodeId>);
+
 /// What a condition says of the two sides of its choice, whatever is asked of them.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Guarding<'p> {
@@ -62,12 +65,11 @@ impl<'p> Frame<'_, 'p> {
         if let Some(holds) = self.truth(condition) {
             return if holds { first } else { second };
         }
+        let key = (condition, then.node, otherwise.map(|it| it.node));
         let guarding = self
             .engine
             .guardings
-            .get((condition, then.node, otherwise.map(|it| it.node)), || {
-                Guarding::of(condition, then, otherwise)
-            });
+            .get(key, || Guarding::of(condition, then, otherwise));
         let [first_write, second_write] = guarding
             .lazy_writes
             .map(|it| it.filter(|_| !demand.is_turns()));
@@ -132,10 +134,12 @@ impl<'p> Frame<'_, 'p> {
             }
             _ if !is_control_wanted(&differing, demand) => Value::new(),
             _ if is_of_tools
-                && [Some(then), otherwise]
-                    .into_iter()
-                    .flatten()
-                    .any(|side| only_tests(condition, side)) =>
+                && self.engine.own_tests.get(key, || {
+                    [Some(then), otherwise]
+                        .into_iter()
+                        .flatten()
+                        .any(|side| only_tests(condition, side))
+                }) =>
             {
                 Value::new()
             }

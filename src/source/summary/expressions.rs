@@ -15,8 +15,7 @@ impl<'p> Frame<'_, 'p> {
     /// A node's value, in the order that its type gives its items.
     pub(super) fn evaluate_in_order(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         let library = site.library();
-        let is_pair = matches!(demand.path, [Step::Each, Step::At(_), ..])
-            && library.map_iteration == MapIteration::Pairs;
+        let is_pair = asks_for_pair(site, demand);
         let is_version = matches!(
             site.op(),
             Op::Store { .. }
@@ -26,8 +25,8 @@ impl<'p> Frame<'_, 'p> {
                 | Op::Finished(_)
                 | Op::Captured { .. }
         );
-        let matters = is_pair || library.has_hash_tables() && demand.of_order().is_some();
-        let container = (matters && !is_version)
+
+        let container = (!is_version && depends_on_container(site, demand))
             .then(|| self.resolver().container(site))
             .flatten();
         let plain = |demand| self.evaluate(site, demand);
@@ -157,7 +156,7 @@ impl<'p> Frame<'_, 'p> {
     fn constant(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         let library = self.library();
         match (site.op(), demand.mode) {
-            (Op::Flag(true) | Op::Text(_), Mode::Marker(marked, position))
+            (Op::Flag(true) | Op::Text(_), Mode::Marker(&marked, position))
                 if demand.path.is_empty() =>
             {
                 let marker = library.marker(None, marked, position);
@@ -211,7 +210,7 @@ impl<'p> Frame<'_, 'p> {
             }
             (Symbol::Defined(value), _) => self.value(value, demand),
             (Symbol::Module(_), _) => Value::new(),
-            (Symbol::External(_), Mode::Marker(marked, position)) if demand.path.is_empty() => {
+            (Symbol::External(_), Mode::Marker(&marked, position)) if demand.path.is_empty() => {
                 self.library().marker(None, marked, position)
             }
             (Symbol::External(_), Mode::Text | Mode::Content)
@@ -378,4 +377,14 @@ impl<'p> Frame<'_, 'p> {
             _ => test(Flags::TIMELESS),
         }
     }
+}
+
+fn asks_for_pair(site: Site, demand: Demand) -> bool {
+    matches!(*demand.path, [Step::Each, Step::At(_), ..])
+        && site.library().map_iteration == MapIteration::Pairs
+}
+
+/// Whether it matters to a demand what kind of collection a node is.
+pub(super) fn depends_on_container(site: Site, demand: Demand) -> bool {
+    asks_for_pair(site, demand) || site.library().has_hash_tables() && demand.of_order().is_some()
 }

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::expressions::depends_on_container;
 use super::repeats::Repeat;
-use super::{Bindings, Engine};
+use super::{Bindings, CONSULTED_RECEIVER, Engine};
 use crate::source::ir::{NodeId, Op};
 use crate::source::library::Evaluator;
-use crate::source::resolve::{FunctionRef, Resolver, Site, Unit, with_stack};
+use crate::source::resolve::{ClassRef, FunctionRef, Resolver, Site, Unit, with_stack};
 use crate::source::shape::{Demand, Drawn, Kind, Part, Shapes, Value, Values};
 
 type Known<'p> = FxHashMap<(NodeId, Demand<'p>), Rc<[Part<'p>]>>;
@@ -30,6 +31,7 @@ pub(super) struct Anchor<'p> {
     pub repeats: Vec<Repeat<'p>>,
     /// It is a write of a field. The other methods that it calls are read for themselves.
     pub is_write: bool,
+    subclass: Option<ClassRef<'p>>,
 }
 
 pub(in crate::source) struct Frame<'e, 'p> {
@@ -38,6 +40,7 @@ pub(in crate::source) struct Frame<'e, 'p> {
     pub(super) function: FunctionRef<'p>,
     pub(super) anchor: Option<Anchor<'p>>,
     bindings: Bindings<'p>,
+    subclass: Option<ClassRef<'p>>,
     consulted: Cell<u64>,
     pub(super) memo: Rc<Memo<'p>>,
 }
@@ -58,7 +61,28 @@ impl<'p> Engine<'p> {
             unit: site.unit,
             repeats,
             is_write,
+            subclass: None,
         };
+        self.frame_for(site, anchor)
+    }
+
+    /// Evaluates a write of a field as an object of the class `subclass` runs it.
+    pub(super) fn at_write(
+        &self,
+        site: Site<'p>,
+        repeats: Vec<Repeat<'p>>,
+        subclass: Option<ClassRef<'p>>,
+    ) -> Frame<'_, 'p> {
+        let anchor = Anchor {
+            unit: site.unit,
+            repeats,
+            is_write: true,
+            subclass,
+        };
+        self.frame_for(site, anchor)
+    }
+
+    fn frame_for(&self, site: Site<'p>, anchor: Anchor<'p>) -> Frame<'_, 'p> {
         let memo = self
             .anchored
             .borrow_mut()
@@ -66,9 +90,9 @@ impl<'p> Engine<'p> {
             .or_default()
             .clone();
         Frame {
-            anchor: Some(anchor),
+            anchor: Some(anchor.clone()),
             memo,
-            ..Frame::of(self, site.function(), &[])
+            ..Frame::of(self, site.function(), &[], anchor.subclass)
         }
     }
 }
@@ -78,12 +102,14 @@ impl<'e, 'p> Frame<'e, 'p> {
         engine: &'e Engine<'p>,
         function: FunctionRef<'p>,
         bindings: Bindings<'p>,
+        subclass: Option<ClassRef<'p>>,
     ) -> Self {
         Self {
             engine,
             function,
             anchor: None,
             bindings,
+            subclass,
             consulted: Cell::new(0),
             memo: Rc::default(),
         }
@@ -108,13 +134,34 @@ impl<'e, 'p> Frame<'e, 'p> {
         self.anchor.as_ref().map_or(&[], |anchor| &anchor.repeats)
     }
 
+    /// The class below its method's own that the receiver is known to be of.
+    pub(super) fn subclass(&self) -> Option<ClassRef<'p>> {
+        self.consulted
+            .set(self.consulted.get() | CONSULTED_RECEIVER);
+        self.subclass
+    }
+
+    /// Whether a call may run one of its several targets, for all that is known of the receiver's class.
+    pub(super) fn may_run(&self, call: Site<'p>, target: FunctionRef<'p>) -> bool {
+        let is_own = call
+            .receiver()
+            .is_some_and(|it| it.is_receiver() && !matches!(it.op(), Op::Super(_)));
+        let subclass = (is_own && target.owner().is_some() && call.used_name() == Some(target.name()))
+            .then(|| self.subclass());
+        subclass.flatten().is_none_or(|it| {
+            self.resolver()
+                .implementations(it, target.name())
+                .contains(&target)
+        })
+    }
+
     pub(super) fn consulted(&self) -> u64 {
         self.consulted.get()
     }
 
     pub(super) fn consult(&self, index: usize) {
-        self.consulted
-            .set(self.consulted.get() | 1u64.checked_shl(index as u32).unwrap_or(0));
+        let bit = 1u64.checked_shl(index as u32).unwrap_or(0) & !CONSULTED_RECEIVER;
+        self.consulted.set(self.consulted.get() | bit);
     }
 
     /// The constant that the call which is being summarised passes to a parameter.
@@ -152,6 +199,9 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
             }
             _ if self.covers(site) => match self.engine.last_relevant(site, demand) {
                 earlier if earlier != site => return self.value(earlier, demand),
+                _ if is_other_name(site, demand) => {
+                    return with_stack(|| self.evaluate(site, demand));
+                }
                 _ => {}
             },
             _ if site.unit == self.function.unit
@@ -216,4 +266,10 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
     fn deciding(&self, condition: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         self.causes_of_choice(condition, demand)
     }
+}
+
+/// Whether a node only stands for another in its function, whose value is kept already.
+fn is_other_name(site: Site, demand: Demand) -> bool {
+    let is_copy = matches!(*site.op(), Op::Variable { version, .. } if site.to(version).function() == site.function());
+    is_copy && !depends_on_container(site, demand)
 }

@@ -124,8 +124,20 @@ impl<'p> Engine<'p> {
                     } else {
                         self.repeats_around(site)
                     };
-                    let frame = self.anchored(site, repeats, true);
+                    let subclass = method.filter(|&it| self.resolver.inherits(class, it));
+                    let frame = self.at_write(site, repeats, subclass.map(|_| class));
                     let new = frame.finish(frame.value(last, whole));
+                    let new = match subclass {
+                        Some(method) => self.as_inherited(new, method, class),
+                        None => new,
+                    };
+                    // Other code uses it as a record, and which entry is read is not known.
+                    let is_entry = !is_own
+                        && demand.first() == Some(Step::Values)
+                        && path
+                            .get(depth + 1)
+                            .is_some_and(|it| frame.key_of(site, it).is_some());
+                    let new = new.with(Flags::GUESS.when(is_entry));
                     let is_old = |part: &Part<'p>| match part.kind() {
                         Kind::Parameter(_, _, own) => {
                             own.path.len() > demand.path.len()

@@ -10,7 +10,9 @@ use crate::rules::source::{Behaviour, Container};
 use crate::source::ir::{self, Op};
 use crate::source::library::Evaluator;
 use crate::source::resolve::{Site, with_stack};
-use crate::source::shape::{Demand, Drawn, Flags, Kind, Mode, Part, Step, Value, Values};
+use crate::source::shape::{
+    AccessPath, Demand, Drawn, Flags, Kind, Mode, Part, Step, Value, Values,
+};
 
 /// What a round makes of a variable: the parts ahead of its old value, and those after it. With no
 /// old value among them, the round replaces it.
@@ -70,7 +72,7 @@ pub(super) fn of_changed<'p>(change: Site<'p>, demand: Demand<'p>) -> Option<Dem
     let is_changed = |(at, asked): (usize, &Step)| matches!(changed.get(at), Some(ir::Step::Field(name)) if asked.names(name));
     let is_whole = demand.path.iter().enumerate().all(is_changed);
     is_whole.then_some(Demand {
-        path: &[],
+        path: AccessPath::EMPTY,
         ..demand
     })
 }

@@ -30,7 +30,7 @@ pub(super) use repeats::Repeat;
 use super::ir::Node;
 use super::ir::{NodeId, Op};
 use super::library::Evaluator;
-use super::resolve::{Cache, Declared, FunctionRef, Resolver, Site, Type, with_stack};
+use super::resolve::{Cache, ClassRef, Declared, FunctionRef, Resolver, Site, Type, with_stack};
 use super::shape::{Atom, Demand, Drawn, Flags, Kind, Part, Role, Shapes, Value, Values, distinct};
 use effects::Changes;
 use expand::Way;
@@ -76,6 +76,8 @@ struct Query<'p> {
     output: Output,
     demand: Demand<'p>,
     bindings: Bindings<'p>,
+    /// The class below the method's own that its receiver is of, where the summary depends on that.
+    subclass: Option<ClassRef<'p>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -84,6 +86,9 @@ struct Summary<'p> {
     /// A bit for each parameter whose constant value would tell more, as a flag's or a file name's does.
     consulted: u64,
 }
+
+/// The bit that says that the receiver's class would tell more, since it calls a method that is overridden.
+const CONSULTED_RECEIVER: u64 = 1 << 63;
 
 /// A summary that is being worked out.
 struct Pending<'p> {
@@ -105,7 +110,9 @@ pub(super) struct Engine<'p> {
     fields: Cache<FieldUse<'p>, Rc<[Part<'p>]>>,
     changes: Cache<(FunctionRef<'p>, Output), Changes<'p>>,
     versions: Cache<(*const Node, versions::Asked<'p>), Option<NodeId>>,
-    guardings: Cache<(Site<'p>, NodeId, Option<NodeId>), conditions::Guarding<'p>>,
+    guardings: Cache<conditions::Choice<'p>, conditions::Guarding<'p>>,
+    /// Whether a choice tests only what one of its sides is made from.
+    own_tests: Cache<conditions::Choice<'p>, bool>,
     /// The literals and calls whose values were found to go into some prompt.
     used: RefCell<FxHashSet<Site<'p>>>,
     /// The functions that lead to a model call.
@@ -136,8 +143,10 @@ impl<'p> Engine<'p> {
             changes: Cache::default(),
             versions: Cache::default(),
             guardings: Cache::default(),
+            own_tests: Cache::default(),
             refuted: Cache::default(),
             arguments: Cache::default(),
+
             repeats: Cache::default(),
             used: RefCell::default(),
             sink: Cell::default(),
@@ -244,7 +253,7 @@ impl<'p> Engine<'p> {
 
     fn summarise(&self, query: Query<'p>) -> Summary<'p> {
         let (function, ir) = (query.function, query.function.ir());
-        let frame = Frame::of(self, function, query.bindings);
+        let frame = Frame::of(self, function, query.bindings, query.subclass);
         let value = query
             .output
             .node(function)

@@ -28,6 +28,10 @@ impl<'p> Frame<'_, 'p> {
             .map(|class| resolver.implementations(class, name))
             .unwrap_or_default();
         let is_field = |class| resolver.declared_fields(class).contains(&name);
+        let subclass = (methods.len() > 1 && base.is_receiver()).then(|| self.subclass());
+        let methods = subclass
+            .flatten()
+            .map_or(methods, |it| resolver.implementations(it, name));
         let getters = methods
             .iter()
             .filter(|method| method.role() == Purpose::Getter)
@@ -124,7 +128,9 @@ impl<'p> Frame<'_, 'p> {
             demand.mode,
         ) {
             (Some(Purpose::Plain), _) => self.function_value(site, demand),
-            (_, Mode::Marker(marked, position)) if demand.path.is_empty() && class.ir().is_enum => {
+            (_, Mode::Marker(&marked, position))
+                if demand.path.is_empty() && class.ir().is_enum =>
+            {
                 self.library().marker(None, marked, position)
             }
             _ if class.ir().is_enum => self.shapes().opaque(|_| Kind::Constant, site, demand),

@@ -3,7 +3,7 @@
 use super::apply::{Application, guessed};
 use super::{Engine, Output, Query};
 use crate::source::library::Evaluator;
-use crate::source::resolve::{FunctionRef, Site};
+use crate::source::resolve::{Caller, ClassRef, FunctionRef, Site};
 use crate::source::shape::{
     Demand, Depth, Drawn, Flags, Kind, Mode, Part, Parts, Role, Step, Value, Values, distinct,
 };
@@ -52,6 +52,7 @@ impl<'p> Engine<'p> {
                     output: Output::Result,
                     demand,
                     bindings: &[],
+                    subclass: None,
                 });
                 summary
                     .value
@@ -81,6 +82,58 @@ impl<'p> Engine<'p> {
             let input = is_input.then(|| self.input(function, index, demand));
             return input.into_iter().chain(field(false)).flatten().collect();
         }
+        self.passed_by(&callers, function, (index, role), demand)
+    }
+
+    /// A value of a method that `class` inherits, with only what is passed for objects of that class.
+    pub(super) fn as_inherited(
+        &self,
+        value: Value<'p>,
+        method: FunctionRef<'p>,
+        class: ClassRef<'p>,
+    ) -> Value<'p> {
+        // An object that is only known by a base class is most likely of another.
+        let for_class = |&caller: &Caller<'p>| {
+            let object = caller.call.receiver().unwrap_or(caller.call);
+            let types = self.resolver.types(object);
+            let own = match object.is_receiver() {
+                true => self.resolver.class_of(object.function()),
+                false => types.iter().find_map(|it| it.class()),
+            };
+            let is_sure = own.is_none_or(|it| {
+                object.is_receiver() || self.resolver.ancestors(it).contains(&class)
+            });
+            own.is_none_or(|it| self.resolver.are_related(class, it))
+                .then_some(Caller {
+                    is_guess: caller.is_guess || !is_sure,
+                    ..caller
+                })
+        };
+        let passed = |part: Part<'p>| match part.kind() {
+            Kind::Parameter(own, index @ Some(_), demand)
+                if own == method && demand.last_member(true).is_none() =>
+            {
+                let callers = self.resolver.callers(method);
+                let ours = callers.iter().filter_map(for_class).collect::<Vec<_>>();
+                match *ours == *callers {
+                    true => vec![part],
+                    false => self
+                        .passed_by(&ours, method, (index, part.role), demand)
+                        .each(|it| it.within(part, &self.shapes)),
+                }
+            }
+            _ => vec![part],
+        };
+        value.into_iter().flat_map(passed).collect()
+    }
+
+    fn passed_by(
+        &self,
+        callers: &[Caller<'p>],
+        function: FunctionRef<'p>,
+        (index, role): (Option<usize>, Role),
+        demand: Demand<'p>,
+    ) -> Value<'p> {
         let passed = callers.iter().map(|caller| {
             let frame = self.at(caller.call);
             let role = frame.role_passed(role, caller.call, function);

@@ -58,7 +58,10 @@ impl<'p> Frame<'_, 'p> {
             let may_change = self.engine.may_change(function, output, demand.first());
             may_change.then(|| self.apply(application, output, demand))
         };
-        let callees = self.engine.changing_callees(call, argument);
+        let mut callees = self.engine.changing_callees(call, argument);
+        if callees.len() > 1 {
+            callees.retain(|&(function, _)| self.may_run(call, function));
+        }
         match callees.into_iter().filter_map(effect).collect::<Vec<_>>() {
             effects if effects.is_empty() => old(demand),
             effects => self.shapes().any(effects, call, false),

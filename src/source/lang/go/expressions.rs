@@ -76,8 +76,8 @@ pub(super) fn expression(builder: &mut Builder, node: Node) -> NodeId {
 fn call<'t>(builder: &mut Builder, node: Node<'t>) -> NodeId {
     let mut written = children_of(node, "arguments");
     // `sort.Sort(byName(items))` sorts the items themselves.
-    if let ("sort.Sort" | "sort.Stable", &[view]) =
-        (builder.source_of(node, "function"), &written[..])
+    if let &[view] = &written[..]
+        && builder.sorts_view(builder.source_of(node, "function"))
     {
         let inner = |it: &Node<'t>| children_of(*it, "arguments").into_iter().exactly_one().ok();
         written = Vec::from_iter(std::iter::successors(Some(view), inner).last());
