@@ -1,13 +1,15 @@
 //! What prefixlint knows about languages and SDKs, and what the user's config adds.
 
 mod api;
+mod behaviour;
 mod library;
 mod sdks;
 
 use serde::Deserialize;
 
 pub(crate) use api::{API, Words, same_key, words_of};
-pub(crate) use library::{Behaviour, Container, Layouts, Library, MapIteration};
+pub(crate) use behaviour::Behaviour;
+pub(crate) use library::{Container, Layouts, Library, MapIteration};
 pub(crate) use sdks::{CallPattern, GIVEN_ROLE, Sdk, Sink};
 
 /// The user's `[source]` table.

@@ -129,8 +129,11 @@ impl<'a> Matching<'a> {
         let (old, new, reads) = (self.old, self.new, self.reads_of(own)?);
         let both = [(old, own), (new, other)];
         // A function's header can be read with no read of its node.
-        let is_function = matches!(old.nodes.get(own.0 as usize).map(|it| &it.op), Some(Op::Function(_)));
- if reads.is_empty() && !is_function {
+        let is_function = matches!(
+            old.nodes.get(own.0 as usize).map(|it| &it.op),
+            Some(Op::Function(_))
+        );
+        if reads.is_empty() && !is_function {
             return Some(());
         }
         let (node, partner) = (old.peek(own), new.nodes.get(other.0 as usize)?);
@@ -141,7 +144,7 @@ impl<'a> Matching<'a> {
             };
             self.alike(facts(old, own), facts(new, other))?;
             self.pair(both.map(|(graph, id)| referred(graph, id)))?;
-            }
+        }
         if reads.intersects(Reads::OWN | Reads::TEXT) {
             moved.push(Moved {
                 old: node.span(),

@@ -8,7 +8,8 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::sinks::{Finder, Row, system_makers};
+use super::finder::{Finder, system_makers};
+use super::sinks::Row;
 use crate::rules::source::{API, CallPattern, Library, same_key, words_of};
 use crate::source::lang::is_word;
 use crate::source::resolve::{Module, Section, alias_in};

@@ -3,10 +3,12 @@
 
 mod arguments;
 mod candidates;
+mod causes;
 mod counting;
 mod dependence;
 mod doubts;
 pub(crate) mod facts;
+mod finder;
 mod fixes;
 mod frequency;
 mod helpers;
@@ -30,9 +32,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 pub(super) use candidates::any_spelling;
+pub(super) use finder::Finder;
 pub(super) use hints::is_sample;
 pub(super) use markings::{marker_sections, names_marker, names_type};
-pub(super) use sinks::Finder;
 
 use super::resolve::Resolver;
 use super::summary::Engine;

@@ -6,6 +6,7 @@ mod callees;
 mod callers;
 mod classes;
 mod constants;
+mod declared;
 mod members;
 mod merging;
 mod module;

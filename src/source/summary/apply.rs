@@ -116,7 +116,8 @@ impl<'p> Frame<'_, 'p> {
         let consulted = (0..63).filter(|index| {
             general.consulted >> index & 1 == 1 && matches!(call.arguments, Arguments::Written)
         });
-        let subclass = (general.consulted & CONSULTED_RECEIVER != 0).then(|| self.subclass_at(call));
+        let subclass =
+            (general.consulted & CONSULTED_RECEIVER != 0).then(|| self.subclass_at(call));
         match (
             &consulted.filter_map(constant).collect_vec()[..],
             subclass.flatten(),

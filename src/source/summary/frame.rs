@@ -146,8 +146,9 @@ impl<'e, 'p> Frame<'e, 'p> {
         let is_own = call
             .receiver()
             .is_some_and(|it| it.is_receiver() && !matches!(it.op(), Op::Super(_)));
-        let subclass = (is_own && target.owner().is_some() && call.used_name() == Some(target.name()))
-            .then(|| self.subclass());
+        let subclass =
+            (is_own && target.owner().is_some() && call.used_name() == Some(target.name()))
+                .then(|| self.subclass());
         subclass.flatten().is_none_or(|it| {
             self.resolver()
                 .implementations(it, target.name())

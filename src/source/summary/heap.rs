@@ -244,67 +244,6 @@ impl<'p> Engine<'p> {
         self.combined(contents, value, demand)
     }
 
-    /// Only how a field changes, which is all that a condition needs of it.
-    pub(super) fn state_of_field(&self, class: ClassRef<'p>, name: &'p str) -> Value<'p> {
-        let writes = self.resolver.writes(class, name);
-        let changes = writes.iter().filter_map(|write| match *write {
-            Write::Change { site, .. } if site.function().role() != Purpose::Constructor => {
-                Some(site)
-            }
-            _ => None,
-        });
-        changes.flat_map(|site| self.state_at(site)).collect()
-    }
-
-    pub(super) fn state_of_global(&self, value: Site<'p>, demand: Demand<'p>) -> Value<'p> {
-        let writes = self
-            .resolver
-            .global_writes(value)
-            .into_iter()
-            .flat_map(|(_, version)| self.state_at(last_change(version)));
-        // A global may be drawn by chance, or be a script's counter.
-        let frame = self.anchored(value, Vec::new(), false);
-        frame
-            .finish(frame.value(value, demand))
-            .then(writes.collect())
-    }
-
-    fn state_at(&self, write: Site<'p>) -> Value<'p> {
-        let is_count = |value: Site<'p>| {
-            matches!(
-                value.op(),
-                Op::Operation(ir::Operator::Add | ir::Operator::Subtract, _)
-            ) && value.operands().any(|it| matches!(it.op(), Op::Number(_)))
-        };
-        let kind = match write.op() {
-            _ if is_once_guarded(write) || !self.is_real(write, Demand::of(Mode::Causes)) => {
-                return Value::new();
-            }
-            Op::Store {
-                value: Some(value), ..
-            } if is_count(write.to(*value))
-                && write
-                    .conditions()
-                    .all(|it| it.loops().next().is_some() && it.conditions().next().is_none()) =>
-            {
-                Kind::Counter
-            }
-            Op::Called { call, .. }
-                if matches!(
-                    self.resolver.operands_of(write.to(*call)),
-                    Some((Behaviour::Append, _))
-                ) =>
-            {
-                Kind::Grows
-            }
-            _ => Kind::State,
-        };
-        self.shapes
-            .one(kind, write)
-            .via(write, Hop::Kept, &self.shapes)
-            .made(Drawn::WhenKept)
-    }
-
     /// Whether a write may matter to a demand. Passing text to a function leaves it as it is.
     pub(super) fn is_real(&self, write: Site<'p>, demand: Demand<'p>) -> bool {
         let Op::Called { call, .. } = *write.op() else {

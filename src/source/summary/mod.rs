@@ -16,6 +16,7 @@ mod objects;
 mod references;
 mod repeats;
 mod side_effects;
+mod state;
 mod typing;
 mod versions;
 
