@@ -1,15 +1,17 @@
 //! Each request that the source sends, as `map` shows it and the gate compares it.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::Options;
 use crate::checks::source::{Subject, reuse, side_calls};
-use crate::outcome::model_call::{Coverage, ModelCall, Rate, Segment};
+use crate::outcome::model_call::{Alternative, Coverage, ModelCall, Rate, Segment};
 use crate::prompt::Layer;
 use crate::rules::Models;
 use crate::rules::source::Sdk;
-use crate::source::facts::{Call, Cause, Content, History, Part, Unseen};
+use crate::source::facts::{Call, Cause, Content, History, Part, Place, Unseen};
 
 /// The longest stretch of code that names a part.
 const LONGEST_NAME: usize = 40;
@@ -78,11 +80,9 @@ fn entry(subject: &Subject, options: Options, is_side_call: bool) -> ModelCall {
         entry.needs_markers = subject.needs_markers();
         entry.has_unmarked_history =
             entry.needs_markers && call.history != History::None && !subject.marks_turns();
-        entry.parts = if options.lists_parts {
-            segments(subject)
-        } else {
-            Vec::new()
-        };
+        if options.lists_parts {
+            (entry.parts, entry.alternatives) = (segments(subject), alternatives(subject));
+        }
         entry.reuse = options
             .changed
             .map(|changed| reuse(subject, changed, is_side_call));
@@ -184,6 +184,22 @@ fn segments(subject: &Subject) -> Vec<Segment> {
     segments
 }
 
+/// One for each file or function that holds any, at its longest piece.
+fn alternatives(subject: &Subject) -> Vec<Alternative> {
+    let pieces = subject.call.other_texts.iter();
+    let sources = pieces.into_group_map_by(|(place, _)| (place.path(), place.symbol.to_string()));
+    let whole = |pieces: Vec<&(Place, Arc<str>)>| {
+        let (place, _) = pieces.iter().max_by_key(|(_, text)| text.len())?;
+        Some(Alternative {
+            location: place.location(),
+            tokens: pieces.iter().map(|(_, text)| subject.tokens_of(text)).sum(),
+        })
+    };
+    let all = sources.into_values().filter_map(whole);
+    all.sorted_by(|a, b| (b.tokens, &a.location).cmp(&(a.tokens, &b.location)))
+        .collect()
+}
+
 /// Whether a row would read as the one before it does. One value may arrive by many ways.
 fn repeats(next: &Segment, last: &Segment) -> bool {
     let shown = |it: &Segment| (it.layer, it.rate, it.what, it.location.line);
@@ -214,6 +230,7 @@ fn describe(part: &Part) -> &'static str {
         Content::Unseen(Unseen::Call) => "an unresolved call",
         Content::Unseen(Unseen::Parsed) => "parsed data",
         Content::Unseen(Unseen::Syntax) => "syntax that is not read",
+        Content::Unseen(Unseen::AmongTurns) => "among the given turns",
         Content::Unseen(Unseen::Depth) => "too far to follow",
         Content::Varying(_) if part.is_control => "a condition",
         Content::Varying(Cause::Clock) => "a clock",

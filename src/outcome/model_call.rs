@@ -67,6 +67,8 @@ pub(crate) struct ModelCall {
     /// It only adds to a prompt that other code sends.
     pub is_fragment: bool,
     pub parts: Vec<Segment>,
+    /// System text that some requests have in place of those parts, the longest first.
+    pub alternatives: Vec<Alternative>,
     pub fixed_tokens: u64,
     pub reused_tokens: u64,
     /// The fewest tokens that its model caches.
@@ -80,6 +82,12 @@ pub(crate) struct ModelCall {
     pub usd_a_month: Option<f64>,
     /// Filled only when a diff is being judged.
     pub reuse: Option<Reuse>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Alternative {
+    pub location: Location,
+    pub tokens: u64,
 }
 
 /// What lets a call reuse its prefix, and what stands in the way.

@@ -168,8 +168,12 @@ impl<'a> Subject<'a> {
 
     /// The estimated tokens of a part, if its text is known.
     pub fn tokens(&self, part: &Part) -> Option<u64> {
-        let (text, terms) = (part.text()?, self.model.map(Terms::of));
-        Some((tokens::estimate(text) * terms.map_or(1.0, |terms| terms.text)).round() as u64)
+        Some(self.tokens_of(part.text()?))
+    }
+
+    pub fn tokens_of(&self, text: &str) -> u64 {
+        let factor = self.model.map_or(1.0, |model| Terms::of(model).text);
+        (tokens::estimate(text) * factor).round() as u64
     }
 
     /// The fixed tokens ahead of the part at `end`. Of several alternatives only one counts.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::os::paths::portable;
 use crate::outcome::Outcome;
-use crate::outcome::model_call::{ModelCall, Segment};
+use crate::outcome::model_call::{Alternative, ModelCall, Segment};
 use crate::report::cells::add_cell_fields;
 use crate::report::json::{rounded_dollars, skipped, write_document};
 use crate::text::secrets::mask;
@@ -43,7 +43,12 @@ fn call(call: &ModelCall) -> Value {
         "usd_per_1000_requests": call.stake.and_then(|stake| stake.usd_per_thousand).map(rounded_dollars),
         "usd_a_month": call.usd_a_month.map(rounded_dollars),
         "parts": call.parts.iter().map(part).collect::<Value>(),
+        "system_alternatives": call.alternatives.iter().map(alternative).collect::<Value>(),
     })
+}
+
+fn alternative(text: &Alternative) -> Value {
+    json!({"tokens": text.tokens, "path": portable(&text.location.path), "line": text.location.line})
 }
 
 fn part(part: &Segment) -> Value {

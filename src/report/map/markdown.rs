@@ -57,6 +57,9 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Re
         if hidden > 0 {
             writeln!(out, "\n… and {}.", count(hidden, "more part"))?;
         }
+        if let Some(others) = super::alternatives(call, all, place) {
+            writeln!(out, "\n{others}")?;
+        }
     }
     for skipped in &outcome.skipped {
         writeln!(

@@ -11,13 +11,16 @@ use std::io::{self, Write};
 use clap::ValueEnum;
 use itertools::Itertools;
 
+use crate::finding::Location;
 use crate::outcome::Outcome;
-use crate::outcome::model_call::{Coverage, ModelCall, Rate, Segment};
+use crate::outcome::model_call::{Alternative, Coverage, ModelCall, Rate, Segment};
 use crate::rules::Provider;
 use crate::text::humanize::{self, count, grouped};
 
 /// Without `--all`, a call with more parts shows only those that matter most.
 const MOST_PARTS: usize = 14;
+const MOST_ALTERNATIVES: usize = 3;
+const SHORTEST_ALTERNATIVE: u64 = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
@@ -95,6 +98,32 @@ fn shown(call: &ModelCall, all: bool) -> (Vec<&Segment>, usize) {
     let kept = kept.map(|(_, part)| part).collect_vec();
     let hidden = call.parts.len() - kept.len();
     (kept, hidden)
+}
+
+/// `Other system text that it may send: plan.md:1 (900 tokens), and 2 more.`
+fn alternatives(
+    call: &ModelCall,
+    all: bool,
+    place: impl Fn(&Location) -> String,
+) -> Option<String> {
+    let is_shown = |(at, it): &(usize, &Alternative)| {
+        all || *at < MOST_ALTERNATIVES && it.tokens >= SHORTEST_ALTERNATIVE
+    };
+    let shown = call.alternatives.iter().enumerate().filter(is_shown);
+    let named = |(_, it): (usize, &Alternative)| {
+        format!(
+            "{} ({})",
+            place(&it.location),
+            count(it.tokens as usize, "token")
+        )
+    };
+    let mut listed = Some(shown.map(named).collect_vec()).filter(|it| !it.is_empty())?;
+    let hidden = call.alternatives.len() - listed.len();
+    listed.extend((hidden > 0).then(|| format!("and {hidden} more")));
+    Some(format!(
+        "Other system text that it may send: {}.",
+        listed.join(", ")
+    ))
 }
 
 fn size(part: &Segment) -> String {

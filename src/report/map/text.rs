@@ -6,6 +6,7 @@ use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::{changes, heading, shown, size, verdict, what};
+use crate::finding::Location;
 use crate::outcome::Outcome;
 use crate::outcome::model_call::{ModelCall, Rate, Segment};
 use crate::prompt::Layer;
@@ -49,6 +50,10 @@ pub(super) fn entry(out: &mut dyn Write, call: &ModelCall, all: bool) -> io::Res
     }
     writeln!(out)?;
     table(out, call, all)?;
+    let place = |it: &Location| format!("{}:{}", it.path.display(), it.line);
+    if let Some(others) = super::alternatives(call, all, place) {
+        writeln!(out, "  {}", printable(others))?;
+    }
     writeln!(out, "  {}\n", verdict(call))
 }
 

@@ -80,6 +80,8 @@ pub(crate) struct Library {
     /// The name of a class's constructor, and those of the methods that print an object.
     pub constructor: Option<String>,
     pub printers: Vec<String>,
+    /// The method by which an object gives its items to a loop.
+    pub iterator: Option<String>,
     /// Methods that a library calls on an object once its fields are filled in.
     pub after_constructor: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.

@@ -52,6 +52,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
 
     /// The text of the project's file whose path ends so.
     pub fn document(&self, site: Site<'p>, end: &str) -> Option<Value<'p>> {
+        // What comes before `://` says where a project keeps its own files.
+        let end = end.rsplit("://").next().unwrap_or(end);
         let end = end.trim_start_matches("./").trim_start_matches('/');
         let files = self.resolver().program.files;
         self.text_of(

@@ -22,11 +22,13 @@ pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
 pub(super) use guards::{is_first_turn, is_once_guarded, lazy_write};
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
-pub(super) use roles::asks_for_system;
+pub(super) use roles::{asks_for_system, role_made_by};
 
 use super::ir::{Label, Op};
 use super::resolve::{Resolver, Site};
-use super::shape::{Demand, Disorder, Flags, Kind, Mode, Shapes, Step, Unseen, Value, Values};
+use super::shape::{
+    Demand, Depth, Disorder, Flags, Kind, Mode, Shapes, Step, Unseen, Value, Values,
+};
 use crate::rules::source::{Behaviour, Container};
 
 /// What the models here need of whoever evaluates a function's expressions.
@@ -88,7 +90,20 @@ impl<'p> dyn Evaluator<'p> + '_ {
         match self.shapes().inside(steps, demand) {
             Some(inner) => self.value(site, inner),
             None if steps.contains(&Step::Keys) && !demand.may_be_key() => Value::new(),
-            None => self.shapes().unseen(Unseen::Depth, site, demand),
+            None => {
+                // System text that lies so deep is still among all that its field holds.
+                let is_system = matches!(demand.mode, Mode::Text | Mode::Content)
+                    && demand.depth == Depth::Full;
+                let member = demand.last_member(false).filter(|_| is_system);
+                let pooled =
+                    member.map(|(class, name, inner)| self.shapes().field(class, name, inner));
+                let pooled = pooled
+                    .unwrap_or_default()
+                    .with(Flags::GUESS | Flags::ANY_OBJECT);
+                self.shapes()
+                    .unseen(Unseen::Depth, site, demand)
+                    .then(pooled)
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Evaluator, Key, Record};
 use crate::rules::source::{API, GIVEN_ROLE, Sdk, words_of};
-use crate::source::ir::{Op, Operator};
+use crate::source::ir::{self, Op, Operator};
 use crate::source::resolve::{Callee, Site, dotted_path};
 use crate::source::shape::Role;
 
@@ -19,7 +19,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     /// The role of a message that an SDK's class or function makes, or an enum's variant.
     pub fn role_by_maker(&self, record: &Record<'p>) -> Option<Role> {
         let maker = record.site.named()?;
-        match Sdk::role_made_by(maker.last_name()?, || dotted_path(maker)) {
+        match role_made_by(maker) {
             Some(GIVEN_ROLE) => record
                 .entries
                 .iter()
@@ -60,6 +60,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     _ => None,
                 }
             }
+            // A member of an enum whose value is `auto()`.
+            Op::Call { .. }
+                if role.entries().is_empty() && role.function().role() == ir::Role::Initializer =>
+            {
+                Role::named(role.function().name())
+            }
             Op::Call { .. } => match self.resolver().callee(role) {
                 Callee::Library {
                     subject: Some(subject),
@@ -87,4 +93,9 @@ pub(in crate::source) fn asks_for_system(test: Site) -> bool {
         Op::Operation(Operator::Nested, _) => test.operands().take(1).any(asks_for_system),
         _ => false,
     }
+}
+
+/// The role of the messages that an SDK's class or function makes.
+pub(in crate::source) fn role_made_by(maker: Site) -> Option<&'static str> {
+    Sdk::role_made_by(maker.last_name()?, || dotted_path(maker))
 }

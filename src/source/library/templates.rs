@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::rendering::Rendering;
 use super::text::may_be_template;
 use super::{Call, Evaluator, Key, Record};
-use crate::rules::source::{API, Behaviour};
+use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::Op;
 use crate::source::resolve::Site;
 use crate::source::shape::{Demand, Flags, Kind, Mode, Part, Spot, Text, Value, Values};
@@ -53,7 +53,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
     }
 
     pub(super) fn named_template(&self, site: Site<'p>, name: Site<'p>) -> Option<Value<'p>> {
-        self.template_called(site, self.known_text(name)?)
+        match self.known_text(name) {
+            Some(name) => self.template_called(site, name),
+            None if self.resolver().container(name) == Some(Container::Text) => {
+                self.templates_among(site, &self.value(name, Demand::defined()))
+            }
+            None => None,
+        }
     }
 
     /// The templates that a value may name, if its literal texts are all names.

@@ -52,7 +52,14 @@ impl<'p> Grading<'_, '_, 'p> {
                 || part.has(Flags::LENGTH) && (!is_control || part.has(Flags::COMPARED)));
         let at_most = |rate: Rate| self.at_most(part, rate);
         let (cause, rate) = match part.kind() {
-            Kind::Counter => (Cause::Counter, at_most(self.rate_of_counter(part)?)),
+            Kind::Counter => match self.rate_of_counter(part) {
+                Some(rate) => (Cause::Counter, at_most(rate)),
+                // A loop that only makes objects gives each its own text, from items that were not followed.
+                None if is_printed => {
+                    return Some((Content::Unseen(Unseen::Depth), Rate::Unknown, None));
+                }
+                None => return None,
+            },
             _ if question.is_some() => (
                 Cause::Question,
                 if_proved(

@@ -124,7 +124,7 @@ impl<'p> Grading<'_, '_, 'p> {
         };
         let is_chosen = part.has(Flags::CHOSEN | Flags::FALLBACK);
         Some(match part.kind() {
-            Kind::Random if part.has(Flags::FALLBACK) => Doubt::Fallback,
+            Kind::Random | Kind::Chance if part.has(Flags::FALLBACK) => Doubt::Fallback,
             _ if layer == Layer::Messages && part.has(Flags::ELEMENT) => Doubt::Converted,
             _ if layer == Layer::System && matches!(part.role, Role::User | Role::Reply) => {
                 Doubt::Quoted

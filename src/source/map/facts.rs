@@ -107,7 +107,9 @@ pub(crate) struct Call {
     pub history: History,
     /// In the order sent.
     pub parts: Vec<Part>,
-    /// Which of those are markers.
+    /// System text that some requests have in place of other parts, and that so counts for no size.
+    pub other_texts: Vec<(Place, Arc<str>)>,
+    /// Which of its parts are markers.
     pub(super) marked: Vec<usize>,
     pub has_cache_key: bool,
     /// Its tools come in an order that varies, and are then sorted.

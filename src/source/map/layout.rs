@@ -84,6 +84,12 @@ impl<'p> Layout<'p> {
                 .system
                 .extend(take_first_system_message(&mut leaves.messages));
         }
+        if let Some(list) = holder_of_system(&leaves) {
+            let text = engine
+                .shapes
+                .part(Kind::Unseen(Unseen::AmongTurns, ""), list);
+            leaves.system.insert(0, text.flagged(Flags::OPTIONAL));
+        }
         leaves.messages.retain(|it| {
             it.role != Role::System
                 || !it.has(Flags::STORED)
@@ -313,6 +319,26 @@ fn is_declared_list<'p>(engine: &Engine<'p>, part: &Part<'p>) -> bool {
     is_under_key || engine.resolver.container(part.atom.site) == Some(Container::List)
 }
 
+/// The given list whose system messages a converter copies, where those are all the system text.
+fn holder_of_system<'p>(leaves: &Contents<'p>) -> Option<Site<'p>> {
+    let mut own = leaves
+        .system
+        .iter()
+        .filter(|it| it.role == Role::System)
+        .peekable();
+    let is_copied = own.peek().is_some() && own.all(|it| it.kind().is_structure());
+    let has_text = leaves
+        .system
+        .iter()
+        .any(|it| matches!(it.kind(), Kind::Text(_)));
+    let is_given = |it: &&Part| {
+        matches!(it.kind(), Kind::Input(_)) && it.flags.contains(Flags::LIST | Flags::ELEMENT)
+    };
+    let list = leaves.messages.iter().find(is_given);
+    list.filter(|_| is_copied && !has_text)
+        .map(|it| it.atom.site)
+}
+
 /// The system messages that lead a list, and the rest. Those that are in `known` are in neither.
 fn split_off_system<'p>(messages: Value<'p>, known: &Value<'p>) -> (Value<'p>, Value<'p>) {
     let known: FxHashSet<Leaf> = known.iter().map(leaf).collect();
@@ -352,24 +378,43 @@ fn split_off_system<'p>(messages: Value<'p>, known: &Value<'p>) -> (Value<'p>, V
     (system, turns)
 }
 
-/// Where nothing else is system text, a system message that is added to the history is likely its first turn.
+/// Where nothing else is system text, one of the system messages that are added to the history is
+/// likely its first turn. That is taken to be the longest, and the others' text is an alternative.
 fn take_first_system_message<'p>(messages: &mut Value<'p>) -> Value<'p> {
-    let is_system = |part: &Part| part.role == Role::System;
-    let start = messages
+    let is_said = |part: &Part| {
+        !matches!(part.role, Role::None | Role::System)
+            && !part.has(Flags::STORED | Flags::OPTIONAL)
+    };
+    let before_any_turn = messages.iter().take_while(|part| !is_said(part)).count();
+    let is_text = |part: &Part| part.role == Role::System && part.kind() != Kind::BlockEnd;
+    let runs = (0..before_any_turn).chunk_by(|&at| is_text(&messages[at]));
+    let runs = runs.into_iter().filter(|(is_text, _)| *is_text);
+    let runs = runs.map(|(_, run)| run.collect_vec()).collect_vec();
+    let length = |&at: &usize| match messages[at].kind() {
+        Kind::Text(text) => text.0.len(),
+        _ => 0,
+    };
+    let Some(first) = runs
         .iter()
-        .position(is_system)
-        .unwrap_or(messages.len());
-    let is_said =
-        |part: &Part| part.role != Role::None && !part.has(Flags::STORED | Flags::OPTIONAL);
-    let own = messages[start..]
+        .rev()
+        .max_by_key(|run| run.iter().map(length).sum::<usize>())
+    else {
+        return Value::new();
+    };
+    let others = runs
         .iter()
-        .take_while(|part| is_system(part) && part.kind() != Kind::BlockEnd);
-    let end = start + own.count() * usize::from(!messages[..start].iter().any(is_said));
+        .filter(|run| *run != first)
+        .flatten()
+        .filter(|at| length(at) > 0);
+    let others: Value = others
+        .map(|&at| messages[at].flagged(Flags::ALTERNATIVE))
+        .collect();
     let guessed = |part: Part<'p>| Part {
         flags: (part.flags - Flags::STORED) | Flags::GUESS,
         ..part
     };
-    messages.drain(start..end).map(guessed).collect()
+    let first = messages.drain(first[0]..first[0] + first.len());
+    first.chain(others).map(guessed).collect()
 }
 
 /// Moves the markers that are set on a list's first item to the end of that item.

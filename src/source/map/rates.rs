@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 use std::path::Path;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::facts::{self, Call, Cause, Content, Doubt, Rate};
+use super::facts::{self, Call, Cause, Content, Doubt, History, Rate};
 use super::frequency::Frequencies;
 use super::helpers::Helper;
 use super::layout::{Layout, Leaf, is_history, is_replayed, leaf};
@@ -81,6 +82,7 @@ impl<'e, 'p> Grader<'e, 'p> {
         places: &Places<'p>,
     ) -> Call {
         let (request, leaves, sink) = (&layout.request, &layout.leaves, layout.request.sink);
+        let history = layout.history(self.engine);
         let grading = Grading {
             grader: self,
             layout,
@@ -90,9 +92,9 @@ impl<'e, 'p> Grader<'e, 'p> {
             histories: layout.histories().collect(),
             with_model: leaves.model.iter().map(leaf).collect(),
             has_lasting_history: layout.has_lasting_history(),
-            is_side_call: layout
-                .histories()
-                .any(|history| sent_whole.contains(&history)),
+            // A loop that adds to a history is that history's own conversation.
+            is_side_call: history != History::InLoop
+                && layout.histories().any(|it| sent_whole.contains(&it)),
         };
         let mut parts = layout
             .layers()
@@ -173,12 +175,17 @@ impl<'e, 'p> Grader<'e, 'p> {
                 .any(|it| it.flags.contains(Flags::STORED | Flags::REPEATED)),
             models: models.unique().take(MOST_MODELS).collect(),
             is_in_loop: !request.loops.is_empty(),
-            history: layout.history(self.engine),
+            history,
             marked: parts
                 .iter()
                 .positions(|part| matches!(part.content, Content::Marker(_)))
                 .collect(),
             parts,
+            other_texts: leaves
+                .system
+                .iter()
+                .filter_map(|it| grading.other_text(it))
+                .collect(),
             sorts_tools: leaves
                 .tools
                 .iter()
@@ -235,6 +242,17 @@ impl<'p> Grading<'_, '_, 'p> {
                 |it: Site| own.span().start <= it.span().start && it.span().end <= own.span().end;
             site.is_some_and(|it| it.unit == own.unit && holds(it))
         })
+    }
+
+    fn other_text(&self, part: &Part<'p>) -> Option<(facts::Place, Arc<str>)> {
+        let is_sent = !part.has(Flags::QUOTED | Flags::CONTROL | Flags::INDIRECT);
+        match part.kind() {
+            Kind::Text(text) if is_sent && part.has(Flags::ALTERNATIVE) => Some((
+                self.places.of_atom(part.atom),
+                self.places.text(part.atom, text.0),
+            )),
+            _ => None,
+        }
     }
 
     fn layer(&self, layer: Layer, leaves: &[Part<'p>]) -> Vec<facts::Part> {

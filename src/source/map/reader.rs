@@ -235,10 +235,17 @@ impl<'p> Reader<'_, '_, 'p> {
             .entries
             .into_iter()
             .filter(|(key, _)| *key == Key::Position);
-        let is_system = self.row.sink.system.iter().any(|path| path == "0");
+        let sink = self.row.sink;
+        let is_taken = sink
+            .system
+            .iter()
+            .chain(&sink.model)
+            .any(|path| path == "0")
+            || self.site.library().option_prefix.is_some()
+                && sink.messages.iter().any(|path| path == "1");
         let is_object = |(at, (_, site)): &(usize, (Key, Site))| {
             matches!(site.origin().op(), Op::Collection { .. })
-                || *at == 0 && site.library().bare_keys && !is_system
+                || *at == 0 && site.library().bare_keys && !is_taken
         };
         positional
             .enumerate()

@@ -128,20 +128,22 @@ impl<'p> Request<'p> {
 
 /// The calls that have been read, each with the way in which its provider is asked for caching.
 #[derive(Default)]
-pub(super) struct Bindings<'p>(FxHashSet<(Site<'p>, Option<&'static str>)>);
+pub(super) struct Bindings<'p>(FxHashSet<(Site<'p>, Option<&'p str>)>);
 
 impl<'p> Bindings<'p> {
     /// One call may reach the adapters of a dozen providers that cache alike. It is read through
     /// one of them, and each adapter through one call at least, for what it does itself.
     pub fn unread(&mut self, requests: Vec<Request<'p>>) -> Vec<Request<'p>> {
         let key = |request: &Request<'p>| {
-            (
-                request.site,
-                request
-                    .sink
-                    .sdk()
-                    .and_then(|sdk| sdk.caching_advice.as_deref()),
-            )
+            let advice = request
+                .sink
+                .sdk()
+                .and_then(|sdk| sdk.caching_advice.as_deref());
+            let provider = request
+                .sink
+                .row()
+                .and_then(|row| row.sink.provider.as_deref());
+            (request.site, advice.or(provider))
         };
         let size = |request: &Request<'p>| {
             (

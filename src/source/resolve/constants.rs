@@ -2,7 +2,7 @@
 
 use super::symbols::Symbol;
 use super::{Argument, Write, arguments_for};
-use super::{Resolver, Site, Type};
+use super::{Callee, Resolver, Site, Type};
 use crate::rules::source::Behaviour;
 use crate::source::ir::{Op, Operator, Role};
 use indexmap::IndexSet;
@@ -144,6 +144,28 @@ impl<'p> Resolver<'p> {
             | Op::Operation(Operator::Or | Operator::Multiply, _) => site.operands().collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// Whether it is a call of a function that only picks one of several texts.
+    pub fn picks_text(&self, call: Site<'p>) -> bool {
+        let Callee::Project { targets, .. } = self.callee_in_sight(call) else {
+            return false;
+        };
+        let functions = targets.iter().filter_map(|it| it.function());
+        let mut pending: Vec<_> = functions.map(|it| it.unit.at(it.ir().result)).collect();
+        let mut texts = 0;
+        while let Some(result) = pending.pop().map(Site::origin) {
+            match *result.op() {
+                Op::Choice {
+                    then, otherwise, ..
+                } if self.text(result.to(then)).is_some() => {
+                    pending.extend([result.to(then), result.to(otherwise)])
+                }
+                _ if self.text(result).is_some() => texts += 1,
+                _ => return false,
+            }
+        }
+        texts > 0
     }
 
     /// The name that an expression stands for as a key: its text, or that of which a constant such as

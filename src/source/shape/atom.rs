@@ -180,6 +180,8 @@ pub(crate) enum Unseen {
     Syntax,
     /// It lies deeper in a structure than an access path reaches.
     Depth,
+    /// It is a system message among the turns that a caller passes.
+    AmongTurns,
 }
 
 /// A change to a conversation's old turns.

@@ -110,8 +110,10 @@ impl<'p> Frame<'_, 'p> {
                     given.op(),
                     Op::Concat(_) | Op::Operation(..) | Op::Call { .. }
                 );
-            (is_constant || self.resolver().imported_text(given).is_some())
-                .then_some((index, given))
+            (is_constant
+                || self.resolver().imported_text(given).is_some()
+                || self.resolver().picks_text(given))
+            .then_some((index, given))
         };
         let consulted = (0..63).filter(|index| {
             general.consulted >> index & 1 == 1 && matches!(call.arguments, Arguments::Written)

@@ -6,9 +6,11 @@ use super::apply::{Application, Arguments};
 use super::{Frame, Output};
 use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::{Naming, Op};
-use crate::source::library::{Call, Evaluator, Key, Record};
-use crate::source::resolve::{Callee, Site, Target, Type};
-use crate::source::shape::{Demand, Depth, Drawn, Flags, Kind, Mode, Step, Unseen, Value, Values};
+use crate::source::library::{Call, Evaluator, Key, Record, ingredients, role_made_by};
+use crate::source::resolve::{Callee, FunctionRef, Site, Target, Type};
+use crate::source::shape::{
+    Demand, Depth, Drawn, Flags, Kind, Mode, Role, Step, Unseen, Value, Values,
+};
 
 impl<'p> Frame<'_, 'p> {
     pub(super) fn call(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
@@ -26,6 +28,10 @@ impl<'p> Frame<'_, 'p> {
         {
             return library.at(callee, &[Step::Invoke], demand);
         }
+        let demand = match demand.depth == Depth::Local && self.makes_system_message(site, demand) {
+            true => Demand::of(Mode::Message),
+            false => demand,
+        };
         let value = match self.resolver().callee(site) {
             Callee::External | Callee::Unresolved if demand.first() == Some(Step::Maker) => {
                 let made = site.receiver().map(|it| self.value(it, demand));
@@ -145,6 +151,30 @@ impl<'p> Frame<'_, 'p> {
         }
     }
 
+    /// A history may start with one, so it is followed even where it is stored.
+    fn makes_system_message(&self, call: Site<'p>, demand: Demand<'p>) -> bool {
+        let is_system =
+            |made: Site<'p>| self.library().role_of(&Record::at(made.origin())) == Role::System;
+        let returns_one = |function: FunctionRef<'p>| {
+            let declared = function
+                .ir()
+                .header
+                .returns
+                .as_ref()
+                .map(|it| function.unit.at(it.path));
+            declared.and_then(role_made_by).and_then(Role::named) == Some(Role::System)
+                || is_system(function.unit.at(function.ir().result))
+        };
+        let is_returned = || match self.resolver().callee(call) {
+            Callee::Project { targets, .. } => targets
+                .iter()
+                .filter_map(|it| it.function())
+                .any(returns_one),
+            _ => false,
+        };
+        demand.mode == Mode::Message && demand.path.is_empty() && (is_system(call) || is_returned())
+    }
+
     /// Whether a call gives what came back from outside, such as a model's reply. A function that
     /// asks a model may still build a history or system text, so those are followed.
     fn is_reply(&self, call: Site<'p>, targets: &[Target<'p>], demand: Demand<'p>) -> bool {
@@ -163,6 +193,7 @@ impl<'p> Frame<'_, 'p> {
             }
             Mode::Text | Mode::Order => sends(),
             Mode::Message => (demand.is_stored || !demand.path.is_empty()) && sends(),
+            Mode::Turns if targets.iter().any(|it| hands_back(it, demand)) => false,
             // What a run of an agent leaves in an object is that run's own.
             Mode::Turns
                 if demand.last_member(false).is_some()
@@ -252,6 +283,7 @@ impl<'p> Frame<'_, 'p> {
                 .used_name()
                 .is_some_and(|name| site.library().is_constructor(name))
             || library.role_by_maker(&record).is_some()
+            || site.named().and_then(role_made_by).is_some()
         {
             return library.record(&record, demand);
         }
@@ -395,4 +427,28 @@ fn is_walk(target: &Target) -> bool {
     target
         .function()
         .is_some_and(|it| it.naming(Naming::Calls, it.name()).any(is_own_call))
+}
+
+/// Whether a function returns an object whose field, which `demand` asks for, is one of its parameters.
+fn hands_back(target: &Target, demand: Demand) -> bool {
+    let (Some(function), [field]) = (target.function(), &*demand.path) else {
+        return false;
+    };
+    let is_given = |value| {
+        ingredients(value)
+            .iter()
+            .any(|it| matches!(it.op(), Op::Parameter(_)))
+    };
+    let is_object = |it: &Site| {
+        matches!(it.op(), Op::Collection { .. })
+            || it
+                .used_name()
+                .is_some_and(|name| it.library().is_constructor(name))
+    };
+    let made = ingredients(function.unit.at(function.ir().result));
+    let mut objects = made.into_iter().filter(is_object).map(Record::at);
+    objects.any(|it| {
+        it.names()
+            .any(|(name, value)| field.names(name) && is_given(value))
+    })
 }

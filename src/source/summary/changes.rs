@@ -243,8 +243,12 @@ impl<'p> Frame<'_, 'p> {
         // The first message is the system's, whose text is followed in full.
         let is_system = position == Position::First && mode == Mode::Message;
         let mode = if is_system { Mode::Content } else { mode };
+        let inner = match (position, mode) {
+            (Position::First, Mode::Content) if demand.is_turns() => Demand::of(mode),
+            _ => demand.as_mode(mode),
+        };
         let added = match (site.op(), &keys[..]) {
-            (_, []) => self.change(site, &|_| Value::new(), demand.as_mode(mode)),
+            (_, []) => self.change(site, &|_| Value::new(), inner),
             (
                 Op::Store {
                     path,

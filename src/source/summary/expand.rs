@@ -67,7 +67,9 @@ impl<'p> Engine<'p> {
                 ..part
             });
             match part.kind() {
-                _ if is_too_far(part, way) => leaves.extend(self.left_out(part)),
+                _ if is_too_far(part, way) || is_kept_for_turn(part) => {
+                    leaves.extend(self.left_out(part))
+                }
                 Kind::Field(..) => {
                     let (presence, found) = self.leaves_of(part, way);
                     let new = found
@@ -221,10 +223,13 @@ fn as_outer(reference: Part) -> Part {
     }
 }
 
-/// A field that many places write may hold anything. Its causes of change and the text that counts
-/// for its size are all kept, and its first leaves stand for the rest.
+/// A field that many places write may hold anything. Its causes of change and the text that may
+/// lead a prompt are all kept, and its first leaves stand for the rest.
 fn widened(leaves: Value) -> Value {
     let is_telling = |part: &Part| match part.kind() {
+        Kind::Text(_) if !matches!(part.role, Role::User | Role::Reply) => {
+            !part.has(Flags::STORED | Flags::QUOTED)
+        }
         Kind::Text(_) | Kind::Tool => !part.has(Flags::ALTERNATIVE | Flags::STORED | Flags::GUESS),
         Kind::Input(_) | Kind::Live(_) | Kind::Unseen(..) | Kind::State => false,
         Kind::Constant | Kind::Setting | Kind::BlockEnd | Kind::Otherwise(_) => false,
@@ -234,6 +239,7 @@ fn widened(leaves: Value) -> Value {
     let mut counts = [[0; 2]; 2];
     leaves.only(|part| {
         let is_aside = part.has(Flags::CONTROL | Flags::INDIRECT);
+
         let count = &mut counts[usize::from(part.role == Role::System)][usize::from(is_aside)];
         *count += 1;
         *count <= LONGEST_FIELD || is_telling(part)
@@ -313,6 +319,18 @@ fn is_settled(part: Part) -> bool {
     }
 }
 
+/// Whether a reference is to what was put in a field that a turn prints. It is no part of any prefix.
+fn is_kept_for_turn(part: Part) -> bool {
+    let (Kind::Global(demand) | Kind::Parameter(.., demand)) = part.kind() else {
+        return false;
+    };
+    matches!(part.drawn, Drawn::WhenKept | Drawn::Once)
+        && matches!(demand.depth, Depth::Printed | Depth::Local)
+        && !part.has(Flags::CONTROL | Flags::INDIRECT)
+        && demand.mode == Mode::Text
+        && part.role != Role::None
+}
+
 /// Whether a part is too far from the prompt to make it change: a condition of a lookup's argument,
 /// or a field that only had a say when another field was written.
 fn is_remote(part: Part) -> bool {
@@ -324,11 +342,7 @@ fn is_remote(part: Part) -> bool {
         {
             is_kept || matches!(part.kind(), Kind::Field(..) | Kind::Global(_))
         }
-        Kind::Global(demand) | Kind::Parameter(.., demand)
-            if is_kept && matches!(demand.depth, Depth::Printed | Depth::Local) && !is_aside =>
-        {
-            demand.mode == Mode::Text && part.role != Role::None
-        }
+
         Kind::Field(.., demand) | Kind::Global(demand) | Kind::Parameter(.., demand) if is_kept => {
             is_aside || demand.mode == Mode::Causes && part.has(Flags::CONTROL)
         }

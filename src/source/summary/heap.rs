@@ -158,9 +158,12 @@ impl<'p> Engine<'p> {
                         true => contents
                             .alternatives
                             .insert(0, kept(new.only(|part| !is_old(part)), site)),
-                        false => {
-                            self.update(&mut contents, site, split_at_old(new, is_old), demand)
-                        }
+                        false => self.update(
+                            &mut contents,
+                            site,
+                            split_at_old(new, is_old, demand.mode.is_prose()),
+                            demand,
+                        ),
                     }
                 }
             }
@@ -239,7 +242,12 @@ impl<'p> Engine<'p> {
                 },
             ));
             let is_old = |part: &Part<'p>| matches!(part.kind(), Kind::Global(own) if part.atom.site == value && (own.path, own.mode) == (demand.path, demand.mode));
-            self.update(&mut contents, site, split_at_old(new, is_old), demand);
+            self.update(
+                &mut contents,
+                site,
+                split_at_old(new, is_old, demand.mode.is_prose()),
+                demand,
+            );
         }
         self.combined(contents, value, demand)
     }
@@ -336,9 +344,13 @@ impl<'p> Engine<'p> {
         let is_count = content.clone().all(|part| part.kind() == Kind::Constant)
             && matches!(site.op(), Op::Operation(..) | Op::Store { .. });
         let is_keyed = matches!(site.op(), Op::Store { path, .. } if matches!(path.last(), Some(ir::Step::Index(_))));
+        // The items of a history may be records that each hold a turn.
+        let is_history = demand.mode == Mode::Turns
+            || demand.mode == Mode::Message
+                && matches!(demand.first(), Some(Step::Each | Step::Values));
         let kind = match () {
             _ if content.clone().next().is_none() => None,
-            _ if demand.mode == Mode::Turns => Some(Kind::Grows),
+            _ if is_history => Some(Kind::Grows),
             _ if is_keyed || is_count && content.clone().all(|part| part.has(Flags::CHOSEN)) => {
                 Some(Kind::State)
             }
@@ -359,7 +371,7 @@ impl<'p> Engine<'p> {
             .unwrap_or_default()
             .then(added);
         let (own, added) = match demand.mode {
-            Mode::Turns => (Flags::LIST, added.with(Flags::STORED)),
+            _ if is_history => (Flags::LIST, added.with(Flags::STORED)),
             Mode::Tools | Mode::Members => (Flags::MEMBERSHIP, added),
             // Which key a reader asks for is not known.
             _ => (

@@ -19,10 +19,15 @@ use crate::source::shape::{
 pub(super) fn split_at_old<'p>(
     new: Value<'p>,
     is_old: impl Fn(&Part<'p>) -> bool,
+    is_lasting: bool,
 ) -> (Value<'p>, Option<Value<'p>>) {
+    let is_sure = |part: &Part<'p>| is_old(part) && !part.has(Flags::OPTIONAL);
+    // A history or a field that is sometimes compacted, or begun anew, still grows the rest of the time.
+    let is_usual = |part: &Part<'p>| is_lasting && is_old(part) && !part.has(Flags::ELEMENT);
     match new
         .iter()
-        .position(|part| is_old(part) && !part.has(Flags::OPTIONAL))
+        .position(is_sure)
+        .or_else(|| new.iter().position(is_usual))
     {
         Some(at) => (
             new[..at].to_vec().only(|part| !is_old(part)),
@@ -222,7 +227,7 @@ impl<'p> Frame<'_, 'p> {
             part.atom.site == head
                 && matches!(part.kind(), Kind::Carried(own) if own.is_like(demand) && own.depth == demand.depth)
         };
-        let (ahead, behind) = split_at_old(new, is_old);
+        let (ahead, behind) = split_at_old(new, is_old, demand.mode == Mode::Turns);
         if !is_running && demand.of_order().is_some() && is_swap(innermost_change(after)) {
             return library.in_any_order(
                 &|demand| self.on_entry(head.to(before), within, demand),

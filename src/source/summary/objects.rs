@@ -19,6 +19,9 @@ impl<'p> Frame<'_, 'p> {
         demand: Demand<'p>,
     ) -> Value<'p> {
         let (library, resolver, shapes) = (self.library(), self.resolver(), self.shapes());
+        if let Some(items) = self.items_of_object(site, demand) {
+            return items;
+        }
         let types = resolver.types(base);
         if let [Type::Class(class)] = types[..] {
             return self.static_field(site, class, name, demand);
@@ -98,7 +101,14 @@ impl<'p> Frame<'_, 'p> {
             let is_plain_data = resolver.is_message(*class)
                 || class.ir().is_enum
                 || API.body_keys.has(name) && is_field(*class);
-            !is_plain_data && (base.is_receiver() || !class.ir().is_interface)
+            // Where types are structural, literals may stand in for all the objects of a class.
+            let is_only_type = || {
+                class.ir().is_interface
+                    || site.library().structural_types
+                        && resolver.descendants(*class).is_empty()
+                        && resolver.constructions(*class).is_empty()
+            };
+            !is_plain_data && (base.is_receiver() || !is_only_type())
         };
         let step = match class.filter(is_pooled) {
             // A condition needs only to know whether the field changes, which most never do.
@@ -114,6 +124,22 @@ impl<'p> Frame<'_, 'p> {
             None => Step::Field(name),
         };
         library.at(base, &[step], demand)
+    }
+
+    /// The turns of an object that wraps a list of them.
+    fn items_of_object(&self, site: Site<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
+        let name = site
+            .library()
+            .iterator
+            .as_deref()
+            .filter(|_| demand.is_turns())?;
+        let class = self
+            .resolver()
+            .types(site)
+            .iter()
+            .find_map(|it| it.class())?;
+        let method = self.resolver().method(class, name)?;
+        Some(self.call_on(site, method, &|inner| self.value(site, inner), demand))
     }
 
     fn static_field(

@@ -238,6 +238,16 @@ fn of_the_files_that_a_path_may_name_only_the_longest_counts() {
     let parts = map["calls"][0]["parts"].as_array().unwrap().iter();
     let tokens: u64 = parts.filter_map(|part| part["tokens"].as_u64()).sum();
     assert!((100..110).contains(&tokens), "{tokens}");
+    let other = &map["calls"][0]["system_alternatives"][0];
+    assert_eq!(other["path"], "prompts/cargo.md");
+    assert!((60..70).contains(&other["tokens"].as_u64().unwrap()));
+    let listed = |all: &[&str]| {
+        scratch
+            .run(&[&["map"], all].concat())
+            .stdout
+            .contains("cargo.md:1 (")
+    };
+    assert!(listed(&["--all"]) && !listed(&[]));
 }
 
 #[test]
@@ -271,4 +281,48 @@ fn a_class_that_is_passed_as_a_value_is_not_taken_to_hold_nothing() {
     );
     let map = scratch.run(&["map", "--format", "json"]).json();
     assert_eq!(map["calls"][0]["coverage"], "partial");
+}
+
+/// What each part of the first call is called, in one layer.
+fn parts_of(layer: &str, file: &str, code: &str) -> Vec<String> {
+    let scratch = Scratch::new();
+    scratch.write(file, code);
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    let parts = map["calls"][0]["parts"].as_array().unwrap().iter();
+    let own = parts.filter(|part| part["layer"] == layer);
+    own.map(|part| part["what"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn a_field_that_a_turn_prints_is_not_taken_for_fixed_text() {
+    let code = "class Desk:\n    def __init__(self, guest):\n        self.guest = guest\n    \
+        def ask(self, client):\n        turn = {'role': 'user', 'content': f'Greet {self.guest} now.'}\n        \
+        client.chat.completions.create(model='gpt-5', messages=[turn])\n";
+    assert_eq!(
+        parts_of("messages", "desk.py", code),
+        ["text", "too far to follow", "text"]
+    );
+}
+
+#[test]
+fn records_that_each_hold_a_turn_are_a_history() {
+    let code = "class Held { message: any; constructor(message: any) { this.message = message; } }\n\
+        class Desk {\n  held: Held[] = [];\n  \
+        add(message: any) { const one: Held = { message }; this.held.push(one); }\n  \
+        ask(client) { client.chat.completions.create({ model: 'gpt-5', messages: this.held.map((it) => it.message) }); }\n}\n\
+        export const say = (desk: Desk, content) => desk.add({ role: 'user', content });\n";
+    assert!(parts_of("messages", "desk.ts", code).contains(&"history".into()));
+}
+
+#[test]
+fn system_text_that_an_adapter_is_given_among_turns_is_said_to_be_there() {
+    let code = "def relay(client, turns):\n    out = []\n    for turn in turns:\n        \
+        if turn.role == 'system':\n            out.append({'role': 'system', 'content': turn.content})\n        \
+        else:\n            out.append({'role': 'user', 'content': turn.content})\n    \
+        client.chat.completions.create(model='gpt-5', messages=out)\n";
+    assert_eq!(
+        parts_of("system", "relay.py", code),
+        ["among the given turns"]
+    );
 }

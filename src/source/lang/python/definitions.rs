@@ -150,9 +150,14 @@ pub(super) fn declared(builder: &mut Builder, node: &Expr, depth: usize) -> Opti
                 Expr::Tuple(several) => all(&mut several.iter()),
                 only => all(&mut std::iter::once(only)),
             };
+            let last = generic.slice.as_tuple_expr().and_then(|it| it.elts.last());
+            let is_open_ended = last.is_some_and(Expr::is_ellipsis_literal_expr);
             let generic = declared(builder, &generic.value, depth + 1)?;
             match &*generic.word {
                 "Union" => builder.union_type(arguments),
+                "tuple" | "Tuple" if is_open_ended => {
+                    Some(builder.built_in_type("list", arguments.into_iter().flatten().collect()))
+                }
                 _ => Some(Type {
                     arguments: arguments.into_iter().flatten().collect(),
                     ..generic
