@@ -1,12 +1,15 @@
 //! An agent, a chain or a model is made in one place and run in another. The request has the parts
 //! of both.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::arguments::{self, Contents};
 use super::reader::Reader;
 use super::sinks::{Form, Sink};
+use crate::source::ir::Op;
 use crate::source::library::Evaluator;
 use crate::source::resolve::Site;
 use crate::source::shape::{AccessPath, Demand, Flags, Kind, Mode, Part, Step, Value, Values};
@@ -16,7 +19,11 @@ use crate::source::summary::Engine;
 const RECEIVER: &str = "receiver";
 
 /// The sinks that make something which another sink may run.
-pub(super) struct Makers<'p>(FxHashMap<Site<'p>, Sink<'p>>);
+pub(super) struct Makers<'p> {
+    sinks: FxHashMap<Site<'p>, Sink<'p>>,
+    /// The tools that decorators add to each.
+    tools: HashMap<Site<'p>, Value<'p>>,
+}
 
 /// What a sink's request gains from the makers of what it runs.
 #[derive(Default)]
@@ -26,19 +33,34 @@ pub(super) struct Joined<'p> {
 }
 
 impl<'p> Makers<'p> {
-    pub fn among(sinks: &[Sink<'p>]) -> Self {
-        Self(
-            sinks
-                .iter()
-                .filter(|sink| sink.is_maker())
-                .map(|&sink| (sink.site, sink))
-                .collect(),
-        )
+    pub fn among(engine: &Engine<'p>, sinks: &[Sink<'p>]) -> Self {
+        let added = |sink: &Sink<'p>| {
+            let function = sink.added_tool()?.site();
+            let &Op::Field(agent, _) = sink.site.named().unwrap_or(sink.site).op() else {
+                return None;
+            };
+            let tool = engine.at(function).value(function, Demand::of(Mode::Tool));
+            let makers = makers_of(engine, sink.site, [sink.site.to(agent)]).into_iter();
+            Some(
+                makers
+                    .map(|it| it.atom.site)
+                    .unique()
+                    .cartesian_product(tool),
+            )
+        };
+        let makers = sinks.iter().filter(|sink| sink.is_maker());
+        Self {
+            sinks: makers.map(|&sink| (sink.site, sink)).collect(),
+            tools: sinks.iter().filter_map(added).flatten().into_group_map(),
+        }
     }
 
     pub fn joined_by(&self, engine: &Engine<'p>, sink: Sink<'p>) -> Joined<'p> {
         let mut joined = Joined::default();
         self.gather(engine, sink, None, &mut joined);
+        let agents = joined.makers.iter().chain([&sink]);
+        let tools = agents.filter_map(|it| self.tools.get(&it.site)).flatten();
+        joined.contents.tools.extend(tools);
         joined
     }
 
@@ -53,7 +75,7 @@ impl<'p> Makers<'p> {
         let shapes = &engine.shapes;
         for made in self.made_for(engine, sink) {
             let made = way.map_or(made, |way| made.within(way, shapes));
-            let maker = self.0.get(&made.atom.site).copied();
+            let maker = self.sinks.get(&made.atom.site).copied();
             let Some(maker) =
                 maker.filter(|it| joined.makers.iter().all(|own| own.site != it.site))
             else {
@@ -86,21 +108,29 @@ impl<'p> Makers<'p> {
             RECEIVER => site.receiver(),
             path => reader.written(path),
         };
-        let demand = Demand {
-            path: engine.shapes.path(&[Step::Maker], AccessPath::EMPTY),
-            ..Demand::of(Mode::Content)
-        };
         let operands = row
             .sink
             .joins
             .iter()
-            .filter(|_| !self.0.is_empty())
+            .filter(|_| !self.sinks.is_empty())
             .filter_map(operand);
-        let made = operands
-            .flat_map(|operand| frame.value(operand, demand))
-            .collect_vec();
-        engine
-            .expand(&frame.finish(made))
-            .only(|part| part.kind() == Kind::Maker)
+        makers_of(engine, site, operands)
     }
+}
+
+/// The calls of a library that made these values, as they are at `site`.
+fn makers_of<'p>(
+    engine: &Engine<'p>,
+    site: Site<'p>,
+    values: impl IntoIterator<Item = Site<'p>>,
+) -> Value<'p> {
+    let demand = Demand {
+        path: engine.shapes.path(&[Step::Maker], AccessPath::EMPTY),
+        ..Demand::of(Mode::Content)
+    };
+    let frame = engine.at(site);
+    let made = values.into_iter().flat_map(|it| frame.value(it, demand));
+    engine
+        .expand(&frame.finish(made.collect()))
+        .only(|part| part.kind() == Kind::Maker)
 }

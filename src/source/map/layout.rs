@@ -321,11 +321,8 @@ fn is_declared_list<'p>(engine: &Engine<'p>, part: &Part<'p>) -> bool {
 
 /// The given list whose system messages a converter copies, where those are all the system text.
 fn holder_of_system<'p>(leaves: &Contents<'p>) -> Option<Site<'p>> {
-    let mut own = leaves
-        .system
-        .iter()
-        .filter(|it| it.role == Role::System)
-        .peekable();
+    let all = leaves.system.iter().chain(&leaves.messages);
+    let mut own = all.filter(|it| it.role == Role::System).peekable();
     let is_copied = own.peek().is_some() && own.all(|it| it.kind().is_structure());
     let has_text = leaves
         .system

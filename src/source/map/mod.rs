@@ -66,10 +66,13 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
     );
     let mut failed = Vec::new();
     let (mut layouts, mut bindings) = (Vec::<Layout>::new(), Bindings::default());
-    let (makers, mut run) = (Makers::among(&sinks), FxHashSet::default());
+    let (makers, mut run) = (Makers::among(engine, &sinks), FxHashSet::default());
     for &sink in &sinks {
         // What is known by its shape alone may be one step towards a call that has been read.
-        if sink.is_step(engine) || sink.row().is_some_and(|row| row.sink.is_model) {
+        if sink.is_step(engine)
+            || sink.added_tool().is_some()
+            || sink.row().is_some_and(|row| row.sink.is_model)
+        {
             continue;
         }
         engine.sink.set(Some(sink.site));

@@ -79,6 +79,14 @@ impl<'p> Sink<'p> {
             && !self.needs_join()
     }
 
+    /// The function that it adds to an agent's tools, as a decorator.
+    pub(super) fn added_tool(self) -> Option<FunctionRef<'p>> {
+        match self.form {
+            Form::Decorator(row, function) if row.sink.defines_tool => Some(function),
+            _ => None,
+        }
+    }
+
     /// Whether it makes something that another sink may run.
     pub(super) fn is_maker(self) -> bool {
         let Form::Arguments(Row { sink, .. }) = self.form else {

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::types::Search;
 use super::usage::Question;
 use super::{
-    Argument, Callee, ClassRef, FunctionRef, Module, Program, Resolver, Site, Target, Type, Unit,
-    Usage, arguments_for,
+    Argument, Callee, ClassRef, FunctionRef, Module, Program, Resolver, Site, Symbol, Target, Type,
+    Unit, Usage, arguments_for,
 };
 use crate::source::ir::{Naming, Op, Role, Step};
 use crate::source::lang::leading_word;
@@ -324,6 +324,7 @@ impl<'p> Resolver<'p> {
                     let units = self.program.search(value.unit.module, field, Usage::Called);
                     calls.extend(calls_in(&units, field));
                 }
+                calls.extend(self.calls_through_table(user));
                 for parameter in self.parameters_for(user, value) {
                     for user in parameter.users() {
                         let is_it = |used: &Site<'p>| used.origin() == parameter;
@@ -334,6 +335,44 @@ impl<'p> Resolver<'p> {
             }
         }
         calls
+    }
+
+    /// The calls in its own file of whatever is looked up in a global's literal, as `HANDLERS[name](…)` is one.
+    fn calls_through_table(&self, table: Site<'p>) -> Vec<Site<'p>> {
+        if !matches!(table.op(), Op::Collection { .. }) || !table.function().is_top_level() {
+            return Vec::new();
+        }
+        let calls = self.table_calls.get(table, || {
+            let is_through = |call: &Site<'p>| {
+                let found = call
+                    .named()
+                    .map(Site::origin)
+                    .filter(|_| matches!(call.op(), Op::Call { .. }));
+                let holder = found.and_then(|it| match *it.op() {
+                    Op::Index(holder, _) => Some(it.to(holder)),
+                    _ => it.receiver(),
+                });
+                holder
+                    .is_some_and(|it| matches!(it.op(), Op::Name(_)) && self.is_name_of(it, table))
+            };
+            let module = table.unit.module;
+            let names = table.unit.graph.names_of(
+                table
+                    .user()
+                    .filter(|it| matches!(it.op(), Op::Typed(..)))
+                    .unwrap_or(table)
+                    .node,
+            );
+            let units = names
+                .into_iter()
+                .flat_map(|name| Program::units_with(&[module], name, Usage::Any));
+            units.flat_map(Unit::sites).filter(is_through).collect()
+        });
+        calls.to_vec()
+    }
+
+    fn is_name_of(&self, name: Site<'p>, value: Site<'p>) -> bool {
+        matches!(self.symbol(name), Some(Symbol::Defined(own)) if own.origin() == value)
     }
 
     /// The parameters that `call` passes `value` to.

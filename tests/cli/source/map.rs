@@ -326,3 +326,14 @@ fn system_text_that_an_adapter_is_given_among_turns_is_said_to_be_there() {
         ["among the given turns"]
     );
 }
+
+#[test]
+fn a_decorator_adds_its_tool_to_the_agent_that_a_table_of_functions_passes_it() {
+    let code = "from pydantic_ai import Agent\n\
+        def with_tides(agent):\n    @agent.tool\n    def tides(context):\n        'Gives the height of the tide.'\n\
+        SETUPS = {'tides': with_tides}\n\
+        def ask(name, turns):\n    agent = Agent('openai:gpt-5', instructions='Run the desk.')\n    \
+        SETUPS[name](agent)\n    agent.run_sync('Hello', message_history=turns)\n";
+    let (tokens, what) = tools_of("desk.py", code);
+    assert!(tokens > 0 && what == "1 tool", "{tokens} {what}");
+}

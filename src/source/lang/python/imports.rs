@@ -51,10 +51,14 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
             // A script finds its own neighbours, even in a package.
             let beside =
                 || file_in(from.parent()?).filter(|path| path != from && !absolute.contains('.'));
+            // A program is run from its top folder, even if that has an `__init__.py`.
+            let top =
+                || file_in(files.folders_above(from).last()?).filter(|_| absolute.contains('.'));
             roots
                 .find_map(|root| file_in(&root))
                 .or_else(|| elsewhere.find_map(file_in))
                 .or_else(beside)
+                .or_else(top)
         }
         dots => file_in(&from.join("../".repeat(dots))),
     };
