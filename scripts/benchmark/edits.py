@@ -52,7 +52,7 @@ class Language:
             return lambda code, number: f"{code}\n{numbered(template, number)}\n"
 
         return {
-            "a comment added": self.at_return(f"{self.comment} No. N\nRETURN"),
+            "a comment added": self.at_return(f"{self.comment} number N\nRETURN"),
             "a constant added": appended(self.constant),
             "a function added": appended(self.function),
             "a statement added": self.at_return(f"{self.statement}\nRETURN"),

@@ -1,5 +1,7 @@
 //! Each request that the source sends, as `map` shows it and the gate compares it.
 
+use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -47,9 +49,59 @@ pub(super) fn of(calls: &[Call], models: &Models, options: Options) -> Vec<Model
             .iter()
             .any(|(side, _)| side.call.place.key() == it.call.place.key())
     };
-    distinct
-        .map(|subject| entry(subject, options, is_side(subject)))
-        .collect()
+    let (mut entries, prefixes): (Vec<_>, Vec<_>) = distinct
+        .map(|it| (entry(it, options, is_side(it)), shared_prefix(it)))
+        .unzip();
+    let places = prefixes
+        .into_iter()
+        .zip(0..)
+        .filter_map(|(prefix, at)| Some((prefix?, at)));
+    for group in places.into_group_map().into_values() {
+        fold(&mut entries, group);
+    }
+    entries
+}
+
+/// What is the same for all the callers of one agent. A request rises to each of them where its system
+/// text prints an argument.
+fn shared_prefix<'a>(subject: &Subject<'a>) -> Option<impl Hash + Eq + use<'a>> {
+    let call = subject.call;
+    let is_written = |part: &&Part| part.layer != Layer::Messages && part.text().is_some();
+    let written: BTreeSet<_> = call
+        .parts
+        .iter()
+        .filter(is_written)
+        .map(|it| it.place.key())
+        .collect();
+    let is_agent =
+        call.history != History::None && call.place.key() != call.sink.key() && !written.is_empty();
+    let markers: BTreeSet<_> = call.markers().map(|(_, it, _)| it.place.key()).collect();
+    let end = subject
+        .first_change()
+        .or(subject.cut())
+        .map(|at| call.parts[at].place.key());
+    let model = (subject.provider.map(|(name, _)| name), subject.model_name);
+    is_agent.then_some((model, coverage(call), written, markers, end))
+}
+
+/// Makes one entry stand for a group: the first that is in a loop, if any is.
+fn fold(entries: &mut [ModelCall], mut group: Vec<usize>) {
+    let kept = group.remove(
+        group
+            .iter()
+            .position(|&at| entries[at].is_in_loop)
+            .unwrap_or(0),
+    );
+    let line = |at: usize| (&entries[at].location.path, entries[at].location.line);
+    let others = group
+        .iter()
+        .copied()
+        .filter(|&at| line(at) != line(kept))
+        .unique_by(|&at| line(at));
+    entries[kept].also_at = others.map(|at| entries[at].location.clone()).collect();
+    group
+        .into_iter()
+        .for_each(|at| entries[at].is_duplicate = true);
 }
 
 fn entry(subject: &Subject, options: Options, is_side_call: bool) -> ModelCall {

@@ -72,7 +72,7 @@ impl Summary {
         });
         is_plain.then(|| Self {
             source_files: outcome.source_files,
-            calls: outcome.model_calls.iter().map(call).collect(),
+            calls: outcome.distinct_calls().map(call).collect(),
             skipped: skipped.cloned().collect(),
             findings: lasting.count(),
         })

@@ -47,6 +47,11 @@ impl Outcome {
         self.source_files + self.recordings + self.catalogs
     }
 
+    /// One model call for each request that the program sends.
+    pub(crate) fn distinct_calls(&self) -> impl Iterator<Item = &ModelCall> {
+        self.model_calls.iter().filter(|call| !call.is_duplicate)
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         self.findings.extend(other.findings);
         self.source_files += other.source_files;

@@ -35,6 +35,7 @@ pub(crate) enum Rate {
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     IntoStaticStr,
     Display,
     Serialize,
@@ -66,6 +67,10 @@ pub(crate) struct ModelCall {
     pub is_in_loop: bool,
     /// It only adds to a prompt that other code sends.
     pub is_fragment: bool,
+    /// The other places that bind the same prefix and history, through the same wrappers.
+    pub also_at: Vec<Location>,
+    /// It is one of those places of another entry. Only the gate and the editor tell them apart.
+    pub is_duplicate: bool,
     pub parts: Vec<Segment>,
     /// System text that some requests have in place of those parts, the longest first.
     pub alternatives: Vec<Alternative>,

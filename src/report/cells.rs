@@ -60,7 +60,9 @@ fn each_place(outcome: &mut Outcome, change: impl Fn(&Notebooks, &mut Location))
     let of_calls = outcome.model_calls.iter_mut().flat_map(|call| {
         let parts = call.parts.iter_mut().map(|part| &mut part.location);
         let parts = parts.chain(call.alternatives.iter_mut().map(|it| &mut it.location));
-        parts.chain([&mut call.location, &mut call.sink])
+        parts
+            .chain(&mut call.also_at)
+            .chain([&mut call.location, &mut call.sink])
     });
     let of_changes = outcome.reuse_changes.iter_mut().map(|it| &mut it.location);
     for place in of_findings.chain(of_calls).chain(of_changes) {

@@ -20,8 +20,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
 
 pub(crate) fn document(outcome: &Outcome) -> Value {
     let untraced = outcome
-        .model_calls
-        .iter()
+        .distinct_calls()
         .filter(|call| call.coverage == Coverage::None);
     let mut document = json!({
         "version": VERSION,
@@ -29,9 +28,9 @@ pub(crate) fn document(outcome: &Outcome) -> Value {
         "summary": {
             "files": outcome.files(),
             "source_files": outcome.source_files,
-            "model_calls": outcome.model_calls.len(),
+            "model_calls": outcome.distinct_calls().count(),
             "untraced_calls": untraced.map(model_call).collect::<Value>(),
-            "partly_traced_calls": outcome.model_calls.iter().filter(|call| call.coverage == Coverage::Partial).count(),
+            "partly_traced_calls": outcome.distinct_calls().filter(|call| call.coverage == Coverage::Partial).count(),
             "recordings": outcome.recordings,
             "requests": outcome.requests,
             "catalogs": outcome.catalogs,

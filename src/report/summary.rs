@@ -14,7 +14,7 @@ const SKIPS_NAMED: usize = 10;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, verbose: bool) -> io::Result<()> {
     if verbose {
-        for call in &outcome.model_calls {
+        for call in outcome.distinct_calls() {
             let doubt = match call.coverage {
                 Coverage::Complete => "",
                 Coverage::Partial => ", prompt traced in part",
@@ -106,18 +106,16 @@ fn calls(outcome: &Outcome) -> String {
     ];
     let tally = |(coverage, words): (Coverage, &'static str)| {
         let calls = outcome
-            .model_calls
-            .iter()
+            .distinct_calls()
             .filter(|call| call.coverage == coverage)
             .count();
         (calls > 0).then_some((calls, words))
     };
-    let all = count(outcome.model_calls.len(), "model call");
+    let all = count(outcome.distinct_calls().count(), "model call");
     match &kinds.into_iter().filter_map(tally).collect::<Vec<_>>()[..] {
         [] => "no model calls".to_owned(),
         _ if outcome
-            .model_calls
-            .iter()
+            .distinct_calls()
             .all(|call| call.coverage == Coverage::None) =>
         {
             format!("{all}, with no prompt in sight")

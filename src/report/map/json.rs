@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use crate::finding::Location;
 use crate::os::paths::portable;
 use crate::outcome::Outcome;
 use crate::outcome::model_call::{Alternative, ModelCall, Segment};
@@ -16,7 +17,7 @@ const VERSION: u32 = 1;
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
     let mut document = json!({
         "version": VERSION,
-        "calls": outcome.model_calls.iter().map(call).collect::<Value>(),
+        "calls": outcome.distinct_calls().map(call).collect::<Value>(),
         "summary": {
             "source_files": outcome.source_files,
             "skipped": outcome.skipped.iter().map(skipped).collect::<Value>(),
@@ -31,7 +32,8 @@ fn call(call: &ModelCall) -> Value {
     json!({
         "path": portable(&call.location.path),
         "line": call.location.line,
-        "sent_at": {"path": portable(&call.sink.path), "line": call.sink.line},
+        "sent_at": place(&call.sink),
+        "also_at": call.also_at.iter().map(place).collect::<Value>(),
         "api": call.api,
         "provider": call.provider,
         "model": call.model.as_deref().map(mask),
@@ -45,6 +47,10 @@ fn call(call: &ModelCall) -> Value {
         "parts": call.parts.iter().map(part).collect::<Value>(),
         "system_alternatives": call.alternatives.iter().map(alternative).collect::<Value>(),
     })
+}
+
+fn place(at: &Location) -> Value {
+    json!({"path": portable(&at.path), "line": at.line})
 }
 
 fn alternative(text: &Alternative) -> Value {

@@ -14,7 +14,7 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Re
     let text = |text: &str| prose(&printable(text));
     let place = |at: &Location| text(&format!("{}:{}", at.path.display(), at.line));
     writeln!(out, "## Prompt map\n\n{}", summary::examined(outcome))?;
-    for call in &outcome.model_calls {
+    for call in outcome.distinct_calls() {
         writeln!(
             out,
             "\n### {}\n\n{}. {}",
@@ -22,6 +22,9 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Re
             text(&heading(call)),
             text(&verdict(call))
         )?;
+        if let Some(callers) = super::other_callers(call, all, place) {
+            writeln!(out, "\nAlso made at {callers}.")?;
+        }
         let (parts, hidden) = shown(call, all);
         if !parts.is_empty() {
             writeln!(

@@ -19,7 +19,7 @@ use crate::text::humanize::{self, count, grouped};
 
 /// Without `--all`, a call with more parts shows only those that matter most.
 const MOST_PARTS: usize = 14;
-const MOST_ALTERNATIVES: usize = 3;
+const MOST_LISTED: usize = 3;
 const SHORTEST_ALTERNATIVE: u64 = 100;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
@@ -107,7 +107,7 @@ fn alternatives(
     place: impl Fn(&Location) -> String,
 ) -> Option<String> {
     let is_shown = |(at, it): &(usize, &Alternative)| {
-        all || *at < MOST_ALTERNATIVES && it.tokens >= SHORTEST_ALTERNATIVE
+        all || *at < MOST_LISTED && it.tokens >= SHORTEST_ALTERNATIVE
     };
     let shown = call.alternatives.iter().enumerate().filter(is_shown);
     let named = |(_, it): (usize, &Alternative)| {
@@ -117,13 +117,28 @@ fn alternatives(
             count(it.tokens as usize, "token")
         )
     };
-    let mut listed = Some(shown.map(named).collect_vec()).filter(|it| !it.is_empty())?;
-    let hidden = call.alternatives.len() - listed.len();
+    let listed = and_more(shown.map(named).collect(), call.alternatives.len())?;
+    Some(format!("Other system text that it may send: {listed}."))
+}
+
+/// `cli.py:12, web.py:40, and 2 more`
+fn other_callers(
+    call: &ModelCall,
+    all: bool,
+    place: impl Fn(&Location) -> String,
+) -> Option<String> {
+    let shown = call
+        .also_at
+        .iter()
+        .take(if all { usize::MAX } else { MOST_LISTED });
+    and_more(shown.map(place).collect(), call.also_at.len())
+}
+
+fn and_more(mut listed: Vec<String>, total: usize) -> Option<String> {
+    let hidden = total - listed.len();
+    listed.first()?;
     listed.extend((hidden > 0).then(|| format!("and {hidden} more")));
-    Some(format!(
-        "Other system text that it may send: {}.",
-        listed.join(", ")
-    ))
+    Some(listed.join(", "))
 }
 
 fn size(part: &Segment) -> String {

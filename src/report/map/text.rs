@@ -18,7 +18,7 @@ use crate::text::humanize::count;
 const LONGEST_BAR: u64 = 8;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Result<()> {
-    for call in &outcome.model_calls {
+    for call in outcome.distinct_calls() {
         entry(out, call, all)?;
     }
     summary::skipped(out, outcome, all)?;
@@ -27,30 +27,16 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Re
 }
 
 pub(super) fn entry(out: &mut dyn Write, call: &ModelCall, all: bool) -> io::Result<()> {
-    let place = format!("{}:{}", call.location.path.display(), call.location.line);
-    writeln!(
-        out,
-        "{}  {}",
-        paint(BOLD, printable(place)),
-        printable(heading(call))
-    )?;
-    if call.sink != call.location {
-        writeln!(
-            out,
-            "{}",
-            paint(
-                DIM,
-                printable(format!(
-                    "sent at {}:{}",
-                    call.sink.path.display(),
-                    call.sink.line
-                ))
-            )
-        )?;
+    let place = |it: &Location| format!("{}:{}", it.path.display(), it.line);
+    let title = paint(BOLD, printable(place(&call.location)));
+    writeln!(out, "{title}  {}", printable(heading(call)))?;
+    let sent = (call.sink != call.location).then(|| format!("sent at {}", place(&call.sink)));
+    let called = super::other_callers(call, all, place).map(|it| format!("also made at {it}"));
+    for line in sent.into_iter().chain(called) {
+        writeln!(out, "{}", paint(DIM, printable(line)))?;
     }
     writeln!(out)?;
     table(out, call, all)?;
-    let place = |it: &Location| format!("{}:{}", it.path.display(), it.line);
     if let Some(others) = super::alternatives(call, all, place) {
         writeln!(out, "  {}", printable(others))?;
     }

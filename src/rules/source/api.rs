@@ -29,6 +29,7 @@ pub(crate) struct Api {
     /// Those of them that say what the tool is for.
     pub description_keys: Words,
     pub marker_keys: Words,
+    pub outcome_keys: Words,
     pub setter_prefixes: Words,
     pub marker_types: Words,
     pub marker_lifetimes: Words,

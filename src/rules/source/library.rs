@@ -82,6 +82,8 @@ pub(crate) struct Library {
     pub printers: Vec<String>,
     /// The method by which an object gives its items to a loop.
     pub iterator: Option<String>,
+    /// The method that runs when an object is called.
+    pub call_method: Option<String>,
     /// Methods that a library calls on an object once its fields are filled in.
     pub after_constructor: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.
@@ -118,6 +120,8 @@ pub(crate) struct Library {
     pub runners: FxHashMap<String, usize>,
     launchers: FxHashMap<String, usize>,
     pub binders: Vec<String>,
+    /// Launchers that name their function, its arguments and its named arguments, by these keywords.
+    pub keyword_launchers: FxHashMap<String, [String; 3]>,
     /// Functions and methods that write their arguments out, and leave them as they are.
     pub loggers: FxHashSet<String>,
     /// The name under which a literal's functions see that literal.

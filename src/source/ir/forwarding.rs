@@ -7,6 +7,9 @@ impl Builder<'_> {
     pub fn call(&mut self, callee: NodeId, arguments: Vec<Entry>) -> NodeId {
         let library = self.library;
         let name = self.graph.last_name(callee).cloned().unwrap_or_default();
+        if let Some(keywords) = library.keyword_launchers.get(&*name) {
+            self.launch(keywords, &arguments);
+        }
         let given = library
             .forwarded(&name)
             .and_then(|it| arguments.get(it..)?.split_first());
@@ -23,6 +26,29 @@ impl Builder<'_> {
             Some(_) => forwarded,
             None => self.plain_call(callee, arguments),
         }
+    }
+
+    /// The call that `Thread(target=work, args=(item,))` stands for.
+    fn launch(&mut self, keywords: &[String; 3], arguments: &[Entry]) -> Option<NodeId> {
+        let [function, positional, named] = keywords.each_ref().map(|keyword| {
+            let mut given = arguments.iter();
+            Some(
+                given
+                    .find(|it| it.name().is_some_and(|name| **name == **keyword))?
+                    .value,
+            )
+        });
+        let spread = |(value, label): (Option<NodeId>, Label)| match value
+            .map(|it| (it, &self.graph[it].op))
+        {
+            Some((_, Op::Collection { entries, .. })) => entries.to_vec(),
+            given => Vec::from_iter(given.map(|(value, _)| Entry { label, value })),
+        };
+        let passed = [(positional, Label::Spread), (named, Label::SpreadNamed)]
+            .map(spread)
+            .concat();
+        let function = function.filter(|&it| self.graph.last_name(it).is_some())?;
+        Some(self.plain_call(function, passed))
     }
 
     /// Whether a function sorts a list that it is given under another type.

@@ -152,6 +152,9 @@ impl<'a> Matching<'a> {
                 is_quoted: reads.contains(Reads::TEXT),
             });
         }
+        if reads.contains(Reads::SPELLING) {
+            self.alike(old.last_name(own), new.last_name(other))?;
+        }
         if reads.contains(Reads::NEXT) {
             self.alike(NodeId(own.0 + 1), NodeId(other.0 + 1))?;
         }
@@ -330,11 +333,12 @@ impl Hash for Op {
             | Self::Element(inner)
             | Self::Key(inner)
             | Self::Finished(inner) => inner.hash(state),
+            // Its name counts only where `Reads::SPELLING` says so.
             Self::Variable {
-                name,
+                name: _,
                 is_receiver,
                 version,
-            } => (name, is_receiver, version).hash(state),
+            } => (is_receiver, version).hash(state),
             Self::Field(base, name) => (base, name).hash(state),
             Self::Index(base, key) => (base, key).hash(state),
             Self::Slice { base, start, end } => (base, start, end).hash(state),

@@ -111,7 +111,7 @@ pub(super) enum Op {
     Receiver,
     /// The receiver, seen as its base class.
     Super(NodeId),
-    /// A use of a variable.
+    /// A use of a variable. Its name is read through `Graph::last_name`, which notes that.
     Variable {
         name: Name,
         is_receiver: bool,
@@ -442,7 +442,7 @@ impl Graph {
 
     /// The last word of a name or of a dotted path.
     pub fn last_name(&self, id: NodeId) -> Option<&Name> {
-        self[id].op.last_name()
+        self.note(id, Reads::OWN | Reads::SPELLING).op.last_name()
     }
 
     /// The nodes that a node's value is made from.

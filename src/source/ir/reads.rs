@@ -31,6 +31,8 @@ bitflags::bitflags! {
         const USER = 1 << 5;
         /// Of a graph's first node: all the classes of that graph.
         const CLASSES = 1 << 6;
+        /// How a variable is spelled.
+        const SPELLING = 1 << 7;
     }
 }
 

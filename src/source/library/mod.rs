@@ -139,7 +139,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     pub fn call(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
         use Behaviour as B;
         let (shapes, site) = (self.shapes(), call.site);
-        let drawn = |kind| match demand.mode.has_content() {
+        let drawn = |kind| match demand.fits_scalar() {
             true => shapes.one(kind, site),
             false => Value::new(),
         };

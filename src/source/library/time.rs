@@ -70,7 +70,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
     pub(super) fn time(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
         use Behaviour as B;
         // A time has no field of the project's classes. It is asked for one where a container holds both.
-        if !demand.mode.has_content() || demand.last_member(false).is_some() {
+        if !demand.fits_scalar() || demand.last_member(false).is_some() {
             return Value::new();
         }
         let now = || self.shapes().one(Kind::Clock, call.site);

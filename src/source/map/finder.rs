@@ -239,6 +239,7 @@ impl<'p> Finder<'p> {
         let is_telling = |key: &&str| self.words.is_key(key);
         let is_unfilled = matches!(site.op(), Op::Collection { kind: Kind::Map, entries, .. } if entries.is_empty());
         if !is_unfilled && !keys.iter().any(is_telling)
+            || keys.iter().any(|key| API.outcome_keys.has(key))
             || is_bystander(site.used_name().unwrap_or_default())
         {
             return None;

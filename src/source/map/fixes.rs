@@ -41,8 +41,7 @@ fn sort<'p>(resolver: &Resolver<'p>, site: Site<'p>, disorder: Disorder) -> Opti
     let is_shadowed =
         !module.sections_with(function, Usage::Rebound).is_empty() || module.holds("import *");
     // A generator that is a call's only argument has that call's parentheses.
-    let is_bare = !matches!(site.op(), Op::Variable { name, .. } if &**name == "[]")
-        || source(site).starts_with('{');
+    let is_bare = site.last_name() != Some("[]") || source(site).starts_with('{');
     let is_sortable = match disorder {
         Disorder::Listing => site
             .used_name()

@@ -84,11 +84,27 @@ impl<'p> Layout<'p> {
                 .system
                 .extend(take_first_system_message(&mut leaves.messages));
         }
+        // Text that was in no message is a block or a section of a list, and no quoted turn.
+        for part in leaves
+            .system
+            .iter_mut()
+            .filter(|it| it.role == Role::System && it.kind().is_fixed())
+        {
+            part.flags -= Flags::QUOTED;
+        }
         if let Some(list) = holder_of_system(&leaves) {
             let text = engine
                 .shapes
                 .part(Kind::Unseen(Unseen::AmongTurns, ""), list);
             leaves.system.insert(0, text.flagged(Flags::OPTIONAL));
+        }
+        if let Some(text) = lost_system_text(&request.contents, &leaves) {
+            leaves.system.splice(
+                ..0,
+                engine
+                    .shapes
+                    .unseen(Unseen::Depth, text, Demand::of(Mode::Content)),
+            );
         }
         leaves.messages.retain(|it| {
             it.role != Role::System
@@ -317,6 +333,30 @@ fn may_be_object<'p>(resolver: &Resolver<'p>, part: &Part<'p>) -> bool {
 fn is_declared_list<'p>(engine: &Engine<'p>, part: &Part<'p>) -> bool {
     let is_under_key = matches!(part.kind(), Kind::Input(path) | Kind::Live(path) if API.history_keys.has(path.rsplit('.').next().unwrap_or(path)));
     is_under_key || engine.resolver.container(part.atom.site) == Some(Container::List)
+}
+
+/// Where system text is read from a field or a global to which no value could be followed.
+fn lost_system_text<'p>(contents: &Contents<'p>, leaves: &Contents<'p>) -> Option<Site<'p>> {
+    let is_kept = |part: &&Part<'p>| match part.kind() {
+        Kind::Field(.., demand) | Kind::Parameter(_, None, demand) => {
+            demand.mode.is_prose() && demand.mode != Mode::Turns
+        }
+        _ => false,
+    };
+    let system = contents
+        .messages
+        .iter()
+        .filter(|it| it.role == Role::System);
+    let mut own = contents
+        .system
+        .iter()
+        .chain(system)
+        .filter(|it| !it.has(Flags::OPTIONAL | Flags::CONTROL));
+    let block = leaves
+        .system
+        .last()
+        .filter(|_| leaves.system.iter().all(|it| it.kind().is_structure()))?;
+    own.any(|it| is_kept(&it)).then_some(block.atom.site)
 }
 
 /// The given list whose system messages a converter copies, where those are all the system text.

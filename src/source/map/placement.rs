@@ -31,7 +31,10 @@ pub(super) fn on_turns<'p>(engine: &Engine<'p>, marker: Marker<'p>) -> Vec<Place
         let function = way.function();
         if way.picks_turn(engine) {
             found.push(way);
-        } else if !engine.is_sender(function) && seen.insert(function) {
+        } else if !engine.is_sender(function)
+            && way.reaches_callers(engine)
+            && seen.insert(function)
+        {
             let callers = engine.resolver.callers(function).to_vec().into_iter();
             // A call with no arguments is given no turn.
             let callers =
@@ -70,6 +73,39 @@ impl<'p> Placement<'p> {
     pub fn function(&self) -> FunctionRef<'p> {
         let own = self.picker().function();
         own.outwards().last().unwrap_or(own)
+    }
+
+    /// Whether its function's result, or what that changes for its caller, is made from the last frame.
+    /// What a library is given may be sent, and its answer is not marked.
+    fn reaches_callers(&self, engine: &Engine<'p>) -> bool {
+        let (picker, ir) = (self.picker(), self.picker().function().ir());
+        if self.frames.len() == 1 || picker.function().is_closure() {
+            return true;
+        }
+        let is_sent = |call: Site<'p>| {
+            matches!(call.op(), Op::Call { .. })
+                && !call
+                    .used_name()
+                    .is_some_and(|it| call.library().is_constructor(it))
+                && matches!(engine.resolver.callee(call), Callee::External)
+        };
+        let changed = ir.parameters.iter().filter_map(|it| it.changed);
+        let outputs = changed.chain(ir.changed_receiver).chain([ir.result]);
+        let (mut pending, mut seen) = (
+            outputs.map(|it| picker.to(it)).collect_vec(),
+            FxHashSet::default(),
+        );
+        while let Some(site) = pending.pop() {
+            match *site.op() {
+                _ if site == picker => return true,
+                _ if !seen.insert(site) || is_sent(site) => {}
+                Op::Choice {
+                    then, otherwise, ..
+                } => pending.extend([site.to(then), site.to(otherwise)]),
+                _ => pending.extend(site.operands()),
+            }
+        }
+        false
     }
 
     fn picks_turn(&self, engine: &Engine<'p>) -> bool {

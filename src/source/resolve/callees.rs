@@ -160,9 +160,9 @@ impl<'p> Resolver<'p> {
             Type::Exact(base) if matches!(callee.op(), Op::Super(_)) => {
                 self.constructor(base).map(Target::Function)
             }
-            Type::Instance(class) | Type::Exact(class) => {
-                self.method(class, "__call__").map(Target::Function)
-            }
+            Type::Instance(class) | Type::Exact(class) => self
+                .method(class, library.call_method.as_deref()?)
+                .map(Target::Function),
             _ => None,
         };
         let targets: Rc<[Target]> = types.iter().filter_map(target).collect();
@@ -238,6 +238,13 @@ impl<'p> Resolver<'p> {
             None if of_receiver
                 .iter()
                 .any(|found| matches!(found, Type::Foreign | Type::Container(_))) =>
+            {
+                Callee::External
+            }
+            // A library's function that another has made, as in `retry(3)(send)`.
+            None if receiver.is_none()
+                && types.contains(&Type::Foreign)
+                && call.wrapped().is_some() =>
             {
                 Callee::External
             }

@@ -151,6 +151,13 @@ impl<'p> Resolver<'p> {
                     .chain(to_base)
                     .collect()
             }
+            Some(_) if is_call_method(function) => {
+                let objects = self.references(function);
+                objects
+                    .into_iter()
+                    .flat_map(|it| self.calls_of_value(it))
+                    .collect()
+            }
             // With no receiver, it is called through its class.
             Some(class) if home.library.detached_methods && !function.ir().has_receiver => {
                 self.qualified_calls(class, function.name())
@@ -158,21 +165,11 @@ impl<'p> Resolver<'p> {
             _ if function.is_closure() || function.name().is_empty() => {
                 // A wrapper such as `useCallback` may give back the function that it is passed.
                 let wraps = |call: &Site<'p>| call.handed_on().next() == Some(function.site());
-                let values =
-                    std::iter::once(function.site()).chain(function.consumer().filter(wraps));
-                let calls = values.flat_map(|value| {
-                    let is_called =
-                        move |user: &Site<'p>| user.named().map(Site::origin) == Some(value);
-                    value.users().filter(is_called)
-                });
-                let wrapper = function
+                let wrapped = function
                     .consumer()
-                    .filter(|it| wraps(it) && !function.is_closure());
-                let names = wrapper
-                    .into_iter()
-                    .flat_map(|it| it.unit.graph.names_of(it.node));
-                let by_name = names.flat_map(|name| self.calls_named(home, name, true).to_vec());
-                let calls = calls.sorted_by_key(|call| call.node).chain(by_name);
+                    .filter(wraps)
+                    .map(|it| self.calls_of_value(it));
+                let calls = local_calls(function.site()).chain(wrapped.into_iter().flatten());
                 calls
                     .chain(calls_in(&[function.unit], function.name()))
                     .collect()
@@ -188,6 +185,18 @@ impl<'p> Resolver<'p> {
                     .collect()
             }
         }
+    }
+
+    /// The calls of an expression's value, through the variables and globals that it is given to.
+    fn calls_of_value(&self, value: Site<'p>) -> Vec<Site<'p>> {
+        let is_global = value.function().is_top_level();
+        let names = is_global
+            .then(|| value.unit.graph.names_of(value.node))
+            .into_iter()
+            .flatten();
+        let by_name =
+            names.flat_map(|name| self.calls_named(value.unit.module, name, true).to_vec());
+        local_calls(value).chain(by_name).collect()
     }
 
     /// The calls that may be of `Class::name`, or of `Self::name` in one of its methods.
@@ -289,6 +298,15 @@ impl<'p> Resolver<'p> {
         let (home, name) = (function.unit.module, function.name());
         let units = match () {
             _ if function.role() != Role::Plain => return Vec::new(),
+            _ if is_call_method(function) => {
+                let class = self.class_of(function);
+                let family = class
+                    .into_iter()
+                    .flat_map(|it| [vec![it], self.descendants(it).to_vec()].concat());
+                return family
+                    .flat_map(|it| self.constructions(it).to_vec())
+                    .collect();
+            }
             _ if function.is_closure() || name.is_empty() => vec![function.unit],
             _ if function.owner().is_some() => Program::units_with(&[home], name, Usage::Passed),
             _ => self.program.search(home, name, Usage::PassedOn),
@@ -391,6 +409,19 @@ impl<'p> Resolver<'p> {
         };
         functions.flat_map(taking_it).collect()
     }
+}
+
+/// Whether it runs when its object is called, so that each such object stands for it.
+fn is_call_method(function: FunctionRef) -> bool {
+    let name = function.unit.module.library.call_method.as_deref();
+    function.owner().is_some() && name == Some(function.name())
+}
+
+/// The calls of a value in its own function, as it is or through variables.
+fn local_calls<'p>(value: Site<'p>) -> impl Iterator<Item = Site<'p>> {
+    value
+        .users()
+        .filter(move |user| user.named().map(Site::origin) == Some(value))
 }
 
 /// The key under which `user` keeps `value`.

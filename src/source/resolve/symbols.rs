@@ -247,15 +247,14 @@ pub(in crate::source) fn dotted_path(mut site: Site<'_>) -> Vec<&str> {
             Op::Call { callee: inner, .. } | Op::Index(inner, _) | Op::Typed(inner, _) => {
                 site = site.to(*inner)
             }
-            Op::Name(name) | Op::Variable { name, .. } => {
+            Op::Name(_) | Op::Variable { .. } => {
+                let name = site.last_name().unwrap_or_default();
                 let Some(Op::Import { module, member }) = import_of(site).map(Site::op) else {
                     path.push(name);
                     break;
                 };
                 let member = member.as_deref();
-                path.extend(
-                    member.map(|member| if member == "default" { &**name } else { member }),
-                );
+                path.extend(member.map(|member| if member == "default" { name } else { member }));
                 path.extend(
                     module
                         .rsplit(|letter| !is_word(letter))

@@ -140,7 +140,10 @@ fn is_called(before: &str, after: &str) -> bool {
 /// Whether a name may be the function that a library's call runs for its caller.
 fn is_forwarded(before: &str, after: &str, library: &Library) -> bool {
     let opened = || before.rsplit_once('(')?.0.rsplit(|it| !is_word(it)).next();
-    after.starts_with([',', ')']) && opened().is_some_and(|name| library.forwarded(name).is_some())
+    after.starts_with([',', ')'])
+        && opened().is_some_and(|name| {
+            library.forwarded(name).is_some() || library.keyword_launchers.contains_key(name)
+        })
 }
 
 fn is_passed(before: &str, after: &str) -> bool {

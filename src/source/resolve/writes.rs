@@ -6,7 +6,8 @@ use itertools::Itertools;
 
 use super::types::Search;
 use super::usage::Question;
-use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit, Usage};
+use super::{ClassRef, FunctionRef, Program, Resolver, Site, Unit, Usage, dotted_path};
+use crate::rules::source::Behaviour;
 use crate::source::ir::Entry;
 use crate::source::ir::{Naming, Op, Role, Step};
 
@@ -71,7 +72,8 @@ impl<'p> Resolver<'p> {
                         .collect()
                 }
             };
-            functions.flat_map(writes).collect()
+            let copied = self.constructor(class).and_then(copy_into_receiver);
+            functions.flat_map(writes).chain(copied).collect()
         })
     }
 
@@ -187,6 +189,38 @@ impl<'p> Resolver<'p> {
         });
         writes.to_vec()
     }
+}
+
+/// `Object.assign(this, options)` may write any field.
+fn copy_into_receiver(constructor: FunctionRef<'_>) -> Option<Write<'_>> {
+    let library = constructor.unit.module.library;
+    let earlier = |version: &Site<'_>| match *version.op() {
+        Op::Store { before, .. } | Op::Called { before, .. } => Some(before),
+        _ => None,
+    };
+    let is_copy = |version: &Site<'_>| match version.op() {
+        Op::Called {
+            call,
+            path,
+            argument: Some(0),
+            ..
+        } if path.is_empty() => {
+            let callee = version
+                .to(*call)
+                .named()
+                .map(dotted_path)
+                .unwrap_or_default();
+            library.function(&callee.join(".")) == Some(Behaviour::Extend)
+        }
+        _ => false,
+    };
+    let last = constructor.unit.at(constructor.ir().changed_receiver?);
+    let mut versions = std::iter::successors(Some(last), |it| Some(it.to(earlier(it)?)));
+    Some(Write::Change {
+        site: versions.find(is_copy)?,
+        depth: 0,
+        is_own: true,
+    })
 }
 
 /// The changes of a field of this name, other than the receiver's own.

@@ -187,6 +187,12 @@ impl<'p> Demand<'p> {
         }
     }
 
+    /// Whether a time or an id can answer it. They have none of a request's keys, but a template may name their fields.
+    pub fn fits_scalar(self) -> bool {
+        let is_api_key = matches!(self.first(), Some(Step::Key(_))) && self.mode != Mode::Text;
+        self.mode.has_content() && !is_api_key
+    }
+
     pub fn is_shallow(self) -> bool {
         !matches!(self.depth, Depth::Full | Depth::Tested)
     }

@@ -205,7 +205,10 @@ impl<'p> Frame<'_, 'p> {
                 let is_literal = matches!(value.op(), Op::Text(_) | Op::Number(_) | Op::Flag(_));
                 match is_literal && self.resolver().global_writes(value).is_empty() {
                     true => self.value(value, demand),
-                    false => shapes.one(Kind::Global(demand), value),
+                    false => self
+                        .engine
+                        .changing_member(demand)
+                        .unwrap_or_else(|| shapes.one(Kind::Global(demand), value)),
                 }
             }
             (Symbol::Defined(value), _) => self.value(value, demand),

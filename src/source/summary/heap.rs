@@ -43,6 +43,14 @@ impl<'p> Engine<'p> {
         )
     }
 
+    /// The same, if a method changes that field. Calls of a shared object's methods leave no new version of it.
+    pub(super) fn changing_member(&self, demand: Demand<'p>) -> Option<Value<'p>> {
+        let (class, name, inner) = demand.last_member(false)?;
+        let is_later = |write: &Write<'p>| matches!(*write, Write::Change { site, .. } if site.function().role() != Purpose::Constructor && self.is_real(site, inner));
+        let changes = self.resolver.own_writes(class, name).iter().any(is_later);
+        changes.then(|| self.member(demand, false))?
+    }
+
     pub(super) fn field(
         &self,
         class: ClassRef<'p>,
@@ -106,16 +114,16 @@ impl<'p> Engine<'p> {
                         is_stored: demand.mode == Mode::Turns && !is_first,
                         ..demand
                     };
-                    let whole = of_object(
-                        &holders
-                            .chain([Step::Member {
-                                name,
-                                class,
-                                is_own: true,
-                            }])
-                            .collect_vec(),
-                        asked,
-                    );
+                    // What is copied in as a whole has the field under that name alone.
+                    let own = match path.is_empty() {
+                        true => Step::Field(name),
+                        false => Step::Member {
+                            name,
+                            class,
+                            is_own: true,
+                        },
+                    };
+                    let whole = of_object(&holders.chain([own]).collect_vec(), asked);
                     let last = method
                         .and_then(|it| it.ir().changed_receiver)
                         .map_or(site, |node| site.to(node));

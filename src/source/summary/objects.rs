@@ -23,7 +23,11 @@ impl<'p> Frame<'_, 'p> {
             return items;
         }
         let types = resolver.types(base);
-        if let [Type::Class(class)] = types[..] {
+        // After `Class.field = value`, the class also holds that value.
+        if let [Type::Class(class)]
+        | [Type::Holds(_), Type::Class(class)]
+        | [Type::Class(class), Type::Holds(_)] = types[..]
+        {
             return self.static_field(site, class, name, demand);
         }
         let class = types.iter().filter_map(|found| found.class()).next();
@@ -160,7 +164,10 @@ impl<'p> Frame<'_, 'p> {
                 self.library().marker(None, marked, position)
             }
             _ if class.ir().is_enum => self.shapes().opaque(|_| Kind::Constant, site, demand),
-            _ => self.shapes().field(class, name, demand),
+            _ => self
+                .engine
+                .changing_member(demand)
+                .unwrap_or_else(|| self.shapes().field(class, name, demand)),
         }
     }
 

@@ -41,6 +41,13 @@ impl<'p> Frame<'_, 'p> {
         if !may_change || is_whole && operand.is_receiver() && !self.may_write(operand, demand) {
             return old(demand);
         }
+        if is_whole
+            && argument.is_some()
+            && applies_option(call)
+            && let Some(written) = self.engine.member(demand, false)
+        {
+            return written;
+        }
         let effect = |(function, output): (FunctionRef<'p>, Output)| {
             // What a whole run of an agent does to its state is read from that state's own writes.
             let is_list = matches!(demand.mode, Mode::Turns | Mode::Tools)
@@ -157,6 +164,12 @@ impl<'p> Frame<'_, 'p> {
             }
         }
     }
+}
+
+/// Whether a call runs each function of a list on one object, as Go's `option(config)` does. Each may write a field.
+pub(super) fn applies_option(call: Site) -> bool {
+    let is_listed = |callee: Site| matches!(callee.origin().op(), Op::Element(_));
+    call.library().option_prefix.is_some() && call.named().is_some_and(is_listed)
 }
 
 /// Whether an assignment moves an item within its list, in a loop inside another, as a sort does.

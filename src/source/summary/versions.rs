@@ -2,6 +2,7 @@
 //! hundreds of calls and branches, of which few touch any one of their keys.
 
 use super::Engine;
+use super::side_effects::applies_option;
 use crate::source::ir::{self, Op};
 use crate::source::resolve::Site;
 use crate::source::shape::{Demand, Step};
@@ -74,6 +75,7 @@ impl<'p> Engine<'p> {
                 match self.resolver.operands_of(call) {
                     Some((behaviour, _)) => !behaviour.changes_operand(),
                     None if !asked.is_open => true,
+                    None if applies_option(call) => false,
                     None if argument.is_none()
                         && call.receiver().is_some_and(Site::is_receiver) =>
                     {

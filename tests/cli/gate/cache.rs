@@ -77,6 +77,7 @@ fn an_edit_of_nothing_that_was_read_needs_no_analysis() {
             "words.py",
             OPENING.replace("log(greeting)", "log(greeting)\n    print(greeting)"),
         ),
+        ("words.py", OPENING.replace("greeting", "welcome")),
         (
             "words.py",
             format!("{OPENING}\ndef closing():\n    return 'Bye.'\n"),

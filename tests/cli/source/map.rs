@@ -1,6 +1,6 @@
 //! `prefixlint map`
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Scratch, fixture};
 
@@ -111,12 +111,19 @@ fn each_tool_counts_once_whether_a_library_makes_it_or_a_file_holds_it() {
     );
 }
 
+fn calls_of(file: &str, code: &str) -> Vec<Value> {
+    let scratch = Scratch::new();
+    let map = scratch
+        .write(file, code)
+        .run(&["map", "--format", "json"])
+        .json();
+    map["calls"].as_array().unwrap().clone()
+}
+
 /// The fixed tokens of the first call's tools, and what their first row is called.
 fn tools_of(file: &str, code: &str) -> (u64, String) {
-    let scratch = Scratch::new();
-    scratch.write(file, code);
-    let map = scratch.run(&["map", "--format", "json"]).json();
-    let parts = map["calls"][0]["parts"].as_array().unwrap().iter();
+    let calls = calls_of(file, code);
+    let parts = calls[0]["parts"].as_array().unwrap().iter();
     let tools: Vec<_> = parts.filter(|part| part["layer"] == "tools").collect();
     let tokens = tools.iter().filter_map(|part| part["tokens"].as_u64());
     (tokens.sum(), tools[0]["what"].as_str().unwrap().to_owned())
@@ -336,4 +343,36 @@ fn a_decorator_adds_its_tool_to_the_agent_that_a_table_of_functions_passes_it() 
         SETUPS[name](agent)\n    agent.run_sync('Hello', message_history=turns)\n";
     let (tokens, what) = tools_of("desk.py", code);
     assert!(tokens > 0 && what == "1 tool", "{tokens} {what}");
+}
+
+#[test]
+fn the_callers_of_one_agent_share_its_entry() {
+    let code = "import openai\n\
+        turns = []\n\
+        def run(client, system):\n    turns.append({'role': 'user', 'content': input()})\n    \
+        client.responses.create(model='gpt-5', instructions=system, input=turns)\n\
+        DESK = 'Run the desk.'\n\
+        def from_mail(client):\n    run(client, DESK)\n\
+        def from_phone(client):\n    run(client, DESK)\n\
+        def from_kiosk(client):\n    run(client, 'Sell tickets.')\n";
+    let calls = calls_of("desk.py", code);
+    let lines = |call: &Value| (call["line"].clone(), call["also_at"].clone());
+    assert_eq!(
+        calls.iter().map(lines).collect::<Vec<_>>(),
+        [
+            (json!(8), json!([{"path": "desk.py", "line": 10}])),
+            (json!(12), json!([]))
+        ]
+    );
+}
+
+#[test]
+fn a_saved_conversation_is_no_model_call() {
+    let saved = |more: &str| {
+        let code = format!(
+            "def save(store, turns):\n    store.put({{'model': 'gpt-5', 'messages': turns{more}}})\n"
+        );
+        calls_of("desk.py", &code).len()
+    };
+    assert_eq!((saved(""), saved(", 'usage': {}")), (1, 0));
 }
