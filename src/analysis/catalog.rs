@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::Itertools;
@@ -98,7 +99,7 @@ pub(super) fn examine(
 pub(super) struct StreamChecks<'a> {
     locks: Locks<'a>,
     /// The recording being read, and the lock that applies to it.
-    current: Option<(Rc<Path>, Option<Rc<Lock>>)>,
+    current: Option<(Arc<Path>, Option<Rc<Lock>>)>,
     tool_list: recorded::ToolList,
     payloads: recorded::Payloads,
     drift: recorded::Drift,

@@ -1,5 +1,6 @@
 //! `replay`: every request with what it read, wrote and lost, and what each fix would save.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -13,7 +14,7 @@ use crate::cache::{
 };
 use crate::checks::traffic::{Earlier, Symptom};
 use crate::config::Config;
-use crate::finding::{Excerpt, Finding, Location};
+use crate::finding::{Excerpt, Finding};
 use crate::input::{InputFile, Project};
 use crate::outcome::{Bill, Outcome};
 use crate::prompt::{Layer, Usage};
@@ -34,8 +35,10 @@ pub(crate) struct Replay {
     pub outcome: Outcome,
 }
 
+/// One request. A long log has very many, so what can be worked out is not kept.
 pub(crate) struct Row {
-    pub location: Location,
+    pub path: Arc<Path>,
+    pub line: usize,
     /// Its place among the model calls of its file, from 1.
     pub number: usize,
     /// Numbered across all streams, from 1.
@@ -45,13 +48,10 @@ pub(crate) struct Row {
     pub group: usize,
     pub model: Arc<Model>,
     /// When it is replayed under another model: what it was billed under its own.
-    pub recorded: Option<Bill>,
+    pub recorded: Option<Box<Bill>>,
     pub is_sized_by_usage: bool,
     pub predicted: Option<Usage>,
     pub observed: Option<Usage>,
-    /// The observed usage, or else the prediction; `None` for a request that failed.
-    pub billed: Option<Usage>,
-    pub cost: Option<f64>,
     /// The provider may miss where the prediction hits.
     pub is_best_effort: bool,
     /// The prediction and the usage can be compared: no tool of the provider's added passes of its own.
@@ -117,6 +117,16 @@ impl Replay {
 }
 
 impl Row {
+    /// The observed usage, or else the prediction; `None` for a request that failed.
+    pub(crate) fn billed(&self) -> Option<Usage> {
+        let is_rejected = self.remark == Some(Remark::Rejected);
+        self.observed.or(self.predicted.filter(|_| !is_rejected))
+    }
+
+    pub(crate) fn cost(&self) -> Option<f64> {
+        self.model.cost(self.billed()?)
+    }
+
     pub(crate) fn tokens_lost(&self) -> u64 {
         let losses = || self.misses.iter().filter_map(|miss| miss.loss);
         let floor = losses().map(|loss| loss.floor).min().unwrap_or(0);
@@ -226,27 +236,21 @@ fn row(step: &Step, symptoms: &[Symptom], causes: &[Option<usize>]) -> Row {
         .filter_map(|(symptom, cause)| Some(miss(symptom, (*cause)?)))
         .collect();
     misses.sort_by_key(|miss| miss.loss.map_or(u64::MAX, |loss| loss.floor));
-    let position = step.origin.position;
     Row {
-        location: Location {
-            path: step.origin.path.to_path_buf(),
-            line: position.line,
-            column: position.column,
-        },
+        path: step.origin.path.clone(),
+        line: step.origin.position.line,
         number: step.origin.number,
         conversation: step.thread + 1,
         group: step.thread + 1,
         model: step.route.model.clone(),
-        recorded: step.recorded,
+        recorded: step.recorded.map(Box::new),
         is_sized_by_usage: step.is_sized_by_usage,
         predicted: step.predicted(Precision::Counted),
         observed: step.observed,
-        billed,
-        cost: billed.and_then(|billed| step.route.model.cost(billed)),
         is_best_effort: step.route.provider.best_effort,
         is_comparable: step
             .simulated()
-            .is_some_and(|request| !request.prompt().request.runs_server_tools),
+            .is_some_and(|request| !request.prompt().parameters.runs_server_tools),
         remark: remark(step, billed),
         layout: step
             .simulated()

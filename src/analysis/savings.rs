@@ -139,7 +139,7 @@ impl Rebilling<'_> {
             .max()
             .unwrap_or(0);
         let usage = row
-            .billed?
+            .billed()?
             .reading(losses(false).map(|loss| loss.floor).fold(ideal, u64::min));
         let usage = if is_lengthened {
             Usage {

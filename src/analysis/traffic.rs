@@ -1,7 +1,7 @@
 //! The recordings branch of the pipeline.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -121,12 +121,12 @@ pub(super) fn run(
     let mut reader = Reader::default();
     let mut simulator = Simulator::new(&config.models, options.model);
     let (mut causes, mut ledger) = (Causes::new(precision), Ledger::default());
-    let mut files = FxHashMap::<Rc<Path>, CallCounts>::default();
+    let mut files = FxHashMap::<Arc<Path>, CallCounts>::default();
     let mut outcome = Outcome::default();
     let reading = stream.read(project, &mut |path, exchange| {
         let path = files
             .get_key_value(path)
-            .map_or_else(|| Rc::from(path), |(known, _)| known.clone());
+            .map_or_else(|| Arc::from(path), |(known, _)| known.clone());
         let counts = files.entry(path.clone()).or_default();
         let request = match exchange
             .body

@@ -59,7 +59,7 @@ impl Comparison {
         };
         walk.parameters();
         // Another provider's dialect spells everything differently, and that is no further fault.
-        let is_translated = earlier.request.dialect != later.request.dialect;
+        let is_translated = earlier.parameters.dialect != later.parameters.dialect;
         let parameters = walk.differences.len();
         walk.tools();
         walk.align(Layer::System);
@@ -137,12 +137,12 @@ impl Walk<'_> {
         let settings: BTreeSet<_> = self
             .prompts
             .iter()
-            .flat_map(|prompt| prompt.request.settings.keys())
+            .flat_map(|prompt| prompt.parameters.settings.keys())
             .collect();
         for setting in settings {
             let [old, new] = self.prompts.map(|prompt| {
                 prompt
-                    .request
+                    .parameters
                     .settings
                     .get(setting)
                     .map(|choice| &choice.value)
@@ -161,7 +161,14 @@ impl Walk<'_> {
         let [old, new] = self.prompts.map(|prompt| prompt.layer(Layer::Tools));
         self.advance(old.len(), new.len());
         let equal = relation::equal_blocks(old, new);
-        let name = |tool: &'_ Block| tool.part.name.as_deref().unwrap_or_default().to_owned();
+        let name = |tool: &'_ Block| {
+            tool.part
+                .properties
+                .name
+                .as_deref()
+                .unwrap_or_default()
+                .to_owned()
+        };
         let [old_names, new_names] =
             [old, new].map(|tools| tools[equal..].iter().map(name).collect_vec());
         let places = |names: &[String]| {

@@ -69,7 +69,7 @@ impl Pair {
         };
         if let Some(observed) = later
             .observed
-            .filter(|_| !later.prompt.request.runs_server_tools)
+            .filter(|_| !later.prompt.parameters.runs_server_tools)
         {
             pair.read = pair.observed_read(later, observed);
         }
@@ -147,7 +147,7 @@ fn furthest_entry(
     later: &Sent,
 ) -> Option<(Offset, bool)> {
     let (old, new) = (&predecessor.prompt, &later.prompt);
-    if predecessor.is_rejected || old.request.skips_writes {
+    if predecessor.is_rejected || old.parameters.skips_writes {
         return None;
     }
     if new.is_automatic() {

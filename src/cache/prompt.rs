@@ -12,7 +12,7 @@ use super::route::Route;
 use crate::prompt::Layer;
 use crate::recording::Dropped;
 use crate::rules::{Caching, Feature, Setting};
-use crate::wire::{Block, Flaw, Kind, Marker, Request, Role, SettingValue, Stored};
+use crate::wire::{Block, Flaw, Kind, Marker, Parameters, Request, Role, SettingValue, Stored};
 
 /// A place in a prompt: so many whole blocks, and so many bytes of the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,7 @@ impl From<usize> for Offset {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PlacedBy {
     /// Written on a block.
     Marker,
@@ -37,7 +37,7 @@ pub(crate) enum PlacedBy {
     Provider,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Breakpoint {
     /// How many blocks it covers.
     pub covers: usize,
@@ -45,23 +45,23 @@ pub(crate) struct Breakpoint {
     pub placed_by: PlacedBy,
     pub flaw: Option<Flaw>,
     pub pointer: String,
-    /// The block that a marker is written on or after, even if that is not rendered.
-    pub(super) carrier: Option<Block>,
 }
 
 pub(crate) struct Prompt {
-    /// Its blocks are only those that are rendered, and its settings only those that count.
-    pub request: Request,
+    /// Only those that are rendered.
+    blocks: Box<[Block]>,
+    /// Its settings are only those that count.
+    pub parameters: Rc<Parameters>,
     pub route: Rc<Route>,
-    pub deferred_tools: Vec<Block>,
+    pub deferred_tools: Box<[Block]>,
     /// The request lists tools of any kind, so the provider adds its instructions for using them.
     pub has_tools: bool,
     /// In the order rendered. Empty where the provider caches automatically.
-    pub breakpoints: Vec<Breakpoint>,
+    pub breakpoints: Rc<[Breakpoint]>,
     /// The hash of the first `n` blocks, with the model, key and settings that they depend on.
-    pub(super) prefixes: Vec<u64>,
+    pub(super) prefixes: Box<[u64]>,
     /// The rough tokens of the first `n` blocks.
-    pub(super) rough_sizes: Vec<f64>,
+    pub(super) rough_sizes: Box<[f64]>,
     /// Their counted tokens, for as many blocks as have been asked about.
     pub(super) counted_sizes: RefCell<Vec<f64>>,
     /// The keys that lead to similar system prompts, once they have been needed.
@@ -71,58 +71,66 @@ pub(crate) struct Prompt {
 }
 
 impl Prompt {
-    pub(super) fn render(mut request: Request, route: Rc<Route>, dropped: Dropped) -> Self {
-        let written = std::mem::take(&mut request.blocks);
+    /// Also gives the blocks that markers are written on or after, rendered or not.
+    pub(super) fn render(
+        request: Request,
+        route: Rc<Route>,
+        dropped: Dropped,
+    ) -> (Self, Vec<Block>) {
+        let Request {
+            blocks: written,
+            mut parameters,
+        } = request;
         let has_tools = written
             .first()
             .is_some_and(|block| block.layer == Layer::Tools);
-        let is_rendered = renderer(&written, &request, &route);
-        let (mut breakpoints, mut deferred_tools) = (Vec::new(), Vec::new());
-        request.blocks.reserve_exact(written.len());
-        for (index, block) in written.iter().enumerate() {
+        let is_rendered = renderer(&written, &parameters, &route);
+        let mut blocks = Vec::with_capacity(written.len());
+        let (mut breakpoints, mut marked, mut deferred_tools) =
+            (Vec::new(), Vec::new(), Vec::new());
+        for (index, block) in written.into_iter().enumerate() {
             if block.part.kind == Kind::DeferredTool {
                 deferred_tools.push(block.clone());
-            } else if is_rendered(index, block) {
-                request.blocks.push(block.clone());
+            } else if is_rendered(index, &block) {
+                blocks.push(block.clone());
             }
-            breakpoints.extend(block.part.markers.iter().map(|marker| Breakpoint {
-                carrier: Some(block.clone()),
-                ..Breakpoint::new(
-                    marker,
-                    request.blocks.len(),
-                    PlacedBy::Marker,
-                    block.pointer_to(&marker.field),
-                )
-            }));
+            let markers = &block.part.properties.markers;
+            if !markers.is_empty() {
+                breakpoints.extend(markers.iter().map(|marker| {
+                    let pointer = block.pointer_to(&marker.field);
+                    Breakpoint::new(marker, blocks.len(), PlacedBy::Marker, pointer)
+                }));
+                marked.push(block);
+            }
         }
-        request.settings = settings_that_count(std::mem::take(&mut request.settings), &route);
+        parameters.settings = settings_that_count(parameters.settings, &route);
         let provider = route.provider;
-        request.cache_key = request
+        parameters.cache_key = parameters
             .cache_key
             .filter(|_| provider.keyed || provider.routes_by_key);
-        request.cache_salt = request.cache_salt.filter(|_| provider.salted);
+        parameters.cache_salt = parameters.cache_salt.filter(|_| provider.salted);
         let mut prompt = Self {
-            request,
+            blocks: blocks.into(),
+            parameters: Rc::new(parameters),
             route,
-            deferred_tools,
+            deferred_tools: deferred_tools.into(),
             has_tools,
-            breakpoints,
-            prefixes: Vec::new(),
-            rough_sizes: Vec::new(),
+            breakpoints: Rc::default(),
+            prefixes: Box::default(),
+            rough_sizes: Box::default(),
             counted_sizes: RefCell::default(),
             system_keys: OnceCell::new(),
             scale: 1.0,
         };
-        prompt.add_unwritten_breakpoints(dropped);
-        // Many thousands of prompts may be kept.
-        prompt.breakpoints.shrink_to_fit();
-        prompt.prefixes = prompt.hash_prefixes();
+        prompt.add_unwritten_breakpoints(&mut breakpoints, dropped);
+        prompt.breakpoints = breakpoints.into();
+        prompt.prefixes = prompt.hash_prefixes().into();
         prompt.rough_sizes = prompt.running_rough_sizes();
-        prompt
+        (prompt, marked)
     }
 
     pub(crate) fn blocks(&self) -> &[Block] {
-        &self.request.blocks
+        &self.blocks
     }
 
     pub(crate) fn span(&self, layer: Layer) -> Range<usize> {
@@ -144,7 +152,7 @@ impl Prompt {
 
     /// Whether the request holds its whole prompt, with none of it stored by the provider.
     pub(crate) fn is_whole(&self) -> bool {
-        self.request.stored == Stored::Nothing
+        self.parameters.stored == Stored::Nothing
     }
 
     pub(crate) fn is_automatic(&self) -> bool {
@@ -154,11 +162,11 @@ impl Prompt {
     /// The field that decides which entries the request can read, and its value.
     pub(crate) fn cache_key(&self) -> Option<(&'static str, &str)> {
         let key = self
-            .request
+            .parameters
             .cache_key
             .as_deref()
             .filter(|_| self.route.provider.keyed);
-        let salt = self.request.cache_salt.as_deref();
+        let salt = self.parameters.cache_salt.as_deref();
         key.map(|key| ("prompt_cache_key", key))
             .or(salt.map(|salt| ("cache_salt", salt)))
     }
@@ -188,7 +196,7 @@ impl Prompt {
 
     /// Whether an automatic entry has the longer lifetime.
     pub(crate) fn is_long_lived(&self) -> bool {
-        self.request
+        self.parameters
             .long_lived
             .unwrap_or(self.route.provider.long_lived_by_default)
     }
@@ -225,7 +233,7 @@ impl Prompt {
         self.prefixes[self.span(Layer::Messages).start]
     }
 
-    fn add_unwritten_breakpoints(&mut self, dropped: Dropped) {
+    fn add_unwritten_breakpoints(&self, breakpoints: &mut Vec<Breakpoint>, dropped: Dropped) {
         let long = self.is_long_lived();
         let implicit = |covers| Breakpoint {
             covers,
@@ -233,7 +241,6 @@ impl Prompt {
             placed_by: PlacedBy::Provider,
             flaw: None,
             pointer: String::new(),
-            carrier: None,
         };
         let last = |wanted: fn(&Block) -> bool| {
             self.blocks()
@@ -244,24 +251,24 @@ impl Prompt {
         let last_markable = last(|block| block.part.kind != Kind::Thinking);
         let newest_turn = last(|block| block.part.role != Role::Assistant);
         match self.route.provider.caching {
-            Caching::Automatic => self.breakpoints.clear(),
-            Caching::BreakpointsAndNewestTurn if self.request.explicit_only => {}
-            Caching::BreakpointsAndNewestTurn => self.breakpoints.extend(newest_turn.map(implicit)),
-            Caching::Breakpoints if dropped.markers && self.breakpoints.is_empty() => {
+            Caching::Automatic => breakpoints.clear(),
+            Caching::BreakpointsAndNewestTurn if self.parameters.explicit_only => {}
+            Caching::BreakpointsAndNewestTurn => breakpoints.extend(newest_turn.map(implicit)),
+            Caching::Breakpoints if dropped.markers && breakpoints.is_empty() => {
                 let usual = [self.span(Layer::Messages).start, self.blocks().len()];
-                self.breakpoints.extend(usual.map(implicit));
+                breakpoints.extend(usual.map(implicit));
             }
             Caching::Breakpoints => {
                 if let (Some(marker), Some(covers)) =
-                    (&self.request.automatic_marker, last_markable)
+                    (&self.parameters.automatic_marker, last_markable)
                 {
                     let asked =
                         Breakpoint::new(marker, covers, PlacedBy::Request, marker.field.clone());
-                    self.breakpoints.push(asked);
+                    breakpoints.push(asked);
                 }
             }
         }
-        self.breakpoints.sort_by_key(|breakpoint| breakpoint.covers);
+        breakpoints.sort_by_key(|breakpoint| breakpoint.covers);
     }
 
     fn hash_prefixes(&self) -> Vec<u64> {
@@ -269,7 +276,7 @@ impl Prompt {
         let mut prefixes = Vec::with_capacity(self.blocks().len() + 1);
         prefixes.push(hash);
         for layer in Layer::ALL {
-            for (setting, choice) in &self.request.settings {
+            for (setting, choice) in &self.parameters.settings {
                 if self.layer_of(*setting) == Some(layer)
                     && !self.route.provider.disputed.contains(setting)
                 {
@@ -293,7 +300,6 @@ impl Breakpoint {
             placed_by,
             flaw: marker.flaw,
             pointer,
-            carrier: None,
         }
     }
 }
@@ -309,11 +315,11 @@ pub(super) fn mix(seed: u64, value: impl Hash) -> u64 {
 /// Tells which of a request's blocks reach the model.
 fn renderer(
     blocks: &[Block],
-    request: &Request,
+    parameters: &Parameters,
     route: &Route,
 ) -> impl Fn(usize, &Block) -> bool + use<> {
     let last = |wanted: fn(&Block) -> bool| blocks.iter().rposition(wanted).unwrap_or(0);
-    let first_message = match request.stored {
+    let first_message = match parameters.stored {
         Stored::Nothing => last(|block| block.part.kind == Kind::Compaction),
         // These follow a history that we cannot see, so they say nothing about the prefix.
         Stored::History | Stored::Everything => blocks.len(),

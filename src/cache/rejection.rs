@@ -3,7 +3,7 @@
 use super::prompt::{PlacedBy, Prompt};
 use crate::prompt::Layer;
 use crate::rules::{ErrorTopic, Fault, Refusal};
-use crate::wire::{Dialect, Flaw, Kind, Marker};
+use crate::wire::{Block, Dialect, Flaw, Kind, Marker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reason {
@@ -41,8 +41,9 @@ pub(crate) struct Rejection {
     pub pointer: String,
 }
 
-pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
-    let (provider, request) = (prompt.route.provider, &prompt.request);
+/// `marked` holds the blocks that markers are written on or after, rendered or not.
+pub(super) fn find(prompt: &Prompt, marked: &[Block], is_batched: bool) -> Vec<Rejection> {
+    let (provider, parameters) = (prompt.route.provider, &prompt.parameters);
 
     let mut found = Vec::new();
     let mut reject = |reason, pointer: &str| {
@@ -52,13 +53,14 @@ pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
         })
     };
 
-    if let Some(pointer) = request.stored_conflict {
+    if let Some(pointer) = parameters.stored_conflict {
         reject(Reason::BesideStoredPrompt, pointer);
     }
     if provider.rejects_markers && prompt.route.is_home {
         let mut markers = prompt.blocks().iter().flat_map(|block| {
             block
                 .part
+                .properties
                 .markers
                 .iter()
                 .map(|marker| block.pointer_to(&marker.field))
@@ -68,7 +70,7 @@ pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
         }
     }
     for refusal in &prompt.route.refusals {
-        if let Some(pointer) = place_of(refusal.when, prompt) {
+        if let Some(pointer) = place_of(refusal.when, prompt, marked) {
             reject(Reason::Listed(refusal), &pointer);
         }
     }
@@ -108,20 +110,20 @@ pub(super) fn find(prompt: &Prompt, is_batched: bool) -> Vec<Rejection> {
         reject(Reason::LongAfterShort, &late.pointer);
     }
     if let Some(top) = top_level
-        .filter(|_| provider.rejects_top_level_marker && request.dialect == Dialect::Messages)
+        .filter(|_| provider.rejects_top_level_marker && parameters.dialect == Dialect::Messages)
     {
         reject(Reason::TopLevelUnsupported, &top.pointer);
     }
-    if let Some(pointer) = request
+    if let Some(pointer) = parameters
         .prewarm_conflict
-        .or((request.prewarms && is_batched).then_some("/max_tokens"))
+        .or((parameters.prewarms && is_batched).then_some("/max_tokens"))
     {
         reject(Reason::PrewarmConflict, pointer);
     }
     if let Some(first) = prompt
         .deferred_tools
         .first()
-        .filter(|_| prompt.layer(Layer::Tools).is_empty() && !request.runs_server_tools)
+        .filter(|_| prompt.layer(Layer::Tools).is_empty() && !parameters.runs_server_tools)
     {
         reject(Reason::AllToolsDeferred, &first.pointer());
     }
@@ -143,19 +145,17 @@ pub(super) fn recorded(prompt: &Prompt, error_message: &str) -> Option<Rejection
 }
 
 /// A pointer to where the request has this fault.
-fn place_of(fault: Fault, prompt: &Prompt) -> Option<String> {
+fn place_of(fault: Fault, prompt: &Prompt, marked: &[Block]) -> Option<String> {
     if fault == Fault::LongKey {
         let (field, key) = prompt.cache_key()?;
         let is_long = key.chars().count() > prompt.route.provider.max_key_characters?;
         return is_long.then(|| format!("/{field}"));
     }
-    // Where a model caches automatically, its prompt has no breakpoints, but its blocks keep the markers.
-    let carriers = prompt
-        .breakpoints
-        .iter()
-        .filter_map(|it| it.carrier.as_ref());
-    let unasked = prompt.blocks().iter().filter(|_| prompt.is_automatic());
-    carriers.chain(unasked).find_map(|block| {
+    let blocks = match prompt.is_automatic() {
+        true => prompt.blocks(),
+        false => marked,
+    };
+    blocks.iter().find_map(|block| {
         let part = &block.part;
         let has_it = |marker: &&Marker| match fault {
             Fault::AnyMarker => true,
@@ -165,6 +165,6 @@ fn place_of(fault: Fault, prompt: &Prompt) -> Option<String> {
             Fault::LongLifetime => marker.long,
             Fault::LongKey => false,
         };
-        Some(block.pointer_to(&part.markers.iter().find(has_it)?.field))
+        Some(block.pointer_to(&part.properties.markers.iter().find(has_it)?.field))
     })
 }

@@ -98,7 +98,9 @@ pub(super) fn closeness(
 pub(super) fn application(prompt: &Prompt) -> u64 {
     const WORDS: usize = 48;
     let tool = prompt.layer(Layer::Tools).iter();
-    let tool = tool.filter_map(|tool| tool.part.name.as_deref()).min();
+    let tool = tool
+        .filter_map(|tool| tool.part.properties.name.as_deref())
+        .min();
     let system = prompt.layer(Layer::System).iter();
     let words = system
         .flat_map(|block| similarity::words(&block.part.content))
@@ -249,12 +251,15 @@ impl Overlap {
     fn of_tools(earlier: &Prompt, later: &Prompt) -> Self {
         let (old, new) = (earlier.layer(Layer::Tools), later.layer(Layer::Tools));
         let equal = equal_blocks(old, new);
-        let names: FxHashSet<_> = old[equal..].iter().map(|tool| &tool.part.name).collect();
+        let names: FxHashSet<_> = old[equal..]
+            .iter()
+            .map(|tool| &tool.part.properties.name)
+            .collect();
         Self {
             shared: equal
                 + new[equal..]
                     .iter()
-                    .filter(|tool| names.contains(&tool.part.name))
+                    .filter(|tool| names.contains(&tool.part.properties.name))
                     .count(),
             whole: old.len().max(new.len()),
         }

@@ -69,9 +69,12 @@ impl<'a> Routes<'a> {
         substitute: Option<&str>,
     ) -> Rc<Route> {
         let model = request
-            .map(|request| &request.model)
+            .map(|request| &request.parameters.model)
             .or(exchange.model.as_ref());
-        let tier = reply::tier(&exchange.reply, request.and_then(|request| request.tier));
+        let tier = reply::tier(
+            &exchange.reply,
+            request.and_then(|request| request.parameters.tier),
+        );
         let address = Address {
             id: substitute
                 .or(model.map(String::as_str))
@@ -90,13 +93,18 @@ impl<'a> Routes<'a> {
 }
 
 fn first_marker(request: &Request) -> Option<&Marker> {
-    let mut markers = request.blocks.iter().flat_map(|block| &block.part.markers);
-    markers.next().or(request.automatic_marker.as_ref())
+    let mut markers = request
+        .blocks
+        .iter()
+        .flat_map(|block| &block.part.properties.markers);
+    markers
+        .next()
+        .or(request.parameters.automatic_marker.as_ref())
 }
 
 /// The provider that a body's own shape points to.
 fn provider_by_shape(request: &Request) -> Option<&'static str> {
-    match (request.dialect, first_marker(request)) {
+    match (request.parameters.dialect, first_marker(request)) {
         (Dialect::Converse, _) => Some("bedrock"),
         (Dialect::Gemini | Dialect::Interactions, _) => Some("gemini"),
         (Dialect::Messages, _) => Some("anthropic"),

@@ -1,7 +1,7 @@
 //! A request that has met the cache, kept so that later ones can be compared with it.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::prompt::Prompt;
 use super::relation::Relation;
@@ -14,7 +14,7 @@ use crate::wire::pointer;
 /// Where a request is in its recording.
 #[derive(Clone)]
 pub(crate) struct Origin {
-    pub path: Rc<Path>,
+    pub path: Arc<Path>,
     /// Its place among the model calls of its file, from 1.
     pub number: usize,
     pub position: Position,
@@ -46,10 +46,10 @@ pub(crate) struct Sent {
     pub prompt: Prompt,
     pub origin: Origin,
     /// Kept only early in a stream: a long log's bodies would not fit in memory.
-    pub body: Option<Body<'static>>,
+    pub body: Option<Box<Body<'static>>>,
     pub serial: usize,
     pub sent_ms: Option<i64>,
-    pub conversation: Option<String>,
+    pub conversation: Option<Box<str>>,
     /// Its conversation, as worked out from the history, counting from 0.
     pub thread: usize,
     /// Threads that share a prefix form a cluster, usually one application. This is its first thread.

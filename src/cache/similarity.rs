@@ -1,5 +1,7 @@
 //! Text similarity, and locality-sensitive hash keys that find a similar text without a search.
 
+use std::num::NonZeroU64;
+
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -124,9 +126,11 @@ fn bag_of_words(text: &str) -> Option<u64> {
 /// The bag of words of the blocks' text. Each part's is worked out once.
 pub(super) fn bag_of_blocks(blocks: &[Block]) -> Option<u64> {
     let of_part = |part: &Part| {
-        *part
-            .bag_of_words
-            .get_or_init(|| bag_of_words(&part.content))
+        if part.bag_of_words.get().is_none() {
+            part.bag_of_words
+                .set(bag_of_words(&part.content).and_then(NonZeroU64::new));
+        }
+        part.bag_of_words.get().map(u64::from)
     };
     let bags = blocks.iter().filter_map(|block| of_part(&block.part));
     bags.reduce(u64::wrapping_add)

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::blame;
 use super::compare::Comparison;
 use super::pair::Pair;
-use super::prompt::{Offset, Prompt};
+use super::prompt::{Breakpoint, Offset, Prompt};
 use super::rejection;
 use super::relation::{self, Relation};
 use super::route::{Route, Routes};
@@ -20,7 +20,7 @@ use crate::outcome::Bill;
 use crate::prompt::{Layer, Usage};
 use crate::recording::{Body, Dropped, Exchange};
 use crate::rules::Models;
-use crate::wire::{Request, Role, Stored, reply};
+use crate::wire::{Block, Interner, Parameters, Request, Role, Stored, reply};
 
 /// Bodies are kept for this many requests, so that an earlier one can be pointed at to the column.
 const BODIES_KEPT: usize = 64;
@@ -40,6 +40,8 @@ pub(crate) struct Simulator<'a> {
     stores_by_lifetime: [Store; 2],
     threads: Threads,
     conversations: Conversations,
+    parameters: Interner<Parameters>,
+    breakpoints: Interner<[Breakpoint]>,
     requests_seen: usize,
     threads_seen: usize,
 }
@@ -53,6 +55,8 @@ impl<'a> Simulator<'a> {
             stores_by_lifetime: [false, true].map(Store::forcing_lifetime),
             threads: Threads::default(),
             conversations: Conversations::default(),
+            parameters: Interner::default(),
+            breakpoints: Interner::default(),
             requests_seen: 0,
             threads_seen: 0,
         }
@@ -78,16 +82,18 @@ impl<'a> Simulator<'a> {
         let observed = usage_of(exchange).filter(|_| own.is_none());
         let threads_before = self.threads_seen;
         let request = request
-            .filter(|request| request.stored != Stored::Everything)
+            .filter(|request| request.parameters.stored != Stored::Everything)
             .zip(exchange.body.as_ref());
         let (thread, detail) = match request {
             Some((mut request, body)) => {
                 if own.is_some() {
-                    request.model.clone_from(&route.model.id);
+                    request.parameters.model.clone_from(&route.model.id);
                 }
-                let mut prompt = Prompt::render(request, route.clone(), exchange.dropped);
+                let (mut prompt, marked) = Prompt::render(request, route.clone(), exchange.dropped);
+                self.parameters.intern(&mut prompt.parameters);
+                self.breakpoints.intern(&mut prompt.breakpoints);
                 prompt.scale = own.as_ref().and_then(estimate_error).unwrap_or(1.0);
-                self.simulate(prompt, &origin, exchange, body, observed)
+                self.simulate(prompt, &marked, &origin, exchange, body, observed)
             }
             None => self.follow(&origin, exchange, &route, observed),
         };
@@ -102,7 +108,7 @@ impl<'a> Simulator<'a> {
         let is_misread = match &detail {
             Detail::Request(simulated) => {
                 let prompt = simulated.prompt();
-                prompt.request.is_misread
+                prompt.parameters.is_misread
                     || observed.is_some_and(|usage| prompt.is_far_under(usage))
             }
             _ => false,
@@ -158,6 +164,7 @@ impl<'a> Simulator<'a> {
     fn simulate<'e>(
         &mut self,
         prompt: Prompt,
+        marked: &[Block],
         origin: &Origin,
         exchange: &'e Exchange,
         body: &'e Body<'e>,
@@ -190,7 +197,7 @@ impl<'a> Simulator<'a> {
         let mut rejections = if succeeded {
             Vec::new()
         } else {
-            rejection::find(&prompt, exchange.dropped.order)
+            rejection::find(&prompt, marked, exchange.dropped.order)
         };
         if rejections.is_empty() {
             rejections.extend(recorded);
@@ -208,7 +215,7 @@ impl<'a> Simulator<'a> {
         let timing = Timing {
             serial: self.requests_seen,
             sent_ms: exchange.time_ms.filter(|_| !exchange.dropped.order),
-            answered_ms: answered_ms(exchange, prompt.request.streams),
+            answered_ms: answered_ms(exchange, prompt.parameters.streams),
             follows: follows.map(|(earlier, _)| earlier.serial),
         };
         let served = if is_rejected {
@@ -254,10 +261,10 @@ impl<'a> Simulator<'a> {
             host: reply::host(&exchange.reply).map(Box::from),
             prompt,
             origin: origin.clone(),
-            body: (timing.serial <= BODIES_KEPT).then(|| body.to_owned()),
+            body: (timing.serial <= BODIES_KEPT).then(|| Box::new(body.to_owned())),
             serial: timing.serial,
             sent_ms: timing.sent_ms,
-            conversation: exchange.conversation.clone(),
+            conversation: exchange.conversation.as_deref().map(Box::from),
             thread,
             application,
             cluster: compared

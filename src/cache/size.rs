@@ -47,6 +47,9 @@ impl Prompt {
 
     fn counted_size(&self, blocks: usize) -> f64 {
         let mut sizes = self.counted_sizes.borrow_mut();
+        if sizes.is_empty() {
+            sizes.reserve_exact(self.blocks().len());
+        }
         for index in sizes.len()..blocks {
             let before = sizes.last().copied().unwrap_or(0.0);
             sizes.push(before + self.block_tokens(index, Precision::Counted));
@@ -56,15 +59,14 @@ impl Prompt {
 
     /// Whether recorded usage is a measure of this prompt, with nothing stored or added on the way.
     pub(super) fn is_measurable(&self) -> bool {
-        self.is_whole() && !self.request.runs_server_tools
+        self.is_whole() && !self.parameters.runs_server_tools
     }
 
-    pub(super) fn running_rough_sizes(&self) -> Vec<f64> {
-        let sizes =
-            (0..self.blocks().len()).map(|index| self.block_tokens(index, Precision::Rough));
-        let running = sizes.scan(0.0, |sum, size| {
-            *sum += size;
-            Some(*sum)
+    pub(super) fn running_rough_sizes(&self) -> Box<[f64]> {
+        let mut sum = 0.0;
+        let running = (0..self.blocks().len()).map(|index| {
+            sum += self.block_tokens(index, Precision::Rough);
+            sum
         });
         std::iter::once(0.0).chain(running).collect()
     }
@@ -110,8 +112,8 @@ impl Prompt {
 
     /// Whether the first `blocks` hold something whose size is only a guess.
     pub(crate) fn is_unsized(&self, blocks: usize) -> bool {
-        self.request.runs_server_tools
-            || self.request.settings.contains_key(&Setting::Citations)
+        self.parameters.runs_server_tools
+            || self.parameters.settings.contains_key(&Setting::Citations)
             || self.blocks()[..blocks]
                 .iter()
                 .any(|block| block.part.properties.is_unsized)
@@ -121,7 +123,7 @@ impl Prompt {
         let (block, terms) = (&self.blocks()[index], self.route.terms);
         let part = &block.part;
         let text = match precision {
-            Precision::Rough => part.properties.text_bytes as f64 / BYTES_PER_TOKEN,
+            Precision::Rough => part.text_bytes() as f64 / BYTES_PER_TOKEN,
             Precision::Counted if part.kind == Kind::Tool && terms.tools_as_typescript => {
                 part.typescript_tokens() as f64
             }
@@ -135,8 +137,9 @@ impl Prompt {
         };
         let before = index.checked_sub(1).map(|before| &self.blocks()[before]);
         let opens_message = block.layer != Layer::Tools
-            && before
-                .is_none_or(|before| (before.list, before.message) != (block.list, block.message));
+            && before.is_none_or(|before| {
+                (before.list(), before.message) != (block.list(), block.message)
+            });
         content
             + part.properties.media_tokens as f64
             + if opens_message { terms.message } else { 0.0 }
@@ -146,7 +149,7 @@ impl Prompt {
     fn hidden_tokens(&self, layer: Layer, precision: Precision) -> f64 {
         let (model, terms) = (&self.route.model, self.route.terms);
         let setting = |setting| {
-            self.request
+            self.parameters
                 .settings
                 .get(&setting)
                 .map(|choice| choice.value.as_str())
@@ -156,7 +159,7 @@ impl Prompt {
             .map_or(terms.tool_prompt, |tokens| tokens as f64);
         match layer {
             Layer::Tools if !self.has_tools => 0.0,
-            Layer::Tools if self.request.dialect == Dialect::Chat => {
+            Layer::Tools if self.parameters.dialect == Dialect::Chat => {
                 tool_prompt + terms.chat_tool_prompt
             }
             Layer::Tools => tool_prompt,

@@ -200,14 +200,14 @@ impl Store {
             ..Served::default()
         };
         let long = self.forced_long.unwrap_or(prompt.is_long_lived());
-        let touched = match prompt.request.skips_writes {
+        let touched = match prompt.parameters.skips_writes {
             true => ready.map_or(0, |blocks| blocks + 1),
             false => prompt.prefixes.len(),
         };
         for blocks in 0..touched {
             self.touch(prompt.route.provider, prompt.prefixes[blocks], long, timing);
             if let Some((key, part)) = opening(prompt, blocks)
-                .filter(|_| Some(blocks) >= begun && !prompt.request.skips_writes)
+                .filter(|_| Some(blocks) >= begun && !prompt.parameters.skips_writes)
             {
                 self.openings.insert(key, Rc::downgrade(part));
             }

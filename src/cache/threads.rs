@@ -54,7 +54,7 @@ impl Threads {
         let latest = |thread: &usize| self.threads.get(thread).map(|thread| &thread.latest);
         let by_key = |key: u64| self.index.get(&key).and_then(latest);
         // A pre-warming request's message is a placeholder: what matters is who last used its prefix.
-        let history = if prompt.request.prewarms {
+        let history = if prompt.parameters.prewarms {
             &[]
         } else {
             prompt.layer(Layer::Messages)
@@ -132,7 +132,7 @@ impl Threads {
             .iter()
             .flat_map(|block| block_keys(prompt, block.part.hash))
             .collect_vec();
-        keys.extend(sent.conversation.as_ref().map(|id| mix(0, id.as_str())));
+        keys.extend(sent.conversation.as_deref().map(|id| mix(0, id)));
         if replaced.is_none() {
             keys.extend(opening_keys(history));
             if is_new_head {

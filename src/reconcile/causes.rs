@@ -318,7 +318,7 @@ fn of_only_request(sent: &Sent, requests: usize) -> impl Iterator<Item = Finding
             usd: Some(0.0),
             upper_bound: false,
         }),
-        ..describe(&sent.origin, sent.body.as_ref(), &symptom)
+        ..describe(&sent.origin, sent.body.as_deref(), &symptom)
     })
 }
 
@@ -326,7 +326,7 @@ fn describe(origin: &Origin, body: Option<&Body>, symptom: &Symptom) -> Finding 
     let location = locate(origin, body, &symptom.here);
     let related = symptom.earlier.as_ref().map(|earlier| {
         let (earlier, body, highlight) = match earlier {
-            Earlier::Request(sent, highlight) => (&sent.origin, sent.body.as_ref(), highlight),
+            Earlier::Request(sent, highlight) => (&sent.origin, sent.body.as_deref(), highlight),
             Earlier::Record(origin) => (*origin, None, &Highlight::default()),
         };
         let name = earlier.name_from(origin);

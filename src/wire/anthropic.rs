@@ -31,11 +31,11 @@ pub(super) fn read(assembly: &mut Assembly) {
     assembly.read_setting(Setting::Skills, "/container/skills", &["[]"]);
     assembly.read_setting(Setting::OutputFormat, "/output_format", &[]);
 
-    let (fields, request) = (assembly.fields, &mut assembly.request);
-    request.runs_server_tools |= fields.has("mcp_servers");
-    request.edits_context = fields.has("context_management") || fields.has("compaction");
+    let (fields, parameters) = (assembly.fields, &mut assembly.parameters);
+    parameters.runs_server_tools |= fields.has("mcp_servers");
+    parameters.edits_context = fields.has("context_management") || fields.has("compaction");
     if fields.at("/thread/type") == "continue" {
-        request.stored = Stored::Everything;
+        parameters.stored = Stored::Everything;
     }
 }
 
@@ -44,7 +44,7 @@ pub(super) fn read_reasoning(assembly: &mut Assembly, parent: &str) {
     let pointer = format!("{parent}/thinking");
     let written = assembly.fields.at(&pointer);
     if let Some(mode) = written["type"].as_str() {
-        assembly.request.set(
+        assembly.parameters.set(
             Setting::Thinking,
             pointer,
             thinking(mode, &written["budget_tokens"]),
@@ -78,7 +78,7 @@ fn read_tool_choice(assembly: &mut Assembly) {
     let choice = assembly.fields.at("/tool_choice");
     if let Some(mode) = choice["type"].as_str().filter(|mode| *mode != "auto") {
         let tool = choice["name"].as_str().map(|name| format!(" {name}"));
-        assembly.request.set(
+        assembly.parameters.set(
             Setting::ToolChoice,
             "/tool_choice",
             format!("{mode}{}", tool.unwrap_or_default()),
@@ -93,7 +93,6 @@ fn read_tool_choice(assembly: &mut Assembly) {
 
 fn read_switches(assembly: &mut Assembly) {
     let tools = assembly
-        .request
         .blocks
         .iter()
         .take_while(|block| block.layer == Layer::Tools);
@@ -102,21 +101,21 @@ fn read_switches(assembly: &mut Assembly) {
         .filter_map(|block| Some((switch_of(&block.part.json())?, block.pointer())))
         .collect();
     for (setting, pointer) in switched_on {
-        assembly.request.set(setting, pointer, "on");
-        assembly.request.runs_server_tools = true;
+        assembly.parameters.set(setting, pointer, "on");
+        assembly.parameters.runs_server_tools = true;
     }
 }
 
 fn read_prewarming(assembly: &mut Assembly) {
-    let (fields, request) = (assembly.fields, &mut assembly.request);
-    request.prewarms = fields.at("/max_tokens") == 0;
-    if request.prewarms {
+    let (fields, parameters) = (assembly.fields, &mut assembly.parameters);
+    parameters.prewarms = fields.at("/max_tokens") == 0;
+    if parameters.prewarms {
         let forced = matches!(
             fields.at("/tool_choice/type").as_str(),
             Some("any" | "tool")
         );
         let excluded = [
-            ("/stream", request.streams),
+            ("/stream", parameters.streams),
             ("/thinking", fields.at("/thinking/type") == "enabled"),
             (
                 "/output_config/format",
@@ -124,7 +123,7 @@ fn read_prewarming(assembly: &mut Assembly) {
             ),
             ("/tool_choice", forced),
         ];
-        request.prewarm_conflict = excluded
+        parameters.prewarm_conflict = excluded
             .into_iter()
             .find_map(|(pointer, present)| present.then_some(pointer));
     }

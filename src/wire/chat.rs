@@ -25,7 +25,7 @@ pub(super) fn read(assembly: &mut Assembly) {
         "/response_format",
         &[openai::PLAIN_TEXT],
     );
-    assembly.request.runs_server_tools |= assembly.fields.has("web_search_options");
+    assembly.parameters.runs_server_tools |= assembly.fields.has("web_search_options");
 }
 
 fn message(parts: &mut Parts, mut message: Value) {

@@ -1,11 +1,13 @@
 //! Turns a dialect's JSON into parts, keeping only what the provider renders.
 
-use std::cell::OnceCell;
+use std::cell::Cell;
+use std::num::NonZeroU64;
+use std::rc::Rc;
 
 use serde_json::{Map, Value};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::request::{Flaw, Kind, Marker, Part, Properties, Role};
+use super::request::{Flaw, Kind, LazyCount, Marker, Part, Properties, Role, narrow};
 use super::size;
 
 const MARKER_KEYS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
@@ -29,14 +31,16 @@ const CALL_ID_FIELDS: [&str; 6] = [
 /// The parts of one message, tool list or system prompt.
 pub(super) struct Parts {
     pub role: Role,
+    list: &'static str,
     sort_keys: bool,
     parts: Vec<Part>,
 }
 
 impl Parts {
-    pub(super) fn new(role: Role, sort_keys: bool) -> Self {
+    pub(super) fn new(role: Role, list: &'static str, sort_keys: bool) -> Self {
         Self {
             role,
+            list,
             sort_keys,
             parts: Vec::new(),
         }
@@ -90,12 +94,13 @@ impl Parts {
             fields
                 .iter()
                 .find_map(|field| block.pointer(field)?.as_str())
-                .map(Box::from)
         };
         let name = text_at(&NAME_FIELDS)
-            .or_else(|| text_at(&["/type"]).filter(|_| kind == Kind::BuiltInTool));
-        let call_id = text_at(&CALL_ID_FIELDS);
-        let (field, content, properties) = if kind == Kind::Text {
+            .or_else(|| text_at(&["/type"]).filter(|_| kind == Kind::BuiltInTool))
+            .map(Box::from);
+        let call_id =
+            text_at(&CALL_ID_FIELDS).and_then(|id| NonZeroU64::new(xxh3_64(id.as_bytes())));
+        let (field, (text_bytes, properties), content) = if kind == Kind::Text {
             let key = match block["content"].is_string() && block["text"].is_null() {
                 true => "content",
                 false => "text",
@@ -109,16 +114,11 @@ impl Parts {
                 Value::String(text) => text,
                 other => other.to_string(),
             };
-            let properties = Properties {
-                text_bytes: text.len() as u64,
-                ..Properties::default()
-            };
-            (field, text, properties)
+            (field, (text.len(), Properties::default()), text)
         } else {
             let block = canonical(block, self.sort_keys);
             let json = block.to_string();
-            let properties = size::properties(kind, &block, &json);
-            (field.to_owned(), json, properties)
+            (field.to_owned(), size::measure(kind, &block, &json), json)
         };
         let flaw = match kind {
             Kind::Text if content.is_empty() => Some(Flaw::OnEmptyText),
@@ -137,15 +137,19 @@ impl Parts {
             },
             role: self.role,
             hash: xxh3_64_with_seed(content.as_bytes(), (self.role as u64) << 8 | kind as u64),
-            content: content.into(),
-            name,
+            content: exact(content),
             call_id,
-            field: field.into(),
-            markers,
-            properties,
-            bag_of_words: OnceCell::new(),
-            tokens: OnceCell::new(),
-            typescript_tokens: OnceCell::new(),
+            properties: Rc::new(Properties {
+                list: self.list,
+                field,
+                name,
+                markers,
+                ..properties
+            }),
+            bag_of_words: Cell::default(),
+            text_bytes: narrow(text_bytes),
+            tokens: LazyCount::default(),
+            typescript_tokens: LazyCount::default(),
         });
     }
 
@@ -155,7 +159,7 @@ impl Parts {
             self.add(Kind::Unrendered, "", Value::Null);
         }
         if let Some(last) = self.parts.last_mut() {
-            last.markers.push(marker);
+            Rc::make_mut(&mut last.properties).markers.push(marker);
         }
     }
 
@@ -166,8 +170,16 @@ impl Parts {
     pub(super) fn flag_markers(&mut self, flaw: Flaw) {
         self.parts
             .iter_mut()
-            .flat_map(|part| &mut part.markers)
+            .flat_map(|part| &mut Rc::make_mut(&mut part.properties).markers)
             .for_each(|marker| marker.flaw = Some(flaw));
+    }
+}
+
+/// The text in an allocation of its own size. Shrinking one in place may give no memory back.
+fn exact(text: String) -> Box<str> {
+    match text.capacity() == text.len() {
+        true => text.into(),
+        false => text.as_str().into(),
     }
 }
 

@@ -37,15 +37,15 @@ pub(super) fn read(assembly: &mut Assembly) {
     }
     read_cache_control(assembly);
 
-    let (fields, request) = (assembly.fields, &mut assembly.request);
+    let (fields, parameters) = (assembly.fields, &mut assembly.parameters);
     let is_sent = |pointer: &&str| {
         let sent = fields.raw(&pointer[1..]);
         sent.is_some_and(|raw| raw.get() != "[]")
     };
     if CACHED_CONTENT.iter().any(is_sent) {
         let mut excluded = SYSTEM.into_iter().chain(TOOLS).chain(TOOL_CONFIG);
-        request.stored_conflict = excluded.find(is_sent);
-        request.stored = match request.stored_conflict {
+        parameters.stored_conflict = excluded.find(is_sent);
+        parameters.stored = match parameters.stored_conflict {
             Some(_) => Stored::History,
             None => Stored::Everything,
         };
@@ -54,8 +54,8 @@ pub(super) fn read(assembly: &mut Assembly) {
 
 /// Here `cache_control` is no breakpoint: its one value, `off`, stops writes.
 pub(super) fn read_cache_control(assembly: &mut Assembly) {
-    assembly.request.automatic_marker = None;
-    assembly.request.skips_writes = CACHE_CONTROL.iter().any(|pointer| {
+    assembly.parameters.automatic_marker = None;
+    assembly.parameters.skips_writes = CACHE_CONTROL.iter().any(|pointer| {
         let control = assembly.fields.at(pointer);
         let mode = control.as_str().or(control["mode"].as_str());
         mode.is_some_and(|mode| mode.eq_ignore_ascii_case("off"))

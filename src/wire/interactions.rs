@@ -18,12 +18,12 @@ pub(super) fn read(assembly: &mut Assembly) {
     assembly.add_messages("/input", step);
     gemini::read_cache_control(assembly);
 
-    let (fields, request) = (assembly.fields, &mut assembly.request);
-    request.runs_server_tools |= fields.has("agent");
+    let (fields, parameters) = (assembly.fields, &mut assembly.parameters);
+    parameters.runs_server_tools |= fields.has("agent");
     if fields.has("cached_content") {
-        request.stored = Stored::Everything;
+        parameters.stored = Stored::Everything;
     } else if fields.has("previous_interaction_id") {
-        request.stored = Stored::History;
+        parameters.stored = Stored::History;
     }
 }
 

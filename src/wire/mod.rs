@@ -10,6 +10,7 @@ mod detect;
 mod fields;
 mod gemini;
 mod interactions;
+mod interner;
 mod openai;
 pub(crate) mod pointer;
 pub(crate) mod reply;
@@ -20,8 +21,10 @@ mod size;
 use assembly::{Assembly, ParseCache};
 pub(crate) use detect::Unread;
 use fields::Fields;
+pub(crate) use interner::Interner;
 pub(crate) use request::{
-    Block, Dialect, Flaw, Kind, Marker, Part, Request, Role, SettingValue, Stored,
+    Block, Dialect, Flaw, Kind, Marker, Parameters, Part, Request, Role, SettingValue, Stored,
+    narrow,
 };
 pub(crate) use size::INPUT_SCHEMAS;
 
@@ -61,16 +64,17 @@ impl Reader {
             .unwrap_or_default();
         let dialect = detect::dialect(url, &fields, &model)?;
 
-        let mut request = Request::new(dialect, model);
-        request.streams = fields.at("/stream") == true || url.to_lowercase().contains("stream");
-        request.cache_salt = fields.text("/cache_salt");
-        request.tier = TIER_FIELDS
+        let mut parameters = Parameters::new(dialect, model);
+        parameters.streams = fields.at("/stream") == true || url.to_lowercase().contains("stream");
+        parameters.cache_salt = fields.text("/cache_salt");
+        parameters.tier = TIER_FIELDS
             .iter()
             .find_map(|pointer| fields.text(pointer)?.parse().ok());
-        request.automatic_marker =
+        parameters.automatic_marker =
             content::marker(&fields.at("/cache_control"), "/cache_control".to_owned());
         let mut assembly = Assembly {
-            request,
+            blocks: Vec::new(),
+            parameters,
             fields: &fields,
             parsed_parts: &mut self.parsed_parts,
             sort_keys: exchange.dropped.key_order,
@@ -83,9 +87,12 @@ impl Reader {
             Dialect::Gemini => gemini::read(&mut assembly),
             Dialect::Interactions => interactions::read(&mut assembly),
         }
-        let mut request = assembly.request;
+        let mut request = Request {
+            blocks: assembly.blocks,
+            parameters: assembly.parameters,
+        };
         infer_settings(&mut request);
-        request.is_misread = coverage::misses_most_of(&request, body);
+        request.parameters.is_misread = coverage::misses_most_of(&request, body);
         Ok(request)
     }
 }
@@ -106,10 +113,10 @@ fn infer_settings(request: &mut Request) {
             first(|part| part.properties.has_citations),
         ),
     ];
-    request.runs_server_tools |= first(|part| part.kind == Kind::BuiltInTool).is_some();
+    request.parameters.runs_server_tools |= first(|part| part.kind == Kind::BuiltInTool).is_some();
     for (setting, pointer) in present {
         if let Some(pointer) = pointer {
-            request.set(setting, pointer, "on");
+            request.parameters.set(setting, pointer, "on");
         }
     }
 }

@@ -23,20 +23,20 @@ pub(super) fn read_options(assembly: &mut Assembly) {
     // OpenRouter's spelling of Claude's thinking.
     let reasoning = assembly.fields.at("/reasoning");
     if reasoning["enabled"] == true || reasoning["max_tokens"].is_number() {
-        assembly.request.set(
+        assembly.parameters.set(
             Setting::Thinking,
             "/reasoning",
             anthropic::thinking("enabled", &reasoning["max_tokens"]),
         );
     }
 
-    let (fields, request) = (assembly.fields, &mut assembly.request);
-    request.cache_key = fields.text("/prompt_cache_key");
-    request.explicit_only = fields.at("/prompt_cache_options/mode") == "explicit";
+    let (fields, parameters) = (assembly.fields, &mut assembly.parameters);
+    parameters.cache_key = fields.text("/prompt_cache_key");
+    parameters.explicit_only = fields.at("/prompt_cache_options/mode") == "explicit";
     let lifetime = fields
         .text("/prompt_cache_options/ttl")
         .or_else(|| fields.text("/prompt_cache_retention"));
-    request.long_lived = lifetime.map(|lifetime| lifetime.ends_with('h'));
+    parameters.long_lived = lifetime.map(|lifetime| lifetime.ends_with('h'));
 }
 
 pub(super) fn part_kind(part: &Value) -> Kind {

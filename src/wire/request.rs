@@ -1,7 +1,8 @@
 //! A model call, in terms that are the same for every provider.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::rc::Rc;
 
 use crate::prompt::Layer;
@@ -60,7 +61,7 @@ pub(crate) enum Flaw {
 }
 
 /// A breakpoint as it is written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Marker {
     /// It asks for the provider's longer lifetime.
     pub long: bool,
@@ -69,7 +70,8 @@ pub(crate) struct Marker {
     pub field: String,
 }
 
-/// One unit of prompt content. Requests that repeat it share it.
+/// One unit of prompt content. Requests that repeat it share it. A long log keeps hundreds of
+/// thousands, so its fields are narrow.
 #[derive(Debug)]
 pub(crate) struct Part {
     pub kind: Kind,
@@ -78,24 +80,26 @@ pub(crate) struct Part {
     pub content: Box<str>,
     /// Equal for parts that render alike.
     pub hash: u64,
-    /// The tool that is defined or called.
-    pub name: Option<Box<str>>,
-    /// What pairs a tool call with its result.
-    pub call_id: Option<Box<str>>,
-    /// A JSON pointer from the message, or the list, that holds the part.
-    pub field: Box<str>,
-    pub markers: Vec<Marker>,
-    pub properties: Properties,
+    /// A hash of the id that pairs a tool call with its result.
+    pub call_id: Option<NonZeroU64>,
+    pub properties: Rc<Properties>,
     /// A memo for the cache model, which compares one system prompt with many.
-    pub bag_of_words: OnceCell<Option<u64>>,
-    pub(super) tokens: OnceCell<u64>,
-    pub(super) typescript_tokens: OnceCell<u64>,
+    pub bag_of_words: Cell<Option<NonZeroU64>>,
+    pub(super) text_bytes: u32,
+    pub(super) tokens: LazyCount,
+    pub(super) typescript_tokens: LazyCount,
 }
 
-/// The size and the kinds of content of a part.
-#[derive(Clone, Copy, Debug, Default)]
+/// What parts with different content often have in common. They share one copy.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Properties {
-    pub text_bytes: u64,
+    /// The body's field that holds the part, such as `/messages`.
+    pub list: &'static str,
+    /// A JSON pointer from the message, or the list, that holds the part.
+    pub field: String,
+    /// The tool that is defined or called.
+    pub name: Option<Box<str>>,
+    pub markers: Vec<Marker>,
     pub media_tokens: u64,
     /// It holds media or encrypted content whose size is only a guess.
     pub is_unsized: bool,
@@ -104,21 +108,40 @@ pub(crate) struct Properties {
     pub is_non_pdf_document: bool,
 }
 
+/// A count that is worked out at first use. It is kept as one more than it is, to fit in four bytes.
+#[derive(Debug, Default)]
+pub(super) struct LazyCount(OnceCell<NonZeroU32>);
+
+impl LazyCount {
+    pub(super) fn get_or_init(&self, count: impl FnOnce() -> u64) -> u64 {
+        let successor = || NonZeroU32::MIN.saturating_add(narrow(count()));
+        u64::from(self.0.get_or_init(successor).get() - 1)
+    }
+}
+
+/// For the counts that are kept in bulk. The limits on input keep them far below the largest `u32`.
+pub(crate) fn narrow(number: impl TryInto<u32>) -> u32 {
+    number.try_into().unwrap_or(u32::MAX)
+}
+
 /// A part at its place in one request.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     pub part: Rc<Part>,
     pub layer: Layer,
-    /// The body's field that holds it, such as `/messages`.
-    pub list: &'static str,
-    /// Its message's place in that list.
-    pub message: Option<u32>,
+    /// Its message's place in its list, from 1.
+    pub message: Option<NonZeroU32>,
 }
 
 impl Block {
+    /// The body's field that holds it, such as `/messages`.
+    pub(crate) fn list(&self) -> &'static str {
+        self.part.properties.list
+    }
+
     /// Where it is in the request body.
     pub(crate) fn pointer(&self) -> String {
-        self.pointer_to(&self.part.field)
+        self.pointer_to(&self.part.properties.field)
     }
 
     /// What a message calls it: `system[0]`. A breakpoint goes on the block, not on its text.
@@ -129,21 +152,21 @@ impl Block {
 
     pub(crate) fn pointer_to(&self, field: &str) -> String {
         match self.message {
-            Some(message) => format!("{}/{message}{field}", self.list),
-            None => format!("{}{field}", self.list),
+            Some(message) => format!("{}/{}{field}", self.list(), message.get() - 1),
+            None => format!("{}{field}", self.list()),
         }
     }
 }
 
 /// The value of a setting, and where it is written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct SettingValue {
     pub value: String,
     pub pointer: String,
 }
 
 /// How much of the prompt the provider keeps, so that the request leaves it out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Stored {
     #[default]
     Nothing,
@@ -153,11 +176,17 @@ pub(crate) enum Stored {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Request {
+    /// In the order rendered.
+    pub blocks: Vec<Block>,
+    pub parameters: Parameters,
+}
+
+/// All of a request but its prompt.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Parameters {
     pub dialect: Dialect,
     /// As written; empty if nothing names it.
     pub model: String,
-    /// In the order rendered.
-    pub blocks: Vec<Block>,
     /// The breakpoint that the provider is asked to place on the last block.
     pub automatic_marker: Option<Marker>,
     /// The provider is asked to add no breakpoint of its own.
@@ -188,12 +217,11 @@ pub(crate) struct Request {
     pub stored_conflict: Option<&'static str>,
 }
 
-impl Request {
+impl Parameters {
     pub(super) fn new(dialect: Dialect, model: String) -> Self {
         Self {
             dialect,
             model,
-            blocks: Vec::new(),
             automatic_marker: None,
             explicit_only: false,
             skips_writes: false,

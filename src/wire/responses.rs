@@ -21,14 +21,15 @@ pub(super) fn read(assembly: &mut Assembly) {
     assembly.read_setting(Setting::Verbosity, "/text/verbosity", &["medium"]);
     assembly.read_setting(Setting::OutputFormat, "/text/format", &[openai::PLAIN_TEXT]);
 
-    let (fields, request) = (assembly.fields, &mut assembly.request);
-    request.prewarms = fields.at("/prompt_cache_options/prewarm") == true;
-    request.edits_context = fields.has("context_management") || fields.at("/truncation") == "auto";
-    request.runs_server_tools |= fields.at("/reasoning/mode") == "pro";
+    let (fields, parameters) = (assembly.fields, &mut assembly.parameters);
+    parameters.prewarms = fields.at("/prompt_cache_options/prewarm") == true;
+    parameters.edits_context =
+        fields.has("context_management") || fields.at("/truncation") == "auto";
+    parameters.runs_server_tools |= fields.at("/reasoning/mode") == "pro";
     if fields.has("prompt") {
-        request.stored = Stored::Everything;
+        parameters.stored = Stored::Everything;
     } else if fields.has("previous_response_id") || fields.has("conversation") {
-        request.stored = Stored::History;
+        parameters.stored = Stored::History;
     }
 }
 

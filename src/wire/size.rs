@@ -70,9 +70,14 @@ const LARGEST_IMAGE_TOKENS: u64 = 1568;
 const HEADER_CHARACTERS: usize = 128 << 10;
 
 impl Part {
+    /// The length of its text, without media or the JSON around it.
+    pub(crate) fn text_bytes(&self) -> u64 {
+        self.text_bytes.into()
+    }
+
     /// The o200k tokens of its text.
     pub(crate) fn tokens(&self) -> u64 {
-        *self.tokens.get_or_init(|| match self.kind {
+        self.tokens.get_or_init(|| match self.kind {
             Kind::Text => tokens::count(&self.content),
             Kind::Tool | Kind::DeferredTool => tokens::count(&definition(&self.json()).to_string()),
             _ => {
@@ -89,8 +94,7 @@ impl Part {
 
     /// The o200k tokens of a tool, rendered as OpenAI does.
     pub(crate) fn typescript_tokens(&self) -> u64 {
-        *self
-            .typescript_tokens
+        self.typescript_tokens
             .get_or_init(|| tokens::count(&as_typescript(&definition(&self.json()))))
     }
 
@@ -121,7 +125,9 @@ fn definition(tool: &Value) -> Value {
     })
 }
 
-pub(super) fn properties(kind: Kind, block: &Value, json: &str) -> Properties {
+/// The bytes of text in a block that is not plain text, and what else it holds.
+pub(super) fn measure(kind: Kind, block: &Value, json: &str) -> (usize, Properties) {
+    let mut text_bytes = 0;
     let mut properties = Properties {
         has_citations: [block, &block["document"]]
             .iter()
@@ -132,10 +138,10 @@ pub(super) fn properties(kind: Kind, block: &Value, json: &str) -> Properties {
         ..Properties::default()
     };
     match kind {
-        Kind::Tool | Kind::DeferredTool => properties.text_bytes = json.len() as u64,
+        Kind::Tool | Kind::DeferredTool => text_bytes = json.len(),
         Kind::BuiltInTool => properties.is_unsized = true,
         _ => visit(block, "", &mut |leaf| match leaf {
-            Leaf::Text(text) => properties.text_bytes += text.len() as u64,
+            Leaf::Text(text) => text_bytes += text.len(),
             Leaf::Opaque(data) => {
                 let image = image_tokens(data);
                 properties.has_image |= image.is_some() || block["type"] == "image";
@@ -151,7 +157,7 @@ pub(super) fn properties(kind: Kind, block: &Value, json: &str) -> Properties {
     }
     // A cited document is cut into numbered pieces, at a price that no source gives.
     properties.is_unsized |= properties.has_citations;
-    properties
+    (text_bytes, properties)
 }
 
 enum Leaf<'a> {

@@ -60,12 +60,15 @@ impl Anchor {
     }
 }
 
-/// Where a request's layers and turns end, in blocks from its start.
+/// Where a request's layers, turns and breakpoints end, in blocks from its start.
+#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Shape {
     layer_ends: [usize; 3],
     /// For each of `Anchor::ROLLING`; 0 where there is no such block, or it cannot be marked.
     rolling: [usize; 5],
     can_mark_tools: bool,
+    /// The blocks that each of its own breakpoints covers, and whether for the longer lifetime.
+    pub as_sent: Box<[(usize, bool)]>,
 }
 
 impl Shape {
@@ -97,6 +100,7 @@ impl Shape {
                 false => 0,
             }),
             can_mark_tools: !marks_only_input && !prompt.route.refuses(Fault::MarkerOnTool),
+            as_sent: prompt.writers().map(|it| (it.covers, it.long)).collect(),
         }
     }
 

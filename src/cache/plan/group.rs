@@ -24,7 +24,7 @@ pub(super) struct Call {
     pub route: Rc<Route>,
     pub timing: Timing,
     pub thread: usize,
-    pub shape: Shape,
+    pub shape: Rc<Shape>,
     pub leaf: NodeId,
     /// A prompt that comes just twice is a retry or a rerun, and no reason to cache its question.
     /// So the search sees the second with a last block of its own.
@@ -33,8 +33,6 @@ pub(super) struct Call {
     /// The whole prompt, in the tree's tokens, and the provider's for each of those.
     pub tokens: usize,
     pub scale: Option<f64>,
-    /// The blocks that each of its own breakpoints covers, and whether for the longer lifetime.
-    pub as_sent: Box<[(usize, bool)]>,
 }
 
 /// The requests of one application and model, which get one plan.
@@ -60,7 +58,7 @@ impl Group {
         let ends = [Layer::System, Layer::Tools].map(|layer| Anchor::Fixed(layer, Spot::End));
         // OpenAI has its longer lifetime only in Responses.
         let lacks_long = provider.caching == Caching::BreakpointsAndNewestTurn
-            && prompt.request.dialect == Dialect::Chat;
+            && prompt.parameters.dialect == Dialect::Chat;
         let mut group = Self {
             origin: step.origin.clone(),
             calls: Vec::new(),

@@ -10,6 +10,7 @@ mod search;
 mod tree;
 
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -25,6 +26,7 @@ use super::size::Precision;
 use super::step::{Simulated, Step};
 use crate::prompt::{Layer, Usage};
 use crate::rules::Fault;
+use crate::wire::Interner;
 
 /// The search tries every subset of this many anchors.
 const CANDIDATES: usize = 7;
@@ -46,6 +48,7 @@ pub(crate) struct Planner {
     precision: Precision,
     tree: Tree,
     calls: Vec<Call>,
+    shapes: Interner<Shape>,
     /// By cluster and model.
     groups: IndexMap<(usize, String), Group>,
 }
@@ -56,6 +59,7 @@ impl Planner {
             precision,
             tree: Tree::default(),
             calls: Vec::new(),
+            shapes: Interner::default(),
             groups: IndexMap::new(),
         }
     }
@@ -69,7 +73,8 @@ impl Planner {
         }
         let (leaf, known) = self.tree.insert(prompt, self.calls.len(), self.precision)?;
         let tokens = prompt.total_tokens(self.precision).max(1);
-        let shape = Shape::of(prompt);
+        let mut shape = Rc::new(Shape::of(prompt));
+        self.shapes.intern(&mut shape);
         let entry = self
             .groups
             .entry((sent.cluster, step.route.plain_id.clone()));
@@ -102,7 +107,6 @@ impl Planner {
             is_repeat: self.tree[leaf].endings > 1,
             tokens: tokens as usize,
             scale: observed.map(|usage| usage.total as f64 / tokens as f64),
-            as_sent: prompt.writers().map(|it| (it.covers, it.long)).collect(),
         });
         let known = match is_second {
             true => self.tree.ancestry(leaf).nth(1),
@@ -252,7 +256,7 @@ impl Planner {
                 |(blocks, long): &(usize, bool)| Some((case.prefix(tree, *blocks, false)?, *long));
             let (_, cost) = match choices(call.group) {
                 Some(choices) => replayer.serve(&case, choices.iter().filter_map(planned)),
-                None => replayer.serve(&case, call.as_sent.iter().filter_map(own)),
+                None => replayer.serve(&case, call.shape.as_sent.iter().filter_map(own)),
             };
             costs[call.group] += cost;
         }

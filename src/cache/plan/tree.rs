@@ -6,7 +6,7 @@ use crate::cache::prompt::{Offset, Prompt};
 use crate::cache::similarity::common_prefix;
 use crate::cache::size::Precision;
 use crate::cache::store::opening;
-use crate::wire::Kind;
+use crate::wire::{Kind, narrow};
 
 /// Less shared text than this is not worth splitting a block for.
 const SHORTEST_SPLIT_BYTES: usize = 1024;
@@ -144,9 +144,4 @@ impl Tree {
         self.nodes.push(node);
         self.nodes.len() - 1
     }
-}
-
-/// Nodes are many, so their numbers are kept small.
-fn narrow(number: impl TryInto<u32>) -> u32 {
-    number.try_into().unwrap_or(u32::MAX)
 }

@@ -56,7 +56,7 @@ impl<'a> Broken<'a> {
 
     pub(super) fn tool_name(self) -> &'a str {
         self.blocks()[1]
-            .and_then(|block| block.part.name.as_deref())
+            .and_then(|block| block.part.properties.name.as_deref())
             .unwrap_or_default()
     }
 
@@ -84,7 +84,7 @@ impl<'a> Broken<'a> {
         let prompt = self.request.prompt();
         prompt.route.model.has(feature)
             && matches!(
-                prompt.request.dialect,
+                prompt.parameters.dialect,
                 Dialect::Messages | Dialect::Responses
             )
     }
@@ -125,7 +125,7 @@ impl<'a> Broken<'a> {
             let names = |tools: &[Block]| {
                 tools
                     .iter()
-                    .filter_map(|tool| tool.part.name.as_deref())
+                    .filter_map(|tool| tool.part.properties.name.as_deref())
                     .join(", ")
             };
             let place = self.at.difference.blocks[side].min(tools.len());

@@ -13,8 +13,9 @@ pub(super) fn on_miss<'a>(step: &'a Step, miss: &Symptom<'a>) -> Option<Symptom<
         .loss
         .is_some_and(|loss| loss.tokens() >= WORTHWHILE_TOKENS);
     // A format that drops markers drops the key too.
-    let is_keyless =
-        request.prompt().request.cache_key.is_none() && !step.dropped.text && !step.dropped.markers;
+    let is_keyless = request.prompt().parameters.cache_key.is_none()
+        && !step.dropped.text
+        && !step.dropped.markers;
     let symptom = Symptom {
         rule: Rule::MissingCacheKey,
         message: "requests with no `prompt_cache_key` miss a long prefix that they share"

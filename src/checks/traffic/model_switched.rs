@@ -10,7 +10,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let Change::Model = broken.change() else {
         return None;
     };
-    let [old, new] = broken.prompts().map(|prompt| &prompt.request.model);
+    let [old, new] = broken.prompts().map(|prompt| &prompt.parameters.model);
     let highlights = [old, new].map(|model| Highlight::labelled("/model", "model: ", model));
     let symptom = broken.change_of(Rule::ModelSwitched, highlights, message(old, new))?;
     Some(Symptom {

@@ -16,7 +16,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let default = route.model.defaults.get(&setting);
     let choices = broken
         .prompts()
-        .map(|prompt| prompt.request.settings.get(&setting));
+        .map(|prompt| prompt.parameters.settings.get(&setting));
     let pointer = choices[1]
         .or(choices[0])
         .map_or("", |choice| &choice.pointer);

@@ -10,7 +10,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         return None;
     };
     let [was, now] = broken.blocks().map(|tool| {
-        tool.and_then(|tool| tool.part.name.as_deref())
+        tool.and_then(|tool| tool.part.properties.name.as_deref())
             .unwrap_or_default()
     });
     let message = format!("the same tools come in another order: `{now}` is now before `{was}`");

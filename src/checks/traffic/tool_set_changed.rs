@@ -27,7 +27,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
 }
 
 fn advice(broken: Broken) -> Option<&'static str> {
-    Some(match broken.request.prompt().request.dialect {
+    Some(match broken.request.prompt().parameters.dialect {
         _ if broken.pair.is_sibling() => return None,
         Dialect::Messages if broken.can_use(Feature::ToolChanges) => {
             "declare every tool from the start, and switch them with `tool_addition` and `tool_removal` in a system message"

@@ -121,7 +121,7 @@ fn miss<'a>(step: &'a Step) -> Option<Symptom<'a>> {
     let loss = request
         .loss(pair.read, pair.entry.min(request.sent.served.read))
         .filter(|loss| 2 * loss.floor < loss.ideal)?;
-    (was_cached && !request.prompt().request.edits_context).then(|| {
+    (was_cached && !request.prompt().parameters.edits_context).then(|| {
         unexplained(
             loss,
             &pair.predecessor.origin,

@@ -53,7 +53,7 @@ pub(crate) fn on_only_request(prompt: &Prompt) -> Vec<Symptom<'_>> {
     let mut symptoms = Vec::new();
     for (index, block) in prompt.blocks()[..end].iter().enumerate() {
         let text = &*block.part.content;
-        let (holder, place) = match &block.part.name {
+        let (holder, place) = match &block.part.properties.name {
             Some(name) if block.layer == Layer::Tools => (format!("tool `{name}`"), String::new()),
             _ => (
                 "the system prompt".to_owned(),

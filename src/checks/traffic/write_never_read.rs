@@ -16,7 +16,9 @@ pub(super) fn on_request<'a>(step: &'a Step) -> Option<Symptom<'a>> {
         .filter(|pair| pair.read.blocks >= last.covers);
     let here = Highlight::at(last.pointer.as_str());
     match reads_all {
-        Some(pair) if prompt.request.prewarms && !pair.predecessor.prompt.request.prewarms => {
+        Some(pair)
+            if prompt.parameters.prewarms && !pair.predecessor.prompt.parameters.prewarms =>
+        {
             let symptom = Symptom {
                 place: "prewarm".to_owned(),
                 help: Some(

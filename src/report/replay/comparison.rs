@@ -43,7 +43,7 @@ enum Delta<'a> {
 
 /// The file that the rows are in, or how many.
 pub(super) fn subject(replay: &Replay) -> String {
-    let paths = replay.rows.iter().map(|row| &row.location.path);
+    let paths = replay.rows.iter().map(|row| &row.path);
     match paths.unique().collect_vec()[..] {
         [only] => printable(portable(only)),
         ref files => count(files.len(), "file"),
@@ -72,15 +72,20 @@ impl<'a> Comparison<'a> {
 
     /// Only the requests that can be billed both ways count, but one that is now refused is named.
     pub(crate) fn of_models(replay: &Replay) -> Self {
-        let pairs = replay
-            .rows
-            .iter()
-            .filter_map(|row| Some((row, [row.recorded?, Bill::of(row.billed?, row.cost)])));
+        let pairs = replay.rows.iter().filter_map(|row| {
+            Some((
+                row,
+                [
+                    *row.recorded.as_deref()?,
+                    Bill::of(row.billed()?, row.cost()),
+                ],
+            ))
+        });
         let bills = [0, 1].map(|side| {
             let bills = pairs.clone().map(|(_, bills)| bills[side]);
             bills.fold(Bill::default(), |sum, bill| sum + bill)
         });
-        let read_before = |row: &Row| row.recorded.map(|bill| bill.usage.read > 0);
+        let read_before = |row: &Row| row.recorded.as_ref().map(|bill| bill.usage.read > 0);
         let reads_now = |row: &Row| row.predicted.map(|usage| usage.read > 0);
         let changed_to = |reads: bool| {
             let rows = replay.rows.iter();

@@ -253,11 +253,11 @@ fn request(row: &Row) -> Value {
     });
     json!({
         "number": row.number,
-        "place": printable(format!("{}:{}", portable(&row.location.path), row.location.line)),
+        "place": printable(format!("{}:{}", portable(&row.path), row.line)),
         "model": printable(&row.model.id),
-        "usage": usage(row.billed.unwrap_or_default()),
+        "usage": usage(row.billed().unwrap_or_default()),
         "observed": row.observed.is_some(),
-        "cost": row.cost.map(dollars),
+        "cost": row.cost().map(dollars),
         "lost": row.tokens_lost(),
         "remark": row.remark.map(|remark| remark.to_string()),
         "misses": misses.collect::<Value>(),

@@ -55,8 +55,8 @@ pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
 
 fn request(replay: &Replay, row: &Row) -> Request {
     Request {
-        path: portable(&row.location.path),
-        line: row.location.line,
+        path: portable(&row.path),
+        line: row.line,
         request: row.number,
         conversation: row.conversation,
         group: row.group,
@@ -73,7 +73,7 @@ fn request(replay: &Replay, row: &Row) -> Request {
         observed: row.observed,
         upper_bound: row.is_best_effort,
         tokens_lost: row.tokens_lost(),
-        usd: row.cost.map(rounded_dollars),
+        usd: row.cost().map(rounded_dollars),
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) fn write(out: &mut dyn Write, view: &View) -> io::Result<()> {
         !all_rows && replay.rows.len() > MOST_ROWS,
     );
     if is_cut {
-        let unread = |row: &&Row| row.billed.map_or(0, |usage| usage.total - usage.read);
+        let unread = |row: &&Row| row.billed().map_or(0, |usage| usage.total - usage.read);
         conversations.sort_by_cached_key(|rows| {
             Reverse((
                 rows.iter().map(|row| row.tokens_lost()).sum::<u64>(),
@@ -83,7 +83,7 @@ pub(super) fn write_beside(out: &mut dyn Write, old: &Replay, view: &View) -> io
     for index in 0..shown {
         let sides = [old, view.replay].map(|replay| {
             replay.rows.get(index).map_or(String::new(), |row| {
-                let usage = row.billed.unwrap_or_default();
+                let usage = row.billed().unwrap_or_default();
                 format!(
                     "{} {:>8}  {}",
                     bar(usage),
@@ -144,13 +144,13 @@ fn write_conversation(
 ) -> io::Result<()> {
     let billed = rows
         .iter()
-        .filter_map(|row| row.billed)
+        .filter_map(|row| row.billed())
         .fold(Usage::default(), |sum, usage| sum + usage);
     writeln!(
         out,
         "{}  {} · {} · {} · {:.0}% read",
         paint(BOLD, title(rows)),
-        printable(rows[0].location.path.display()),
+        printable(rows[0].path.display()),
         printable(rows.iter().map(|row| &row.model.id).unique().join(", ")),
         count(rows.len(), "request"),
         percent(billed.read, billed.total),
@@ -188,7 +188,7 @@ fn write_conversation(
             "{:>7} {}  {}  {}",
             row.number,
             figures.format(" "),
-            bar(row.billed.unwrap_or_default()),
+            bar(row.billed().unwrap_or_default()),
             cause(replay, row)
         );
         writeln!(out, "{}", line.trim_end())?;

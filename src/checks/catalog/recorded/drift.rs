@@ -89,7 +89,7 @@ fn examine(
             .filter(|block| block.part.kind != wire::Kind::Tool);
         let uncompared = uncompared.chain(&prompt.deferred_tools);
         let uncompared = uncompared
-            .filter_map(|block| block.part.name.as_deref()?.strip_prefix(prefix))
+            .filter_map(|block| block.part.properties.name.as_deref()?.strip_prefix(prefix))
             .collect_vec();
         entries.retain(|entry| !uncompared.contains(&entry.name.as_str()));
         let server_tools = server_tools(lock, &entries, prefix, &offered);
@@ -105,7 +105,7 @@ fn examine(
             entry.or_insert_with(|| {
                 let pointer = match changes[0].index {
                     Some(index) => server_tools[index].1.block.pointer(),
-                    None => offered[0].block.list.to_owned(),
+                    None => offered[0].block.list().to_owned(),
                 };
                 let mut finding = super::finding_at(Rule::CatalogDrift, request, pointer);
                 describe(&mut finding, lock, server, changes);

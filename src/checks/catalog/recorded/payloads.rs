@@ -57,7 +57,7 @@ impl Payloads {
         for index in prompt.span(Layer::Messages) {
             let part = &blocks[index].part;
             if !matches!(part.kind, Kind::ToolCall | Kind::ToolResult)
-                || part.properties.text_bytes < SHORTEST_BASE64 as u64
+                || part.text_bytes() < SHORTEST_BASE64 as u64
             {
                 continue;
             }
@@ -182,9 +182,10 @@ fn admit(
 }
 
 fn payload_kind(part: &Part) -> Option<PayloadKind> {
-    let (is_call, bytes) = (part.kind == Kind::ToolCall, part.properties.text_bytes);
+    let (is_call, bytes) = (part.kind == Kind::ToolCall, part.text_bytes());
     let is_about_files = || {
-        part.name
+        part.properties
+            .name
             .as_deref()
             .is_some_and(|name| TABLE.words.file.occurs_in(name))
     };
@@ -218,7 +219,7 @@ fn has_base64_text(part: &Part) -> bool {
     let not_text = part
         .content
         .len()
-        .saturating_sub(part.properties.text_bytes as usize);
+        .saturating_sub(part.text_bytes() as usize);
     encoded > not_text + SHORTEST_BASE64 / 2
 }
 
@@ -230,7 +231,11 @@ fn tool_of<'a>(part: &'a Part, earlier: &'a [Block]) -> &'a str {
             call.kind == Kind::ToolCall && (part.call_id.is_none() || call.call_id == part.call_id)
         })
     };
-    let name = part.name.as_deref().or_else(|| call()?.name.as_deref());
+    let name = part
+        .properties
+        .name
+        .as_deref()
+        .or_else(|| call()?.properties.name.as_deref());
     name.unwrap_or_default()
 }
 
@@ -252,7 +257,7 @@ fn is_listing(result: &Part) -> bool {
                     item.as_object()
                         .is_some_and(|fields| fields.len() >= FEWEST_FIELDS)
                 };
-                let is_bulk = || value.to_string().len() as u64 * 2 > result.properties.text_bytes;
+                let is_bulk = || value.to_string().len() as u64 * 2 > result.text_bytes();
                 if items.iter().filter(is_entity).count() >= FEWEST_ENTITIES && is_bulk() {
                     return true;
                 }

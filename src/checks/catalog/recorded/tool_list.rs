@@ -37,10 +37,7 @@ impl ToolList {
         let Some(first) = tools.first().filter(|_| prompt.deferred_tools.is_empty()) else {
             return;
         };
-        let bytes: u64 = tools
-            .iter()
-            .map(|tool| tool.part.properties.text_bytes)
-            .sum();
+        let bytes: u64 = tools.iter().map(|tool| tool.part.text_bytes()).sum();
         let tokens = || tools.iter().map(|tool| tool.part.tokens()).sum();
         if !too_large::is_large(tools.len(), bytes, tokens) {
             return;
@@ -53,7 +50,7 @@ impl ToolList {
             .is_none_or(|largest| bytes > largest.bytes + largest.bytes / 100)
         {
             let mut finding =
-                super::finding_at(Rule::CatalogTooLarge, request, first.list.to_owned());
+                super::finding_at(Rule::CatalogTooLarge, request, first.list().to_owned());
             // Most agents' logs get this note, and it is not worth loading the tokenizer for.
             let size = |precision| {
                 (0..tools.len())
@@ -69,7 +66,7 @@ impl ToolList {
             too_large::describe(&mut finding, tools.len(), tokens as u64);
             let names = tools
                 .iter()
-                .filter_map(|tool| tool.part.name.clone())
+                .filter_map(|tool| tool.part.properties.name.clone())
                 .collect();
             self.largest = Some(Largest {
                 finding,
@@ -81,7 +78,7 @@ impl ToolList {
             if block.part.kind == Kind::ToolCall && self.counted.insert(block.part.hash) {
                 *self
                     .calls
-                    .entry(block.part.name.clone().unwrap_or_default())
+                    .entry(block.part.properties.name.clone().unwrap_or_default())
                     .or_default() += 1;
             }
         }
