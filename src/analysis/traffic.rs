@@ -12,12 +12,16 @@ use crate::cache::{Ledger, Origin, Plan, Precision, Simulated, Simulator, Step};
 use crate::checks::traffic::{self, Symptom};
 use crate::config::Config;
 use crate::input::{InputFile, Project};
+use crate::os::memory;
 use crate::outcome::{Outcome, StableContent};
 use crate::prompt::Layer;
 use crate::reconcile::{Causes, Conclusion};
 use crate::recording::{self, Dropped, Stream};
 use crate::text::humanize::count;
 use crate::wire::{Reader, Unread};
+
+/// Freed memory is returned to the system each time that a stream has had this many more requests.
+const REQUESTS_BETWEEN_RELEASES: usize = 4096;
 
 pub(super) fn examine(
     project: &Project,
@@ -159,10 +163,16 @@ pub(super) fn run(
         for notice in abstentions(&step) {
             outcome.notice(notice);
         }
+        if ledger.requests.is_multiple_of(REQUESTS_BETWEEN_RELEASES) {
+            memory::release_freed();
+        }
     });
 
     // The planner needs memory of its own, and the conversations take most of it.
     drop((reader, simulator));
+    if ledger.requests >= REQUESTS_BETWEEN_RELEASES {
+        memory::release_freed();
+    }
     outcome.skipped = reading.skipped;
     let named = stream.files.iter().filter(|file| file.named);
     let named: FxHashSet<_> = named.map(|file| &file.path).collect();

@@ -1,7 +1,8 @@
-//! The operating system: paths, writing files, child processes and the network.
+//! The operating system: paths, writing files, memory, child processes and the network.
 
 pub(crate) mod atomic;
 pub(crate) mod cache;
 pub(crate) mod http;
+pub(crate) mod memory;
 pub(crate) mod paths;
 pub(crate) mod process;
