@@ -4,6 +4,7 @@
 mod blame;
 mod compare;
 mod edit;
+mod hash_index;
 mod ledger;
 mod loss;
 mod pair;

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::hash_index::HashIndex;
 use super::prompt::{Prompt, mix};
 use super::relation::{self, Closeness, Relation};
 use super::sent::Sent;
@@ -17,7 +18,7 @@ use crate::wire::Block;
 
 /// The least recently used conversations are forgotten once those kept hold this many bytes.
 const MEMORY_BYTES: usize = 256 << 20;
-/// What a block costs to keep, beside its content.
+/// What a block counts for, beside its content. It is on the high side of what one takes.
 const BLOCK_BYTES: usize = 256;
 const CANDIDATES: usize = 8;
 /// The latest conversations are candidates even when no key leads to them.
@@ -34,7 +35,7 @@ pub(super) struct Threads {
     /// Each thread, by the serial number of its latest request.
     by_age: BTreeMap<usize, usize>,
     /// Keys to the thread that last showed them.
-    index: FxHashMap<u64, usize>,
+    index: HashIndex,
     bytes: usize,
     index_size_after_sweep: usize,
 }
@@ -52,7 +53,7 @@ impl Threads {
             closest: None,
         };
         let latest = |thread: &usize| self.threads.get(thread).map(|thread| &thread.latest);
-        let by_key = |key: u64| self.index.get(&key).and_then(latest);
+        let by_key = |key: u64| latest(&self.index.get(key)?);
         // A pre-warming request's message is a placeholder: what matters is who last used its prefix.
         let history = if prompt.parameters.prewarms {
             &[]
@@ -112,10 +113,12 @@ impl Threads {
             .into_iter()
             .chain(history.map(|block| block.part.hash));
         let recent = self.by_age.values().rev().take(2 * CANDIDATES);
-        let threads = keys.filter_map(|key| self.index.get(&key)).chain(recent);
+        let threads = keys
+            .filter_map(|key| self.index.get(key))
+            .chain(recent.copied());
         threads
             .unique()
-            .filter_map(|thread| Some(&self.threads.get(thread)?.latest))
+            .filter_map(|thread| Some(&self.threads.get(&thread)?.latest))
     }
 
     /// Makes `sent` the latest request of its thread.
@@ -126,7 +129,7 @@ impl Threads {
         let indexed = replaced.as_ref().map_or(0, |earlier| {
             relation::equal_blocks(earlier.prompt.layer(Layer::Messages), history)
         });
-        let is_new_head = self.index.insert(prompt.head(), sent.thread).is_none();
+        let is_new_head = self.index.insert(prompt.head(), sent.thread);
 
         let mut keys = history[indexed..]
             .iter()
@@ -139,8 +142,9 @@ impl Threads {
                 keys.extend(system_keys(prompt));
             }
         }
-        self.index
-            .extend(keys.into_iter().map(|key| (key, sent.thread)));
+        for key in keys {
+            self.index.insert(key, sent.thread);
+        }
 
         let own = if is_new_head {
             prompt.blocks()
@@ -180,7 +184,7 @@ impl Threads {
         }
         if self.index.len() > 2 * self.index_size_after_sweep + 4096 {
             self.index
-                .retain(|_, thread| self.threads.contains_key(thread));
+                .retain(|thread| self.threads.contains_key(&thread));
             self.index_size_after_sweep = self.index.len();
         }
     }

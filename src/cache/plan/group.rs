@@ -5,7 +5,6 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::anchor::{Anchor, Shape, Spot};
-use super::tree::NodeId;
 use crate::cache::prompt::Prompt;
 use crate::cache::route::Route;
 use crate::cache::sent::Origin;
@@ -20,18 +19,18 @@ pub(super) type Choice = (Anchor, bool);
 
 /// A request, reduced to what a replay needs.
 pub(super) struct Call {
-    pub group: usize,
+    pub group: u32,
     pub route: Rc<Route>,
     pub timing: Timing,
-    pub thread: usize,
+    pub thread: u32,
     pub shape: Rc<Shape>,
-    pub leaf: NodeId,
+    pub leaf: u32,
     /// A prompt that comes just twice is a retry or a rerun, and no reason to cache its question.
     /// So the search sees the second with a last block of its own.
-    pub leaf_in_search: NodeId,
+    pub leaf_in_search: u32,
     pub is_repeat: bool,
     /// The whole prompt, in the tree's tokens, and the provider's for each of those.
-    pub tokens: usize,
+    pub tokens: u32,
     pub scale: Option<f64>,
 }
 

@@ -26,11 +26,11 @@ use super::size::Precision;
 use super::step::{Simulated, Step};
 use crate::prompt::{Layer, Usage};
 use crate::rules::Fault;
-use crate::wire::Interner;
+use crate::wire::{Interner, narrow};
 
 /// The search tries every subset of this many anchors.
 const CANDIDATES: usize = 7;
-/// Past this many distinct prefixes, at about 60 bytes each, later requests are left out.
+/// Past this many distinct prefixes, at about 50 bytes each, later requests are left out.
 const MOST_PREFIXES: usize = 1 << 20;
 /// A group's prefix is taken to be unstable if it breaks in more than one request in this many.
 const RARE: usize = 5;
@@ -93,19 +93,19 @@ impl Planner {
         let observed = sent.observed.filter(|_| prompt.is_measurable());
         let is_second = self.tree[leaf].endings == 2;
         self.calls.push(Call {
-            group: number,
+            group: narrow(number),
             route: step.route.clone(),
             timing: request.timing,
-            thread: sent.thread,
+            thread: narrow(sent.thread),
             shape,
-            leaf,
-            leaf_in_search: if is_second {
+            leaf: narrow(leaf),
+            leaf_in_search: narrow(if is_second {
                 self.tree.twin(leaf)
             } else {
                 leaf
-            },
+            }),
             is_repeat: self.tree[leaf].endings > 1,
-            tokens: tokens as usize,
+            tokens: narrow(tokens),
             scale: observed.map(|usage| usage.total as f64 / tokens as f64),
         });
         let known = match is_second {
@@ -122,7 +122,7 @@ impl Planner {
         let Some(call) = self.calls.last() else {
             return;
         };
-        let group = &mut self.groups[call.group];
+        let group = &mut self.groups[call.group as usize];
         let blocks = known.map_or(0, |id| tree[id].blocks as usize);
         let split = request.pair.as_ref().and_then(|pair| {
             tree.split([&pair.predecessor.prompt, prompt], blocks, self.precision)
@@ -180,7 +180,7 @@ impl Planner {
         let mut ideal_cache = IdealCache::new(&self.tree);
         for call in &self.calls {
             let (cost, premium) = ideal_cache.serve(&self.case(call, call.leaf));
-            floors[call.group] += cost + premium;
+            floors[call.group as usize] += cost + premium;
         }
         let plans = choices.iter().enumerate().filter_map(|(number, choices)| {
             let (_, group) = self.groups.get_index(number)?;
@@ -215,11 +215,11 @@ impl Planner {
         plans.collect()
     }
 
-    fn case<'a>(&self, call: &'a Call, leaf: NodeId) -> Case<'a> {
-        let scale = call.scale.or(self.groups[call.group].scale);
+    fn case<'a>(&self, call: &'a Call, leaf: u32) -> Case<'a> {
+        let scale = call.scale.or(self.groups[call.group as usize].scale);
         Case {
             call,
-            leaf,
+            leaf: leaf as NodeId,
             scale: scale.unwrap_or(1.0),
         }
     }
@@ -254,11 +254,11 @@ impl Planner {
             let planned = |(anchor, long): &Choice| Some((case.prefix_at(tree, *anchor)?, *long));
             let own =
                 |(blocks, long): &(usize, bool)| Some((case.prefix(tree, *blocks, false)?, *long));
-            let (_, cost) = match choices(call.group) {
+            let (_, cost) = match choices(call.group as usize) {
                 Some(choices) => replayer.serve(&case, choices.iter().filter_map(planned)),
                 None => replayer.serve(&case, call.shape.as_sent.iter().filter_map(own)),
             };
-            costs[call.group] += cost;
+            costs[call.group as usize] += cost;
         }
         costs
     }

@@ -41,7 +41,7 @@ impl Case<'_> {
 
     /// The cost of reading up to one length, and writing on to the others.
     fn bill(&self, read: usize, written: usize, written_long: usize) -> (u64, f64) {
-        let total = self.tokens(self.call.tokens);
+        let total = self.tokens(self.call.tokens as usize);
         let read = self.tokens(read).min(total);
         let beyond_read = |length| self.tokens(length).min(total).saturating_sub(read);
         let usage = Usage {

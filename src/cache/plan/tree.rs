@@ -1,7 +1,6 @@
 //! Every prefix that a stream has sent, as a tree. A request is then one leaf, whatever its length.
 
-use rustc_hash::FxHashMap;
-
+use crate::cache::hash_index::HashIndex;
 use crate::cache::prompt::{Offset, Prompt};
 use crate::cache::similarity::common_prefix;
 use crate::cache::size::Precision;
@@ -32,7 +31,7 @@ pub(super) struct Node {
 #[derive(Default)]
 pub(super) struct Tree {
     nodes: Vec<Node>,
-    by_hash: FxHashMap<u64, u32>,
+    by_hash: HashIndex,
 }
 
 impl std::ops::Index<NodeId> for Tree {
@@ -54,7 +53,7 @@ impl Tree {
     }
 
     fn find(&self, prompt: &Prompt, blocks: usize) -> Option<NodeId> {
-        Some(*self.by_hash.get(prompt.prefixes.get(blocks)?)? as usize)
+        self.by_hash.get(*prompt.prefixes.get(blocks)?)
     }
 
     /// Gives the prompt's leaf, unless it is empty, and its longest prefix that was there before.
@@ -81,7 +80,7 @@ impl Tree {
                 first_request: narrow(request),
                 endings: 0,
             });
-            self.by_hash.insert(prompt.prefixes[blocks + 1], narrow(id));
+            self.by_hash.insert(prompt.prefixes[blocks + 1], id);
             last = Some(id);
         }
         let leaf = last?;
@@ -126,11 +125,11 @@ impl Tree {
             split_characters: narrow(shared[..bytes].chars().count()),
             ..self[wholes[0]]
         };
-        let id = match self.by_hash.get(&key) {
-            Some(id) => *id as usize,
+        let id = match self.by_hash.get(key) {
+            Some(id) => id,
             None => self.push(node),
         };
-        self.by_hash.insert(key, narrow(id));
+        self.by_hash.insert(key, id);
         if node.split_characters < self[id].split_characters {
             self.nodes[id] = node;
         }
