@@ -12,7 +12,7 @@ use super::Options;
 use crate::cache::Step;
 use crate::catalog::client_config::ClientConfig;
 use crate::catalog::lock::{self, Lock};
-use crate::catalog::sniff::{Kind, kind};
+use crate::catalog::sniff::{CatalogKind, kind};
 use crate::catalog::table::TABLE;
 use crate::catalog::{Catalog, Part, Tool, saved};
 use crate::checks::catalog::{self as checks, Seen, recorded};
@@ -52,12 +52,12 @@ pub(super) fn examine(
         let text = || project.read_text(path);
         let mut read = || -> Result<()> {
             match kind(project, file) {
-                Some(Kind::Catalog) => catalogs.push((file, saved::parse(path, &text()?)?)),
-                Some(Kind::ClientConfig) => {
+                Some(CatalogKind::Catalog) => catalogs.push((file, saved::parse(path, &text()?)?)),
+                Some(CatalogKind::ClientConfig) => {
                     let servers = ClientConfig::parse(path, text()?)?;
                     outcome.findings.extend(checks::static_secrets(&servers));
                 }
-                Some(Kind::Lock) | None => drop(locks.nearest(path)),
+                Some(CatalogKind::Lock) | None => drop(locks.nearest(path)),
             }
             Ok(())
         };

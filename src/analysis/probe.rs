@@ -28,7 +28,8 @@ pub(super) fn add_slow_clocks(
             &mut |step, _, _| clocks.observe(step),
         );
     }
-    // After a probe of one request, its values have already been judged by their patterns.
+    // A probe of one request has already had its values judged by their patterns, so these may
+    // repeat.
     let is_known = |slow: &Finding| {
         let is_same = |it: &Finding| (it.rule, &it.excerpt) == (slow.rule, &slow.excerpt);
         outcome.findings.iter().any(is_same)

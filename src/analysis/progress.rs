@@ -10,7 +10,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use crate::input::{Entry, Ignored, Project, Store};
 
 /// Work that ends sooner than this shows nothing.
-const PATIENCE: Duration = Duration::from_millis(500);
+const DELAY: Duration = Duration::from_millis(500);
 const TICK: Duration = Duration::from_millis(100);
 const TEMPLATE: &str = "{spinner} Reading {bar:30} {bytes} of {total_bytes}";
 
@@ -29,7 +29,7 @@ pub(super) fn showing<T>(project: &Project, work: impl FnOnce(&Project) -> T) ->
     let result = std::thread::scope(|scope| {
         let bar = &metered.bar;
         scope.spawn(move || {
-            if waiting.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            if waiting.recv_timeout(DELAY) == Err(RecvTimeoutError::Timeout) {
                 bar.set_length(total_bytes(project));
                 bar.set_draw_target(ProgressDrawTarget::stderr());
                 while waiting.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
@@ -74,7 +74,7 @@ impl Store for Metered<'_> {
         self.store.walk(folder, ignored)
     }
 
-    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
-        Ok(Box::new(self.bar.wrap_read(self.store.open_stored(path)?)))
+    fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+        Ok(Box::new(self.bar.wrap_read(self.store.open_raw(path)?)))
     }
 }

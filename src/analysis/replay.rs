@@ -61,7 +61,7 @@ pub(crate) struct Row {
     /// In the order of the prompt.
     pub misses: Vec<Miss>,
     /// Only where there is a miss to picture.
-    pub layout: Option<Box<Layout>>,
+    pub layout: Option<Box<PromptLayout>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -100,7 +100,7 @@ pub(crate) struct Miss {
 }
 
 /// A prompt's shape, in tokens from its start.
-pub(crate) struct Layout {
+pub(crate) struct PromptLayout {
     /// Where tools, system and messages end.
     pub layer_ends: [u64; 3],
     pub breakpoints: Vec<u64>,
@@ -325,9 +325,9 @@ fn why_cold(request: &Simulated) -> Remark {
     }
 }
 
-fn layout(request: &Simulated) -> Layout {
+fn layout(request: &Simulated) -> PromptLayout {
     let prompt = request.prompt();
-    Layout {
+    PromptLayout {
         layer_ends: Layer::ALL.map(|layer| request.tokens(prompt.span(layer).end.into())),
         breakpoints: prompt
             .breakpoints

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::compare::{Change, Difference};
+use super::compare::{Difference, PromptChange};
 use super::edit::EditKind;
 use super::pair::{Break, Pair};
 use super::prompt::{Offset, Prompt};
@@ -23,7 +23,7 @@ pub(super) fn with_breaks(pair: Pair, later: &Sent) -> Pair {
     // Several values of one kind in one block have one cause, and one fix.
     let mut seen = FxHashSet::default();
     let is_first_of_kind = |(difference, _): &(&Difference, _)| match &difference.change {
-        Change::Edited(edit) => seen.insert((difference.blocks, edit.edit_kind)),
+        PromptChange::Edited(edit) => seen.insert((difference.blocks, edit.edit_kind)),
         _ => true,
     };
     for (difference, extent) in differences.iter().zip(&extents).filter(is_first_of_kind) {
@@ -59,7 +59,7 @@ impl Candidate<'_> {
     fn as_break(&self, end: Offset) -> Option<Break> {
         let (pair, new) = (self.pair, &self.later.prompt);
         let is_unsimulated = match self.difference.change {
-            Change::Setting(setting) => new.route.provider.disputed.contains(&setting),
+            PromptChange::Setting(setting) => new.route.provider.disputed.contains(&setting),
             _ => false,
         };
         let is_read_past = pair.read > self.start
@@ -85,7 +85,8 @@ impl Candidate<'_> {
         let mut sides = [&self.pair.predecessor.prompt, &self.later.prompt]
             .into_iter()
             .zip(self.difference.blocks);
-        // The last tool may be gone from either request, and the layer's breakpoint with it.
+        // A difference in the tools always counts: a removed last tool takes its breakpoint with
+        // it.
         self.difference.layer == Layer::Tools
             || sides.all(|(prompt, block)| prompt.covered().is_none_or(|covered| block < covered))
     }
@@ -115,12 +116,14 @@ impl Candidate<'_> {
         let little_follows = self.stable_after < NEGLIGIBLE_TOKENS;
         let is_rerun = pair.comparison.shared.blocks == new.blocks().len() || !new.is_whole();
         match (&self.difference.change, self.difference.layer) {
-            (_, Layer::Tools) | (Change::Setting(_), Layer::System) => false,
-            (Change::Setting(_), _) => true,
+            (_, Layer::Tools) | (PromptChange::Setting(_), Layer::System) => false,
+            (PromptChange::Setting(_), _) => true,
             (_, Layer::Messages) => {
                 little_follows || self.stable_after < WORTHWHILE_TOKENS && pair.entry <= pair.read
             }
-            (Change::Edited(edit), _) if is_rerun && edit.edit_kind != EditKind::Other => false,
+            (PromptChange::Edited(edit), _) if is_rerun && edit.edit_kind != EditKind::Other => {
+                false
+            }
             _ => {
                 let marked = new
                     .markers()
@@ -138,7 +141,7 @@ impl Candidate<'_> {
     fn is_uncached_tail(&self) -> bool {
         let old = &self.pair.predecessor.prompt;
         self.difference.layer == Layer::Messages
-            && !matches!(self.difference.change, Change::Setting(_))
+            && !matches!(self.difference.change, PromptChange::Setting(_))
             && old.breakpoints.is_empty()
             && old
                 .blocks()
@@ -171,17 +174,17 @@ fn stable_after(pair: &Pair, new: &Prompt, end: Offset, extents: &[[Offset; 2]])
 fn extent(difference: &Difference, old: &Prompt, new: &Prompt) -> [Offset; 2] {
     let [old_block, blocks] = difference.blocks;
     match &difference.change {
-        Change::Edited(edit) if edit.values.is_none() => {
+        PromptChange::Edited(edit) if edit.values.is_none() => {
             [edit.spans[1].start, edit.spans[1].end].map(|bytes| Offset { blocks, bytes })
         }
-        Change::Edited(_) => {
+        PromptChange::Edited(_) => {
             let bytes = common_prefix(
                 &old.blocks()[old_block].part.content,
                 &new.blocks()[blocks].part.content,
             );
             [Offset { blocks, bytes }, (blocks + 1).into()]
         }
-        Change::Inserted(count) => [blocks.into(), (blocks + count).into()],
+        PromptChange::Inserted(count) => [blocks.into(), (blocks + count).into()],
         _ => [blocks.into(); 2],
     }
 }

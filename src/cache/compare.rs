@@ -17,7 +17,7 @@ use crate::wire::{Block, Role};
 const MOST_EDITED: usize = 4;
 
 #[derive(Clone, Debug)]
-pub(crate) enum Change {
+pub(crate) enum PromptChange {
     Model,
     CacheKey,
     Setting(Setting),
@@ -35,7 +35,7 @@ pub(crate) enum Change {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Difference {
-    pub change: Change,
+    pub change: PromptChange,
     pub layer: Layer,
     /// The block at which it starts, in the earlier request and in the later.
     pub blocks: [usize; 2],
@@ -110,7 +110,7 @@ impl Walk<'_> {
         self.position += new;
     }
 
-    fn push(&mut self, change: Change, layer: Layer, blocks: [usize; 2]) {
+    fn push(&mut self, change: PromptChange, layer: Layer, blocks: [usize; 2]) {
         self.differences.push(Difference {
             change,
             layer,
@@ -121,7 +121,7 @@ impl Walk<'_> {
     fn push_edits(&mut self, layer: Layer, blocks: [usize; 2]) {
         let [old, new] = [0, 1].map(|side| &self.prompts[side].blocks()[blocks[side]].part);
         for edit in edit::between(old, new) {
-            self.push(Change::Edited(edit), layer, blocks);
+            self.push(PromptChange::Edited(edit), layer, blocks);
         }
     }
 
@@ -129,10 +129,10 @@ impl Walk<'_> {
         let [earlier, later] = self.prompts;
         if earlier.route.plain_id != later.route.plain_id {
             // Settings differ with the model, and cost nothing more.
-            return self.push(Change::Model, Layer::Tools, [0, 0]);
+            return self.push(PromptChange::Model, Layer::Tools, [0, 0]);
         }
         if earlier.cache_key() != later.cache_key() {
-            self.push(Change::CacheKey, Layer::Tools, [0, 0]);
+            self.push(PromptChange::CacheKey, Layer::Tools, [0, 0]);
         }
         let settings: BTreeSet<_> = self
             .prompts
@@ -149,7 +149,7 @@ impl Walk<'_> {
             });
             if let Some(layer) = later.layer_of(*setting).filter(|_| old != new) {
                 self.push(
-                    Change::Setting(*setting),
+                    PromptChange::Setting(*setting),
                     layer,
                     self.prompts.map(|prompt| prompt.span(layer).start),
                 );
@@ -190,7 +190,7 @@ impl Walk<'_> {
 
         if let Some((was, now)) = kept_old.iter().zip(&kept_new).find(|(was, now)| was != now) {
             self.push(
-                Change::ToolOrder,
+                PromptChange::ToolOrder,
                 Layer::Tools,
                 [old_places[was], new_places[now]],
             );
@@ -206,7 +206,11 @@ impl Walk<'_> {
                 removed.first().map_or(first, |name| old_places[name]),
                 added.first().map_or(first, |name| new_places[name]),
             ];
-            self.push(Change::ToolSet { added, removed }, Layer::Tools, blocks);
+            self.push(
+                PromptChange::ToolSet { added, removed },
+                Layer::Tools,
+                blocks,
+            );
         }
         let pairs = kept_new
             .iter()
@@ -284,23 +288,23 @@ impl Walk<'_> {
 
 /// Explains why two runs of blocks start differently, and says how many of each that accounts for.
 /// `None` means that the first block was edited.
-fn mismatch(old: &[Block], new: &[Block]) -> (Option<Change>, [usize; 2]) {
+fn mismatch(old: &[Block], new: &[Block]) -> (Option<PromptChange>, [usize; 2]) {
     let (Some(first_old), Some(first_new)) = (old.first(), new.first()) else {
         let change = if new.is_empty() {
-            Change::Removed(old.len())
+            PromptChange::Removed(old.len())
         } else {
-            Change::Inserted(new.len())
+            PromptChange::Inserted(new.len())
         };
         return (Some(change), [old.len(), new.len()]);
     };
     if let Some(length) = shuffled_length(old, new) {
-        return (Some(Change::Reordered), [length; 2]);
+        return (Some(PromptChange::Reordered), [length; 2]);
     }
     if let Some(removed) = place_of(first_new, old) {
-        return (Some(Change::Removed(removed)), [removed, 0]);
+        return (Some(PromptChange::Removed(removed)), [removed, 0]);
     }
     if let Some(inserted) = inserted_length(old, new) {
-        return (Some(Change::Inserted(inserted)), [0, inserted]);
+        return (Some(PromptChange::Inserted(inserted)), [0, inserted]);
     }
     let is_edit = first_old.layer == Layer::System || relation::are_versions(first_old, first_new);
     if is_edit {
@@ -320,8 +324,8 @@ fn place_of(wanted: &Block, blocks: &[Block]) -> Option<usize> {
 fn inserted_length(old: &[Block], new: &[Block]) -> Option<usize> {
     let first = old.first()?;
     let place = place_of(first, new)?;
-    // A reminder that each request adds to its newest turn is found again too, but only that block,
-    // and beyond the model's answer.
+    // A reminder that each request adds to its newest turn also reappears later, but alone and
+    // after the model's answer. That is no insertion.
     let is_in_same_turn = new[..place]
         .iter()
         .all(|block| block.part.role == first.part.role);
@@ -329,7 +333,7 @@ fn inserted_length(old: &[Block], new: &[Block]) -> Option<usize> {
 }
 
 /// The first block has no counterpart: it was dropped, or replaced along with those that follow it.
-fn replacement(old: &[Block], new: &[Block]) -> (Option<Change>, [usize; 2]) {
+fn replacement(old: &[Block], new: &[Block]) -> (Option<PromptChange>, [usize; 2]) {
     let first_places: FxHashMap<u64, usize> = new
         .iter()
         .enumerate()
@@ -342,9 +346,9 @@ fn replacement(old: &[Block], new: &[Block]) -> (Option<Change>, [usize; 2]) {
         .skip(1)
         .find_map(|(passed, block)| Some([passed, *first_places.get(&block.part.hash)?]));
     match in_step {
-        _ if old[0].part.role != new[0].part.role => (Some(Change::Removed(1)), [1, 0]),
+        _ if old[0].part.role != new[0].part.role => (Some(PromptChange::Removed(1)), [1, 0]),
         Some([removed, inserted]) if removed > inserted + 1 => {
-            (Some(Change::Removed(removed)), [removed, inserted])
+            (Some(PromptChange::Removed(removed)), [removed, inserted])
         }
         _ => (None, [1, 1]),
     }

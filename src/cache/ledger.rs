@@ -19,7 +19,8 @@ pub(crate) struct Ledger {
     pub unpriced: usize,
     pub cost: f64,
     pub cost_without_caching: f64,
-    /// Of the requests that have the choice, if every entry had the shorter lifetime, and the longer.
+    /// What the requests whose provider has two lifetimes would cost with only the shorter, and
+    /// with only the longer.
     pub cost_by_lifetime: [f64; 2],
     pub lifetime_names: Option<[&'static str; 2]>,
 }

@@ -6,7 +6,8 @@ use crate::rules::Model;
 /// Tokens that a request could have read, and did not.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Loss {
-    /// How many it reads with only this cause at work, and how many without it.
+    /// The tokens that the request reads if this is its only fault. `ideal` is what it reads
+    /// without it.
     pub floor: u64,
     pub ideal: u64,
     /// Tokens that a fix would newly pay to write.

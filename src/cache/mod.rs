@@ -23,7 +23,7 @@ mod store;
 mod threads;
 mod usage_only;
 
-pub(crate) use compare::Change;
+pub(crate) use compare::PromptChange;
 pub(crate) use edit::{Edit, EditKind, edits_between, query_around};
 pub(crate) use ledger::Ledger;
 pub(crate) use loss::Loss;
@@ -33,7 +33,7 @@ pub(crate) use prompt::{Breakpoint, Offset, PlacedBy, Prompt};
 pub(crate) use rejection::{Reason, Rejection};
 pub(crate) use relation::Relation;
 pub(crate) use sent::{Origin, Sent};
-pub(crate) use similarity::{common_prefix, common_suffix, shared_bytes};
+pub(crate) use similarity::{common_prefix, common_suffix, shared_bytes, words};
 pub(crate) use simulator::Simulator;
 pub(crate) use size::{NEGLIGIBLE_TOKENS, Precision, WORTHWHILE_TOKENS};
 pub(crate) use step::{Detail, Rebuild, RebuildReason, Simulated, Step};

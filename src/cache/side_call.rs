@@ -114,6 +114,6 @@ fn sample(block: &Block) -> Option<&str> {
     let half = &text[text.floor_char_boundary(text.len().saturating_sub(SAMPLE_BYTES) / 2)..];
     let mut stretches = half.split(['"', '\\', '\n', '\t', '<', '>', '&']);
     let stretch = stretches.find(|stretch| stretch.len() > SAMPLE_BYTES)?;
-    // The first letter may be the rest of an escape.
+    // The first character is skipped, since it may be the `n` of an escaped line break.
     Some(&stretch[stretch.ceil_char_boundary(1)..stretch.floor_char_boundary(SAMPLE_BYTES)])
 }

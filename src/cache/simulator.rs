@@ -13,7 +13,7 @@ use super::sent::{Origin, Sent};
 use super::side_call;
 use super::size::Precision;
 use super::step::{Detail, Simulated, Step};
-use super::store::{Served, Store, Timing};
+use super::store::{EntryStore, Served, Timing};
 use super::threads::Threads;
 use super::usage_only::Conversations;
 use crate::outcome::Bill;
@@ -36,8 +36,8 @@ pub(crate) struct Simulator<'a> {
     routes: Routes<'a>,
     /// To replay under another model: its id, and the cache that the requests met under their own.
     substitute: Option<(&'a str, Box<Self>)>,
-    store: Store,
-    stores_by_lifetime: [Store; 2],
+    store: EntryStore,
+    stores_by_lifetime: [EntryStore; 2],
     threads: Threads,
     conversations: Conversations,
     parameters: Interner<Parameters>,
@@ -51,8 +51,8 @@ impl<'a> Simulator<'a> {
         Self {
             substitute: substitute.map(|id| (id, Box::new(Self::new(models, None)))),
             routes: Routes::new(models),
-            store: Store::default(),
-            stores_by_lifetime: [false, true].map(Store::forcing_lifetime),
+            store: EntryStore::default(),
+            stores_by_lifetime: [false, true].map(EntryStore::forcing_lifetime),
             threads: Threads::default(),
             conversations: Conversations::default(),
             parameters: Interner::default(),
@@ -310,7 +310,7 @@ fn estimate_error(step: &Step) -> Option<f64> {
     Some(step.observed?.total as f64 / prompt.total_tokens(Precision::Counted).max(1) as f64)
 }
 
-/// A stream that breaks off after its usage has met the cache, and one with only an error has not.
+/// A streamed reply that breaks off after giving its usage has still read and written the cache.
 fn has_failed(exchange: &Exchange) -> bool {
     exchange.status.is_some_and(|status| status >= 300)
         || reply::error(&exchange.reply).is_some() && usage_of(exchange).is_none()

@@ -150,7 +150,8 @@ impl Simulated<'_> {
             .pair
             .as_ref()
             .filter(|_| floor < ideal && !self.sent.is_rejected)?;
-        // Recorded counts are exact, so they are used wherever one stands for the place.
+        // Recorded counts are exact, so they replace the estimate wherever they measure the same
+        // offset.
         let read = self
             .sent
             .observed

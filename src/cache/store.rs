@@ -55,20 +55,20 @@ impl Served {
 
 /// A breakpoint that covers enough to write an entry.
 #[derive(Clone, Copy)]
-pub(super) struct Writer {
+pub(super) struct EntryWriter {
     pub key: u64,
     pub length: usize,
     pub long: bool,
 }
 
-struct Entry {
+struct CacheEntry {
     long: bool,
     expires_ms: Option<i64>,
     writer: usize,
     readable_ms: Option<i64>,
 }
 
-impl Entry {
+impl CacheEntry {
     fn is_live(&self, timing: Timing) -> bool {
         self.expires_ms
             .zip(timing.sent_ms)
@@ -85,16 +85,17 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Store {
+pub(super) struct EntryStore {
     /// To ask "what if": every entry has, or lacks, the longer lifetime.
     forced_long: Option<bool>,
-    entries: FxHashMap<u64, Entry>,
-    /// For automatic caches: the block that last followed a prefix and opened in a certain way.
+    entries: FxHashMap<u64, CacheEntry>,
+    /// For automatic caches, which can match part of a block: by a prefix and the first bytes of
+    /// the block after it, the last such block.
     openings: FxHashMap<u64, Weak<Part>>,
     size_after_sweep: usize,
 }
 
-impl Store {
+impl EntryStore {
     pub(super) fn forcing_lifetime(long: bool) -> Self {
         Self {
             forced_long: Some(long),
@@ -115,13 +116,13 @@ impl Store {
         let provider = prompt.route.provider;
         let writers: Vec<_> = prompt
             .writers()
-            .map(|writer| Writer {
+            .map(|writer| EntryWriter {
                 key: prompt.prefixes[writer.covers],
                 length: writer.covers,
                 long: self.forced_long.unwrap_or(writer.long),
             })
             .collect();
-        let window = |writer: &Writer| {
+        let window = |writer: &EntryWriter| {
             let start = prompt.lookback_start(writer.length, provider.merges_tool_runs());
             let lengths = (start..=writer.length).rev();
             lengths.map(|blocks| (prompt.prefixes[blocks], blocks))
@@ -134,17 +135,17 @@ impl Store {
     pub(super) fn serve_writers<W: Iterator<Item = (u64, usize)>>(
         &mut self,
         provider: &Provider,
-        writers: &[Writer],
-        window: impl Fn(&Writer) -> W,
+        writers: &[EntryWriter],
+        window: impl Fn(&EntryWriter) -> W,
         timing: Timing,
     ) -> Served {
-        let end = |writer: Option<&Writer>| writer.map_or(0, |writer| writer.length);
+        let end = |writer: Option<&EntryWriter>| writer.map_or(0, |writer| writer.length);
         let written_long = end(writers.iter().rfind(|writer| writer.long));
         let (mut read, mut pending) = (0, 0);
         for writer in writers {
             for (key, length) in window(writer) {
                 // A long-lived entry cannot be built on a short-lived one.
-                let usable = |entry: &&Entry| {
+                let usable = |entry: &&CacheEntry| {
                     entry.is_live(timing) && (entry.long || length >= written_long)
                 };
                 match self.entries.get(&key).filter(usable) {
@@ -184,7 +185,7 @@ impl Store {
                 .get(&prompt.prefixes[*blocks])
                 .filter(|entry| entry.is_live(timing))
         };
-        let longest = |wanted: &dyn Fn(&Entry) -> bool| {
+        let longest = |wanted: &dyn Fn(&CacheEntry) -> bool| {
             (0..prompt.prefixes.len()).rfind(|blocks| live(blocks).is_some_and(wanted))
         };
         let (ready, begun) = (longest(&|entry| entry.is_ready(timing)), longest(&|_| true));
@@ -229,7 +230,7 @@ impl Store {
 
     /// Writes an entry, or renews the lifetime of one that is live.
     fn touch(&mut self, provider: &Provider, key: u64, long: bool, timing: Timing) {
-        let fresh = || Entry {
+        let fresh = || CacheEntry {
             long,
             expires_ms: None,
             writer: timing.serial,

@@ -46,7 +46,7 @@ impl Threads {
         prompt: &Prompt,
         conversation: Option<&str>,
     ) -> Option<(Rc<Sent>, Relation)> {
-        let mut search = Search {
+        let mut search = PredecessorSearch {
             prompt,
             conversation,
             tried: Vec::new(),
@@ -190,14 +190,14 @@ impl Threads {
     }
 }
 
-struct Search<'a> {
+struct PredecessorSearch<'a> {
     prompt: &'a Prompt,
     conversation: Option<&'a str>,
     tried: Vec<usize>,
     closest: Option<(Closeness, &'a Rc<Sent>)>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> PredecessorSearch<'a> {
     fn relation(&self) -> Option<Relation> {
         self.closest.map(|(closeness, _)| closeness.relation)
     }

@@ -12,22 +12,22 @@ use crate::{input, text};
 const DEPTH: usize = 3;
 const TEMPLATE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 
-pub(super) struct Setting {
+pub(super) struct Variable {
     pub file: PathBuf,
     pub name: String,
     pub value: String,
 }
 
-/// Every setting that the command `words` may load, the nearest first. Loaders start from the
+/// Every setting that the command `command_line` may load, the nearest first. Loaders start from the
 /// working directory or from the script, and go up.
-pub(super) fn settings(words: &[OsString]) -> Vec<Setting> {
+pub(super) fn settings(command_line: &[OsString]) -> Vec<Variable> {
     let here = input::absolute(Path::new("."));
     // A word may be `--env-file=PATH`, or a whole line for a shell.
-    let texts = words.iter().filter_map(|word| word.to_str());
+    let texts = command_line.iter().filter_map(|word| word.to_str());
     let pieces = texts
         .flat_map(|word| word.split([' ', '=']))
         .map(OsStr::new);
-    let named = words.iter().map(OsString::as_os_str).chain(pieces);
+    let named = command_line.iter().map(OsString::as_os_str).chain(pieces);
     let named = named.flat_map(|word| Path::new(word).canonicalize());
     let starts = std::iter::once(here.clone()).chain(named).collect_vec();
     let above = starts.iter().flat_map(|start| start.ancestors()).unique();
@@ -46,7 +46,7 @@ fn is_dotenv(path: &Path) -> bool {
         && !TEMPLATE_ENDINGS.iter().any(|end| name.ends_with(end))
 }
 
-fn read(path: &Path, shown: PathBuf) -> Vec<Setting> {
+fn read(path: &Path, shown: PathBuf) -> Vec<Variable> {
     let text = File::open(path).and_then(text::read).unwrap_or_default();
     let setting = |line: &str| {
         let (name, value) = line.split_once(['=', ':'])?;
@@ -54,7 +54,7 @@ fn read(path: &Path, shown: PathBuf) -> Vec<Setting> {
         let name = name.strip_prefix("export").map_or(name, str::trim_start);
         let value = value.split(" #").next()?.trim();
         let is_in_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
-        (!name.is_empty() && name.chars().all(is_in_name)).then(|| Setting {
+        (!name.is_empty() && name.chars().all(is_in_name)).then(|| Variable {
             file: shown.clone(),
             name: name.to_owned(),
             value: value.trim_matches(['"', '\'']).to_owned(),

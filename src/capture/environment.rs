@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use tokio::process::Command;
 
-use super::dotenv::Setting;
-use super::loopback::{Door, HOST};
+use super::dotenv::Variable;
+use super::loopback::{HOST, Listener};
 use super::table::CLIENTS;
 use crate::os::process;
 
@@ -15,17 +15,19 @@ const PROXY_EXEMPTIONS: [&str; 2] = ["NO_PROXY", "no_proxy"];
 
 /// The variables in `kept` are left as they are.
 pub(super) fn redirected(
-    words: &[impl AsRef<OsStr>],
-    doors: &[Door],
-    dotenv: &[Setting],
+    command_line: &[impl AsRef<OsStr>],
+    listeners: &[Listener],
+    dotenv: &[Variable],
     kept: &[String],
 ) -> Result<Command> {
-    let (program, arguments) = words.split_first().context("name a program after `--`")?;
+    let (program, arguments) = command_line
+        .split_first()
+        .context("name a program after `--`")?;
     let mut command = process::command(program);
     command.args(arguments);
-    for door in doors {
-        for variable in &door.upstream.variables {
-            command.env(variable, door.base_url());
+    for listener in listeners {
+        for variable in &listener.upstream.variables {
+            command.env(variable, listener.base_url());
         }
         let is_chosen = |name: &String| {
             kept.contains(name)
@@ -33,8 +35,8 @@ pub(super) fn redirected(
                 || dotenv.iter().any(|setting| setting.name == *name)
         };
         // With a gateway the client is off its vendor's host in production too.
-        let switches = door.upstream.provider.restores.iter();
-        command.envs(switches.filter(|(name, _)| door.upstream.is_default && !is_chosen(name)));
+        let switches = listener.upstream.provider.restores.iter();
+        command.envs(switches.filter(|(name, _)| listener.upstream.is_default && !is_chosen(name)));
     }
     for variable in &CLIENTS.proxy_variables {
         command.env_remove(variable);

@@ -19,7 +19,7 @@ const EXPANDED_BYTES: u64 = 256 << 20;
 pub(super) struct Line {
     prefixlint: u64,
     #[serde(flatten)]
-    pub timing: Option<Timing>,
+    pub timing: Option<CallTimes>,
     url: String,
     headers: Map<String, Value>,
     request: Box<RawValue>,
@@ -32,7 +32,7 @@ pub(super) struct Line {
 }
 
 #[derive(Serialize)]
-pub(super) struct Timing {
+pub(super) struct CallTimes {
     pub time: String,
     pub duration_ms: u128,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -22,7 +22,7 @@ pub(super) const HOST: Ipv4Addr = Ipv4Addr::LOCALHOST;
 const BODY_MIB: usize = 512;
 
 /// A port that stands for an upstream.
-pub(super) struct Door {
+pub(super) struct Listener {
     pub upstream: Upstream,
     address: SocketAddr,
 }
@@ -53,7 +53,7 @@ impl Incoming {
     }
 }
 
-impl Door {
+impl Listener {
     /// Hands each request to `answer`, until the runtime ends.
     pub(super) async fn open<F: Future<Output = Response> + Send + 'static>(
         upstream: Upstream,

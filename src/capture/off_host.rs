@@ -8,19 +8,19 @@ pub(crate) use super::table::OffHost;
 
 /// A call to a host at which `client` behaves differently.
 #[derive(Clone, Copy)]
-pub(crate) struct Suspect {
+pub(crate) struct OffHostCall {
     pub client: &'static OffHost,
     /// The call says that it comes from that client. Otherwise only the source can tell.
     pub is_certain: bool,
 }
 
-pub(super) fn suspects(call: &Incoming) -> impl Iterator<Item = Suspect> {
+pub(super) fn suspects(call: &Incoming) -> impl Iterator<Item = OffHostCall> {
     let agent = call.headers.get(USER_AGENT).and_then(|it| it.to_str().ok());
     let is_named = move |name: &str| agent.is_some_and(|agent| agent.contains(name));
     let clients = CLIENTS.off_host.iter();
     clients
         .filter(|client| call.url.host_str() == Some(&client.host))
-        .map(move |client| Suspect {
+        .map(move |client| OffHostCall {
             client,
             is_certain: client.user_agent.as_deref().is_some_and(is_named),
         })

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use axum::http::Uri;
 use reqwest::Url;
 
-use super::dotenv::Setting;
+use super::dotenv::Variable;
 use super::table::{CLIENTS, Provider};
 use crate::os::http;
 
@@ -31,8 +31,9 @@ impl Upstream {
         })
     }
 
-    /// Every variable's upstream under `probe`, which only names it in what it hears.
-    pub(super) fn to_probe(dotenv: &[Setting], kept: &[String]) -> Result<Vec<Self>> {
+    /// Every variable's upstream under `probe`, which calls none of them and only records their
+    /// addresses.
+    pub(super) fn to_probe(dotenv: &[Variable], kept: &[String]) -> Result<Vec<Self>> {
         Self::all(None, kept, |provider| {
             let loaded = dotenv.iter().find(|setting| {
                 provider.url_variables.contains(&setting.name)

@@ -23,14 +23,14 @@ pub(crate) enum Part<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) enum Layout {
+pub(crate) enum Envelope {
     #[default]
     Result,
     Reply,
     Array,
 }
 
-impl Layout {
+impl Envelope {
     pub(super) fn of(document: &Value) -> Self {
         match document {
             Value::Array(_) => Self::Array,
@@ -61,7 +61,7 @@ pub(crate) struct Document {
     pub provenance: Option<Provenance>,
     /// It holds one page of several.
     pub partial: bool,
-    pub(super) layout: Layout,
+    pub(super) envelope: Envelope,
     pub(super) text: Arc<Body<'static>>,
     pub(super) tools: Vec<Range<usize>>,
 }
@@ -73,7 +73,7 @@ impl Document {
             Part::Tool(index, inside) => self.tools.get(index).map_or(0, |tool| {
                 tool.start + pointer::offset(&text[tool.clone()], inside, 0)
             }),
-            _ => pointer::offset(text, &self.layout.pointer(part), 0),
+            _ => pointer::offset(text, &self.envelope.pointer(part), 0),
         };
         let Position { line, column } = self.text.locate(start);
         Location {

@@ -9,7 +9,7 @@ use super::lock::{Entry, Hashes, Order};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display)]
 #[strum(serialize_all = "kebab-case")]
-pub(crate) enum Kind {
+pub(crate) enum DriftKind {
     Removed,
     /// New, and ahead of a locked tool.
     Inserted,
@@ -22,7 +22,7 @@ pub(crate) enum Kind {
 }
 
 pub(crate) struct ToolChange<'a> {
-    pub kind: Kind,
+    pub kind: DriftKind,
     pub name: &'a str,
     /// Its index among the tools compared, unless it was removed.
     pub index: Option<usize>,
@@ -52,41 +52,43 @@ pub(crate) fn compare<'a>(
         .map(|entry| entry.name.as_str())
         .partition(|name| indexes.contains_key(name));
     let removed = removed.into_iter();
-    let mut changes: Vec<_> = removed.map(|name| change(Kind::Removed, name)).collect();
+    let mut changes: Vec<_> = removed
+        .map(|name| change(DriftKind::Removed, name))
+        .collect();
 
     let last_locked = kept.iter().filter_map(|name| indexes.get(name)).max();
     for (index, &(name, tool)) in listed.iter().enumerate() {
         let kinds = match entries.get(name) {
             Some((_, entry)) => edits(&entry.hashes, tool),
-            None if order == Order::Seen && Some(&index) < last_locked => vec![Kind::Inserted],
-            None => vec![Kind::Added],
+            None if order == Order::Seen && Some(&index) < last_locked => vec![DriftKind::Inserted],
+            None => vec![DriftKind::Added],
         };
         changes.extend(kinds.into_iter().map(|kind| change(kind, name)));
     }
     if order == Order::Seen {
         let names = listed.iter().map(|(name, _)| *name);
         let now: Vec<&str> = names.filter(|name| entries.contains_key(name)).collect();
-        changes.extend(moved(&kept, &now).map(|name| change(Kind::Moved, name)));
+        changes.extend(moved(&kept, &now).map(|name| change(DriftKind::Moved, name)));
     }
     changes.sort_by_key(|change| change.kind);
     changes
 }
 
-fn edits(locked: &Hashes, tool: &Tool) -> Vec<Kind> {
+fn edits(locked: &Hashes, tool: &Tool) -> Vec<DriftKind> {
     let now = Hashes::of(tool);
     // A model API is not sent the output schema, so its absence there is no change.
     let has_output = tool.is_mcp() || now.output_schema_hash.is_some();
     let differences = [
         (
-            Kind::Description,
+            DriftKind::Description,
             locked.description_hash != now.description_hash,
         ),
         (
-            Kind::InputSchema,
+            DriftKind::InputSchema,
             locked.input_schema_hash != now.input_schema_hash,
         ),
         (
-            Kind::OutputSchema,
+            DriftKind::OutputSchema,
             has_output && locked.output_schema_hash != now.output_schema_hash,
         ),
     ];

@@ -69,9 +69,9 @@ impl Catalog {
 
     /// A finding that points at `part`.
     pub(crate) fn finding(&self, rule: Rule, part: Part, message: String) -> Finding {
-        let layout = self.document().map(|document| document.layout);
+        let envelope = self.document().map(|document| document.envelope);
         Finding {
-            pointer: Some(layout.unwrap_or_default().pointer(part)),
+            pointer: Some(envelope.unwrap_or_default().pointer(part)),
             ..Finding::new(rule, self.locate(part), message)
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::document::{Document, Layout, item_spans};
+use super::document::{Document, Envelope, item_spans};
 use super::provenance::{self, Provenance};
 use super::{Catalog, GUIDES, Origin, Part, Tool, client_config};
 use crate::recording::{Body, Position};
@@ -17,14 +17,14 @@ pub(crate) const LARGEST_FILE: u64 = 64 << 20;
 /// The array of tools in a document that is laid out as a catalog.
 pub(super) fn tools_in(document: &Value) -> Option<&Vec<Value>> {
     document
-        .pointer(&Layout::of(document).pointer(Part::Tools))?
+        .pointer(&Envelope::of(document).pointer(Part::Tools))?
         .as_array()
 }
 
 pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
     let mut document: Value = serde_json::from_str(text).context("it is not valid JSON")?;
-    let layout = Layout::of(&document);
-    let pointer = layout.pointer(Part::Tools);
+    let envelope = Envelope::of(&document);
+    let pointer = envelope.pointer(Part::Tools);
     let Some(Value::Array(tools)) = document.pointer_mut(&pointer).map(Value::take) else {
         ensure!(
             !client_config::is_client_config(path, &document),
@@ -32,9 +32,9 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
         );
         bail!("it is neither a `tools/list` result nor an array of tools");
     };
-    let result = match layout {
-        Layout::Reply => &document["result"],
-        Layout::Result | Layout::Array => &document,
+    let result = match envelope {
+        Envelope::Reply => &document["result"],
+        Envelope::Result | Envelope::Array => &document,
     };
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let offers = |guide: &&str| {
@@ -54,7 +54,7 @@ pub(crate) fn parse(path: &Path, text: &str) -> Result<Catalog> {
             path: path.to_owned(),
             provenance: read_provenance(result)?,
             partial: result["nextCursor"].is_string(),
-            layout,
+            envelope,
             text: Body::document(text, Position::START).to_owned().into(),
             tools: item_spans(text, &pointer),
         }),

@@ -30,16 +30,16 @@ const CATALOG_KEYS: [&str; 7] = [
     "toolSpec",
 ];
 
-pub(crate) enum Kind {
+pub(crate) enum CatalogKind {
     Catalog,
     ClientConfig,
     Lock,
 }
 
-pub(crate) fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
+pub(crate) fn kind(project: &Project, file: &InputFile) -> Option<CatalogKind> {
     let path = &file.path;
     if path.ends_with(lock::FILE_NAME) {
-        return Some(Kind::Lock);
+        return Some(CatalogKind::Lock);
     }
     // Standard input and pipes have no size, and can be read only once.
     let Ok(Entry::File {
@@ -49,7 +49,7 @@ pub(crate) fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
         return None;
     };
     if TABLE.client(path).is_some() {
-        return Some(Kind::ClientConfig);
+        return Some(CatalogKind::ClientConfig);
     }
     let head = text::read(project.store.open(path).ok()?.take(HEAD)).ok()?;
     let keys = first_keys(&head);
@@ -65,9 +65,9 @@ pub(crate) fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
         return None;
     }
     match client_config::read_document(path, &project.read_text(path).ok()?) {
-        Ok(document) if is_catalog(&document, file.named) => Some(Kind::Catalog),
+        Ok(document) if is_catalog(&document, file.named) => Some(CatalogKind::Catalog),
         Ok(document) => {
-            client_config::is_client_config(path, &document).then_some(Kind::ClientConfig)
+            client_config::is_client_config(path, &document).then_some(CatalogKind::ClientConfig)
         }
         // A damaged file is claimed if it was plainly meant for us, so that the cause is told.
         Err(_)
@@ -76,8 +76,8 @@ pub(crate) fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
         {
             None
         }
-        Err(_) if mentions(&["\"inputSchema\""]) => Some(Kind::Catalog),
-        Err(_) => mentions(&SERVER_KEYS[..1]).then_some(Kind::ClientConfig),
+        Err(_) if mentions(&["\"inputSchema\""]) => Some(CatalogKind::Catalog),
+        Err(_) => mentions(&SERVER_KEYS[..1]).then_some(CatalogKind::ClientConfig),
     }
 }
 

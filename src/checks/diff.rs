@@ -24,7 +24,7 @@ pub(crate) struct EditedPrefix {
 }
 
 /// One layer of one prompt, as it is sent.
-struct Text<'a> {
+struct LayerText<'a> {
     content: &'a StableContent,
     /// The present name of the file in which it starts.
     file: Option<&'a Path>,
@@ -32,7 +32,7 @@ struct Text<'a> {
     whole: String,
 }
 
-impl<'a> Text<'a> {
+impl<'a> LayerText<'a> {
     fn all(contents: &'a [StableContent], renames: &'a BTreeMap<PathBuf, PathBuf>) -> Vec<Self> {
         let text = |content: &'a StableContent| {
             // Git may give one side other line ends than the disk gives the other.
@@ -73,8 +73,9 @@ impl<'a> Text<'a> {
         self.layer() == other.layer() && self.whole == other.whole
     }
 
-    /// Two files may each have a `main`, so a layer's fellow is the nearest of its name.
-    fn fellow<'b>(&self, layer: Layer, texts: &'b [Self]) -> Option<&'b Self> {
+    /// That layer of the same prompt. Two files may each have a `main`, so one in the same file is
+    /// preferred.
+    fn layer_of_same_prompt<'b>(&self, layer: Layer, texts: &'b [Self]) -> Option<&'b Self> {
         texts
             .iter()
             .filter(|text| text.layer() == layer && text.content.identity == self.content.identity)
@@ -88,7 +89,10 @@ pub(crate) fn prefix_edited(
     renames: &BTreeMap<PathBuf, PathBuf>,
 ) -> Vec<EditedPrefix> {
     let unrenamed = BTreeMap::new();
-    let (before, after) = (Text::all(before, renames), Text::all(after, &unrenamed));
+    let (before, after) = (
+        LayerText::all(before, renames),
+        LayerText::all(after, &unrenamed),
+    );
     let gone = before
         .iter()
         .filter(|old| !after.iter().any(|new| new.is_sent_as(old)))
@@ -102,7 +106,7 @@ pub(crate) fn prefix_edited(
             edits.extend(tools_removed(new, &gone, &after));
         }
     }
-    // A text that several calls send is edited once, and the largest loss speaks for all.
+    // An edit to a text that several calls send is reported once, with the largest loss.
     let tokens = |edit: &EditedPrefix| edit.finding.cost.map(|cost| cost.tokens);
     edits.sort_by_key(|edit| std::cmp::Reverse(tokens(edit)));
     edits
@@ -113,14 +117,14 @@ pub(crate) fn prefix_edited(
 
 /// What was sent in place of `new`. A prompt that is wholly new has no cache to lose.
 fn predecessor<'a>(
-    new: &Text<'a>,
-    before: &'a [Text],
-    gone: &[&'a Text],
-    after: &[Text],
+    new: &LayerText<'a>,
+    before: &'a [LayerText],
+    gone: &[&'a LayerText],
+    after: &[LayerText],
 ) -> Option<&'a str> {
-    let same_prompt = |old: &Text| old.content.identity == new.content.identity;
-    let has_left = |old: &Text| {
-        old.fellow(old.layer(), after)
+    let same_prompt = |old: &LayerText| old.content.identity == new.content.identity;
+    let has_left = |old: &LayerText| {
+        old.layer_of_same_prompt(old.layer(), after)
             .is_none_or(|now| now.file != old.file)
     };
     let replaced = gone
@@ -132,14 +136,17 @@ fn predecessor<'a>(
         return Some(&old.whole);
     }
     // The old text may live on in another call, or the call had only its other layer.
-    let beside = |layer| new.fellow(layer, before).filter(|old| old.file == new.file);
+    let beside = |layer| {
+        new.layer_of_same_prompt(layer, before)
+            .filter(|old| old.file == new.file)
+    };
     match beside(new.layer()) {
         Some(old) => Some(&old.whole),
         None => Layer::ALL.into_iter().find_map(beside).map(|_| ""),
     }
 }
 
-fn edited(old: &str, new: &Text, after: &[Text]) -> Option<EditedPrefix> {
+fn edited(old: &str, new: &LayerText, after: &[LayerText]) -> Option<EditedPrefix> {
     let difference = difference(old, &new.whole);
     let ends = new.pieces.iter().scan(0, |end, piece| {
         *end += piece.len();
@@ -161,7 +168,7 @@ fn edited(old: &str, new: &Text, after: &[Text]) -> Option<EditedPrefix> {
         .and_later()
         .iter()
         .skip(1)
-        .filter_map(|&layer| new.fellow(layer, after));
+        .filter_map(|&layer| new.layer_of_same_prompt(layer, after));
     let cold = std::iter::once(new).chain(later);
     let place = new.content.pieces[index].0.clone();
     let finding = Finding {
@@ -182,26 +189,32 @@ fn edited(old: &str, new: &Text, after: &[Text]) -> Option<EditedPrefix> {
 }
 
 /// The system text is as it was, but the tools that came before it are no longer sent.
-fn tools_removed(system: &Text, gone: &[&Text], after: &[Text]) -> Option<EditedPrefix> {
+fn tools_removed(
+    system: &LayerText,
+    gone: &[&LayerText],
+    after: &[LayerText],
+) -> Option<EditedPrefix> {
     let had_tools = gone.iter().any(|old| {
         old.layer() == Layer::Tools
             && old.content.identity == system.content.identity
             && old.file == system.file
     });
     let (place, _) = system.content.pieces.first()?;
-    (had_tools && system.fellow(Layer::Tools, after).is_none()).then(|| EditedPrefix {
-        finding: finding(Layer::Tools, system, place.clone(), [system]),
-        lines_down: 0,
-        line: String::new(),
-        unchanged: 0,
+    (had_tools && system.layer_of_same_prompt(Layer::Tools, after).is_none()).then(|| {
+        EditedPrefix {
+            finding: finding(Layer::Tools, system, place.clone(), [system]),
+            lines_down: 0,
+            line: String::new(),
+            unchanged: 0,
+        }
     })
 }
 
 fn finding<'a>(
     layer: Layer,
-    prompt: &Text,
+    prompt: &LayerText,
     place: Location,
-    cold: impl IntoIterator<Item = &'a Text<'a>>,
+    cold: impl IntoIterator<Item = &'a LayerText<'a>>,
 ) -> Finding {
     let tokens = cold
         .into_iter()

@@ -42,14 +42,14 @@ enum Resolution {
 }
 
 /// What a clock showed at some moment of the probe.
-struct Reading {
+struct ClockReading {
     time: DateTime,
     /// In this machine's time zone, or in UTC.
     is_local: bool,
 }
 
 pub(crate) struct SlowClocks {
-    readings: Vec<Reading>,
+    readings: Vec<ClockReading>,
     /// By layer and the words before it: each stamp as it was first seen, and its finding.
     seen: IndexMap<(Layer, String), (String, Option<Finding>)>,
 }
@@ -62,7 +62,7 @@ impl SlowClocks {
         let readings = minutes.chain([end]).flat_map(|timing| {
             let own = local.to_offset(timing);
             let zones = ZONES.flat_map(|halves| Offset::from_seconds(halves * 1800));
-            zones.chain([own]).map(move |offset| Reading {
+            zones.chain([own]).map(move |offset| ClockReading {
                 time: offset.to_datetime(timing),
                 is_local: offset == own || offset == Offset::UTC,
             })
@@ -140,13 +140,13 @@ fn describe(resolution: Resolution, layer: Layer, location: Location) -> Finding
 }
 
 /// `None` if the stamp does not show the present.
-fn resolution(stamp: &Stamp, readings: &[Reading]) -> Option<Resolution> {
+fn resolution(stamp: &Stamp, readings: &[ClockReading]) -> Option<Resolution> {
     let says_now = NOW_CUE.is_match(stamp.lead_in);
     let says_today = says_now || TODAY_CUE.is_match(stamp.lead_in);
     let dates = stamp.dates.iter().map(|date| parts(date)).collect_vec();
     let has_day = dates.iter().any(|date| date.len() > 1);
     let time = stamp.time.and_then(hour_and_minute);
-    let of_reading = |reading: &Reading| {
+    let of_reading = |reading: &ClockReading| {
         let now = reading.time;
         let is_today = |date: &Vec<String>| {
             let mut formats = TABLE.dates.iter().map(String::as_str).chain(["%a"]);
@@ -194,7 +194,7 @@ mod tests {
     #[test]
     fn only_the_present_moment_is_a_clock() {
         let timing: Timestamp = "2026-03-10T14:07:30Z".parse().unwrap();
-        let readings = [0, 18].map(|halves| Reading {
+        let readings = [0, 18].map(|halves| ClockReading {
             time: Offset::from_seconds(halves * 1800)
                 .unwrap()
                 .to_datetime(timing),

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::output::{ReportArguments, print_error, print_progress};
 use super::{ConfigArguments, Status};
 use crate::analysis::{self, Options};
-use crate::capture::probe::{Overlay, Probe, Probed, Server, ToolUse, saved};
+use crate::capture::probe::{Probe, ProbeOverlay, Probed, Server, ToolUse, saved};
 use crate::config::Config;
 use crate::finding::PROBE;
 use crate::gate::hit_rate::MinimumHitRate;
@@ -88,7 +88,7 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
 
     let started = Timestamp::now();
     let probed = arguments.probe().run(print_progress)?;
-    let store = Overlay {
+    let store = ProbeOverlay {
         path: Path::new(PROBE),
         content: probed.recording.as_slice().into(),
     };

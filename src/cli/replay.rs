@@ -13,7 +13,7 @@ use crate::analysis::{self, Options, Replay};
 use crate::config::{self, Config};
 use crate::gate::against;
 use crate::input::WorkTree;
-use crate::report::replay::{self, Comparison, Format, View};
+use crate::report::replay::{self, BillComparison, Format, View};
 
 #[derive(Args)]
 pub(super) struct Arguments {
@@ -77,8 +77,8 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
         let view = View {
             replay: &replay,
             comparison: match (&old, &arguments.model) {
-                (Some(old), _) => Some(Comparison::of_recordings(old, &replay)),
-                (None, Some(_)) => Some(Comparison::of_models(&replay)),
+                (Some(old), _) => Some(BillComparison::of_recordings(old, &replay)),
+                (None, Some(_)) => Some(BillComparison::of_models(&replay)),
                 (None, None) => None,
             },
             per_day: config.per_day,

@@ -199,7 +199,8 @@ impl Finding {
         self.layer.map_or(&[], Layer::and_later)
     }
 
-    /// What runs over the source alone and the recordings alone would find. The cause comes first.
+    /// The findings that were merged into this one, the source finding first; or else just this
+    /// one.
     pub(crate) fn parts(&self) -> &[Self] {
         match self.merged_from.as_slice() {
             [] => std::slice::from_ref(self),

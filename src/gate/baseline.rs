@@ -106,7 +106,8 @@ impl Baseline {
     /// Leaves out the findings that the baseline lists, and says which entries are stale.
     pub(crate) fn apply(&self, judged: &mut Judged, scope: Scope) {
         let mut pool = self.pool(judged);
-        // What a diff left out has the first claim, or its entry would excuse a new twin.
+        // Findings that the diff already left out use up their entries first. Otherwise such an
+        // entry would excuse a new finding with the same fingerprint.
         pool.excuse(&mut judged.earlier);
         let excused = pool.excuse(&mut judged.outcome.findings).len();
         let stale = self

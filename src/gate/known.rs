@@ -21,7 +21,7 @@ pub(super) struct Known {
     pub reach: usize,
     /// The line that it is on, where that is known; in a recording, its application.
     pub wording: Option<String>,
-    /// Its own file was seen to lack it, so it may have gone to another.
+    /// It is no longer in its own file, so it may excuse a finding in another.
     pub may_have_moved: bool,
 }
 
@@ -118,9 +118,9 @@ impl Pool {
         Self { known, spent }
     }
 
-    /// Removes the findings that are known and no worse than they were, and gives them back. One
-    /// that recordings confirm is judged by its cause in source, or else by the part that it is
-    /// reported as, and uses up the entries of all its parts.
+    /// Removes the findings that are known and no worse than they were, and gives them back. A
+    /// finding merged from source and recordings is known if its source part is, or if the part at
+    /// which it is reported is. It uses up the known findings of all its parts.
     pub(super) fn excuse(&mut self, findings: &mut Vec<Finding>) -> Vec<Finding> {
         let parts = findings.iter().flat_map(Finding::parts).collect_vec();
         let partners = self.pair(&parts);
@@ -157,8 +157,8 @@ impl Pool {
             .iter()
             .map(|finding| Known::of(finding, &finding.location.path, true))
             .collect_vec();
-        // The gravest choose first, and take the mildest that will do. Among equals, so does the
-        // one whose line was edited least.
+        // Findings are paired from the most severe down, each with the mildest known one that
+        // excuses it. Among equals, the finding whose line was edited least goes first.
         let gravity = |known: &Known| (known.severity, known.reach);
         let by_file = self
             .known

@@ -66,7 +66,8 @@ pub(super) fn lost(
     })
 }
 
-/// A breakpoint that a call seems to have lost may be one that new code sets out of sight.
+/// Lowers lost breakpoints to notes if the change adds a marker that could not be followed into a
+/// request, since that may be the same breakpoint, moved.
 pub(super) fn doubt_losses(regressions: &mut [Finding], before: &Outcome, after: &Outcome) {
     let unfollowed = |side: &Outcome| {
         side.marker_sites
@@ -87,7 +88,8 @@ pub(super) fn doubt_losses(regressions: &mut [Finding], before: &Outcome, after:
     }
 }
 
-/// A note about how a function picks its turns blocks, if that function was free of it before.
+/// Raises to a warning each new finding about breakpoints in a function that already marked the
+/// history before the change: the change must have broken it.
 pub(super) fn escalate(new: &mut [Finding], before: &[MarkerSite]) {
     let was_there = |finding: &&mut Finding| {
         let picks = |site: &MarkerSite| {

@@ -33,7 +33,8 @@ impl Suppression {
         &self.finding.location.path
     }
 
-    /// On the way to the model call it counts only if there is no other call to speak for.
+    /// A comment at a related place, such as a step towards the model call, counts only if the
+    /// finding affects just one call.
     fn silences(&self, finding: &Finding) -> bool {
         let steps = finding
             .related

@@ -22,13 +22,13 @@ pub(crate) type Buffers = BTreeMap<PathBuf, Arc<str>>;
 
 /// What tells that a file has changed, without reading it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stamp {
+pub(crate) enum FileStamp {
     Missing,
     Folder,
     File(u64, Option<SystemTime>),
 }
 
-impl Stamp {
+impl FileStamp {
     pub(crate) fn of(path: &Path) -> Self {
         match fs::metadata(path) {
             Ok(metadata) if metadata.is_dir() => Self::Folder,
@@ -40,7 +40,7 @@ impl Stamp {
 
 #[derive(Clone)]
 struct Seen {
-    stamp: Stamp,
+    stamp: FileStamp,
     content: Option<Arc<[u8]>>,
 }
 
@@ -81,7 +81,7 @@ impl LiveTree {
     pub(crate) fn rescan(&mut self) -> Vec<PathBuf> {
         let (mut seen, mut walks) = (lock(&self.seen), lock(&self.walks));
         let files = seen.extract_if(|path, seen| {
-            !self.buffers.contains_key(path) && Stamp::of(path) != seen.stamp
+            !self.buffers.contains_key(path) && FileStamp::of(path) != seen.stamp
         });
         let mut changed = files.map(|(path, _)| path).collect_vec();
         for ((folder, ignored), files) in walks.iter_mut() {
@@ -96,9 +96,10 @@ impl LiveTree {
                 changed.push(self.absolute(folder));
             }
         }
-        // Each half-typed import leaves some. The analysis that follows asks again for those it needs.
+        // Forgets the missing files, of which each half-typed import adds some. The next analysis
+        // looks again for those that it needs.
         if !changed.is_empty() {
-            seen.retain(|_, seen| seen.stamp != Stamp::Missing || seen.content.is_some());
+            seen.retain(|_, seen| seen.stamp != FileStamp::Missing || seen.content.is_some());
         }
         changed
     }
@@ -113,7 +114,7 @@ impl LiveTree {
             return seen.clone();
         }
         let seen = Seen {
-            stamp: Stamp::of(path),
+            stamp: FileStamp::of(path),
             content: None,
         };
         lock(&self.seen).insert(path.to_owned(), seen.clone());
@@ -150,9 +151,9 @@ impl Store for LiveTree {
             (_, Some(text)) => Ok(Entry::File {
                 bytes: text.len() as u64,
             }),
-            (Stamp::File(bytes, _), None) => Ok(Entry::File { bytes }),
-            (Stamp::Folder, None) => Ok(Entry::Folder),
-            (Stamp::Missing, None) => Err(io::ErrorKind::NotFound.into()),
+            (FileStamp::File(bytes, _), None) => Ok(Entry::File { bytes }),
+            (FileStamp::Folder, None) => Ok(Entry::Folder),
+            (FileStamp::Missing, None) => Err(io::ErrorKind::NotFound.into()),
         }
     }
 
@@ -167,7 +168,7 @@ impl Store for LiveTree {
         Ok(files)
     }
 
-    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         Ok(Box::new(Cursor::new(self.content(&self.absolute(path))?)))
     }
 }

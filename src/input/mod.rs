@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub(crate) use left_out::{is_foreign, omitted_by_name, omitted_source};
-pub(crate) use live::{Buffers, LiveTree, Stamp};
+pub(crate) use live::{Buffers, FileStamp, LiveTree};
 pub(crate) use project::{InputFile, Project};
 pub(crate) use work_tree::{WorkTree, files_near};
 
@@ -43,14 +43,14 @@ pub(crate) trait Store: Sync {
     fn walk(&self, folder: &Path, ignored: Ignored) -> io::Result<Vec<PathBuf>>;
 
     /// A file's own bytes.
-    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>>;
+    fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read + Send>>;
 
     /// What there is to check in a file: all of it, or a notebook's code as one module.
     fn open(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
-        let stored = self.open_stored(path)?;
+        let raw = self.open_raw(path)?;
         Ok(match is_notebook(path) {
-            true => Box::new(io::Cursor::new(Notebook::read(stored)?.code)),
-            false => stored,
+            true => Box::new(io::Cursor::new(Notebook::read(raw)?.code)),
+            false => raw,
         })
     }
 }

@@ -94,7 +94,7 @@ impl<'a> Project<'a> {
     pub(crate) fn notebooks(&self) -> Notebooks {
         let files = self.files.par_iter();
         let notebooks = files.filter(|file| is_notebook(&file.path) && !file.in_tests);
-        let read = |path| self.store.open_stored(path).and_then(Notebook::read).ok();
+        let read = |path| self.store.open_raw(path).and_then(Notebook::read).ok();
         notebooks
             .filter_map(|file| Some((file.path.clone(), read(&file.path)?)))
             .collect()

@@ -56,7 +56,7 @@ impl Store for WorkTree {
         Ok(files)
     }
 
-    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         if path == Path::new(STANDARD_INPUT) {
             return Ok(Box::new(io::stdin()));
         }

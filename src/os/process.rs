@@ -73,10 +73,10 @@ impl Child {
         self.group.inner_mut().wait().await
     }
 
-    /// Gives the program `patience` to end by itself, then stops whatever is left. Returns its
+    /// Gives the program `time_limit` to end by itself, then stops whatever is left. Returns its
     /// status only if it ended by itself.
-    pub(crate) async fn finish(mut self, patience: Duration) -> Option<ExitStatus> {
-        let status = tokio::time::timeout(patience, self.wait()).await;
+    pub(crate) async fn finish(mut self, time_limit: Duration) -> Option<ExitStatus> {
+        let status = tokio::time::timeout(time_limit, self.wait()).await;
         self.ask_to_stop();
         tokio::time::timeout(GRACE, self.wait()).await.ok();
         self.kill();

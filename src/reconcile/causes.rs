@@ -288,7 +288,9 @@ impl Cause {
             upper_bound,
             ..
         } = self.totals;
-        // A baseline may list each step of a growth as a warning, and has to excuse them together.
+        // A loss that repeats takes the rule's usual severity. That of a growing system prompt
+        // stays a warning, so that a baseline which lists each addition as a warning still excuses
+        // it.
         let repeats = self.severity == Severity::Warning && losses > 1 && !self.is_growth;
         Finding {
             severity: if repeats {

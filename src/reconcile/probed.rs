@@ -1,5 +1,5 @@
-//! Fits findings to a probe, whose requests nobody can open, and not all of which are what the
-//! provider would have been sent.
+//! Adapts findings to a probe. Its requests are in no file that a user can open, and some clients
+//! send loopback other requests than they would send the provider.
 
 use itertools::Itertools;
 use serde_json::Value;
@@ -107,8 +107,8 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::capture::off_host::{OffHost, Suspect};
-    use crate::capture::probe::Overlay;
+    use crate::capture::off_host::{OffHost, OffHostCall};
+    use crate::capture::probe::ProbeOverlay;
     use crate::finding::{Location, PROBE};
     use crate::input::InputFile;
     use crate::rules::Rule;
@@ -132,12 +132,12 @@ mod tests {
                 ..Outcome::default()
             };
             let probed = Probed {
-                off_host: vec![(2, Suspect { client, is_certain })],
+                off_host: vec![(2, OffHostCall { client, is_certain })],
                 ..Probed::default()
             };
             let path = Path::new("app.py");
             let project = Project {
-                store: &Overlay {
+                store: &ProbeOverlay {
                     path,
                     content: code.as_bytes().into(),
                 },

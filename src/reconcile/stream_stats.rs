@@ -11,14 +11,14 @@ use crate::checks::traffic::StreamCondition;
 const LONG_RUN: usize = 5;
 
 #[derive(Clone, Copy, Default)]
-struct Thread {
+struct ThreadStats {
     continued: bool,
     used_cache: bool,
 }
 
 #[derive(Default)]
 pub(super) struct StreamStats {
-    threads: Vec<Thread>,
+    threads: Vec<ThreadStats>,
     /// For each application, how many requests were compared within a conversation, and between two.
     comparisons: FxHashMap<(usize, bool), usize>,
     /// The stream's first request, for as long as no other has met the cache.
@@ -42,7 +42,7 @@ impl StreamStats {
         };
         self.only_request = (request.sent.serial == 1).then(|| request.sent.clone());
         if self.threads.len() <= step.thread {
-            self.threads.resize(step.thread + 1, Thread::default());
+            self.threads.resize(step.thread + 1, ThreadStats::default());
         }
         let thread = &mut self.threads[step.thread];
         thread.used_cache |= step.observed.map_or_else(
@@ -69,7 +69,7 @@ impl StreamStats {
         ledger: &Ledger,
         any_loss: bool,
     ) -> bool {
-        let any_thread = |wanted: fn(&Thread) -> bool| {
+        let any_thread = |wanted: fn(&ThreadStats) -> bool| {
             seen.threads
                 .iter()
                 .filter_map(|thread| self.threads.get(*thread))
@@ -79,7 +79,8 @@ impl StreamStats {
             .cluster
             .and_then(|cluster| self.comparisons.get(&(cluster, seen.between_conversations)));
         match condition {
-            // A symptom beyond doubt would have cleared the cause of its conditions.
+            // A certain symptom removes its cause's conditions, so a cause that still has this one
+            // had none.
             StreamCondition::Unconfirmed => true,
             StreamCondition::Once => seen.requests == 1,
             // A long log has a few retries and strays that cannot show the symptom.

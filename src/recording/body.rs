@@ -28,9 +28,9 @@ impl Position {
     }
 }
 
-/// From `offset` to the next anchor, the text runs just as the file does from `position`.
+/// From `offset` to the next checkpoint, the text runs just as the file does from `position`.
 #[derive(Clone, Copy, Debug)]
-struct Anchor {
+struct Checkpoint {
     offset: usize,
     position: Position,
 }
@@ -40,7 +40,7 @@ struct Anchor {
 pub(crate) struct Body<'a> {
     text: Cow<'a, str>,
     start: Position,
-    anchors: Vec<Anchor>,
+    checkpoints: Vec<Checkpoint>,
 }
 
 impl<'a> Body<'a> {
@@ -49,31 +49,31 @@ impl<'a> Body<'a> {
         Self {
             text: text.into(),
             start,
-            anchors: Vec::new(),
+            checkpoints: Vec::new(),
         }
     }
 
     /// A body that was decoded from a value at `place`, and has no closer place in the file.
     pub(super) fn opaque(text: String, place: Position) -> Self {
-        let line_starts = text.match_indices('\n').map(|(at, _)| Anchor {
+        let line_starts = text.match_indices('\n').map(|(at, _)| Checkpoint {
             offset: at + 1,
             position: place,
         });
         Self {
-            anchors: line_starts.collect(),
+            checkpoints: line_starts.collect(),
             ..Self::verbatim(text, place)
         }
     }
 
-    /// Like `verbatim`, for text that may hold thousands of requests or tools: anchors along the way keep
-    /// `locate` from counting from the top for each.
+    /// Like `verbatim`, for text that may hold thousands of requests or tools: checkpoints along the
+    /// way keep `locate` from counting from the top for each.
     pub(crate) fn document(text: &'a str, start: Position) -> Self {
         const SPACING: usize = 64 << 10;
         let mut document = Self::verbatim(text, start);
         for offset in (SPACING..text.len()).step_by(SPACING) {
             let offset = text.floor_char_boundary(offset);
             let position = document.locate(offset);
-            document.anchors.push(Anchor { offset, position });
+            document.checkpoints.push(Checkpoint { offset, position });
         }
         document
     }
@@ -95,13 +95,13 @@ impl<'a> Body<'a> {
         Body {
             text: Cow::Owned(self.text.into_owned()),
             start: self.start,
-            anchors: self.anchors,
+            checkpoints: self.checkpoints,
         }
     }
 
     /// The bytes of memory that it takes.
     pub(super) fn footprint(&self) -> usize {
-        self.text.len() + size_of_val(&self.anchors[..])
+        self.text.len() + size_of_val(&self.checkpoints[..])
     }
 
     pub(super) fn slice(&self, range: Range<usize>) -> Body<'_> {
@@ -109,10 +109,10 @@ impl<'a> Body<'a> {
         let inside = cursor.ahead.iter().take_while(|it| it.offset < range.end);
         Body {
             start: cursor.position,
-            anchors: inside
-                .map(|anchor| Anchor {
-                    offset: anchor.offset - range.start,
-                    ..*anchor
+            checkpoints: inside
+                .map(|checkpoint| Checkpoint {
+                    offset: checkpoint.offset - range.start,
+                    ..*checkpoint
                 })
                 .collect(),
             text: Cow::Borrowed(&self.text[range]),
@@ -120,8 +120,8 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn cursor(&self, offset: usize) -> Cursor<'_> {
-        let passed = self.anchors.partition_point(|it| it.offset <= offset);
-        let (behind, ahead) = self.anchors.split_at(passed);
+        let passed = self.checkpoints.partition_point(|it| it.offset <= offset);
+        let (behind, ahead) = self.checkpoints.split_at(passed);
         let (from, position) = behind
             .last()
             .map_or((0, self.start), |it| (it.offset, it.position));
@@ -139,21 +139,21 @@ impl<'a> Body<'a> {
     }
 
     /// Says where the text that is pushed next is written.
-    pub(super) fn anchor(&mut self, position: Position) {
+    pub(super) fn set_position(&mut self, position: Position) {
         let offset = self.text.len();
-        self.anchors.push(Anchor { offset, position });
+        self.checkpoints.push(Checkpoint { offset, position });
     }
 
     /// Adds the text from `cursor` up to `end`, and moves the cursor there.
     pub(super) fn copy(&mut self, cursor: &mut Cursor, end: usize) {
-        self.anchor(cursor.position);
+        self.set_position(cursor.position);
         let (from, to) = (cursor.offset, self.text.len());
         self.push(&cursor.text[from..end]);
-        let passed = cursor.skip_to(end).iter().map(|anchor| Anchor {
-            offset: anchor.offset - from + to,
-            ..*anchor
+        let passed = cursor.skip_to(end).iter().map(|checkpoint| Checkpoint {
+            offset: checkpoint.offset - from + to,
+            ..*checkpoint
         });
-        self.anchors.extend(passed);
+        self.checkpoints.extend(passed);
     }
 
     /// Whether any of the text comes from the file.
@@ -180,7 +180,7 @@ impl<'a> Body<'a> {
 /// A place in a body that only moves forward, so that a walk over it costs one pass.
 pub(super) struct Cursor<'a> {
     text: &'a str,
-    ahead: &'a [Anchor],
+    ahead: &'a [Checkpoint],
     offset: usize,
     position: Position,
 }
@@ -194,8 +194,8 @@ impl<'a> Cursor<'a> {
         self.skip_to(self.offset + bytes);
     }
 
-    /// Gives the anchors that it passes.
-    fn skip_to(&mut self, end: usize) -> &'a [Anchor] {
+    /// Gives the checkpoints that it passes.
+    fn skip_to(&mut self, end: usize) -> &'a [Checkpoint] {
         let count = self.ahead.iter().take_while(|it| it.offset <= end).count();
         let (passed, ahead) = self.ahead.split_at(count);
         if let Some(last) = passed.last() {

@@ -36,7 +36,7 @@ pub(crate) use compression::decompress;
 pub(crate) use exchange::{Dropped, Exchange};
 pub(crate) use formats::FORMAT_VERSION;
 pub(crate) use payload::{aws_events, events_in_text};
-use sniff::Kind;
+use sniff::RecordingKind;
 pub(crate) use stream::Stream;
 
 use crate::input::{Entry, InputFile, Project};
@@ -73,7 +73,7 @@ pub(crate) fn sniff(project: &Project, file: &InputFile) -> bool {
     kind(project, file).is_some()
 }
 
-fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
+fn kind(project: &Project, file: &InputFile) -> Option<RecordingKind> {
     // Standard input and pipes have no size, and can be read only once.
     if matches!(
         project.store.entry(&file.path),
@@ -83,21 +83,22 @@ fn kind(project: &Project, file: &InputFile) -> Option<Kind> {
     }
     let Ok(bytes) = project.store.open(&file.path) else {
         // It may be a recording, so reading it must report the error.
-        return Some(Kind::Other);
+        return Some(RecordingKind::Other);
     };
     let Ok(opened) = file::Opened::new(bytes) else {
-        return (extension(&file.path) == Some("eval")).then_some(Kind::Other);
+        return (extension(&file.path) == Some("eval")).then_some(RecordingKind::Other);
     };
     let is_log =
         matches!(extension(&file.path), Some("jsonl" | "ndjson")) || opened.head().contains("}\n{");
     sniff::kind(opened).or_else(|| {
         let again = is_log.then(|| project.store.open(&file.path))?;
-        sniff::has_a_later_call(file::Opened::new(again.ok()?).ok()?).then_some(Kind::Other)
+        sniff::has_a_later_call(file::Opened::new(again.ok()?).ok()?)
+            .then_some(RecordingKind::Other)
     })
 }
 
 #[derive(PartialEq, Eq, Hash)]
-enum Group {
+enum StreamKey {
     Merged,
     Bodies(PathBuf),
     /// A resumed session repeats lines of the earlier one, which must count once.
@@ -108,19 +109,23 @@ enum Group {
 /// Groups `files` into streams, leaving out walked files that are plainly not recordings.
 pub(crate) fn streams(project: &Project, files: &[InputFile], merge: bool) -> Vec<Stream> {
     let kinds: Vec<_> = files.par_iter().map(|file| kind(project, file)).collect();
-    let mut groups = IndexMap::<Group, Vec<(InputFile, Kind)>>::new();
+    let mut groups = IndexMap::<StreamKey, Vec<(InputFile, RecordingKind)>>::new();
     for (file, kind) in files.iter().zip(kinds) {
         let folder = file.path.parent().unwrap_or(Path::new(""));
         let group = match kind {
             None if !file.named => continue,
             _ if stream::belongs_to_a_log(project, file) => continue,
             None if siblings::is_response(project, &file.path) => continue,
-            _ if merge => Group::Merged,
-            Some(Kind::SingleBody | Kind::BodyIndex) => Group::Bodies(folder.to_owned()),
-            Some(Kind::Transcript) => Group::Transcripts(project_folder(folder).to_owned()),
-            Some(Kind::Other) | None => Group::Alone(file.path.clone()),
+            _ if merge => StreamKey::Merged,
+            Some(RecordingKind::SingleBody | RecordingKind::BodyIndex) => {
+                StreamKey::Bodies(folder.to_owned())
+            }
+            Some(RecordingKind::Transcript) => {
+                StreamKey::Transcripts(project_folder(folder).to_owned())
+            }
+            Some(RecordingKind::Other) | None => StreamKey::Alone(file.path.clone()),
         };
-        let member = (file.clone(), kind.unwrap_or(Kind::Other));
+        let member = (file.clone(), kind.unwrap_or(RecordingKind::Other));
         groups.entry(group).or_default().push(member);
     }
     let stream = |members| Stream::new(members, files.len() == 1);

@@ -32,7 +32,7 @@ fn any_key(keys: &str) -> Option<AhoCorasick> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum RecordingKind {
     /// One request body and nothing else.
     SingleBody,
     /// The index of a folder of Claude Code's raw bodies.
@@ -42,14 +42,14 @@ pub(super) enum Kind {
 }
 
 /// `None` if it is not a recording.
-pub(super) fn kind(file: Opened) -> Option<Kind> {
+pub(super) fn kind(file: Opened) -> Option<RecordingKind> {
     let head = file.head();
     if yaml::is_cassette(head) {
         // A cassette that is cut off may stop before the first URL.
         let may_call_a_model = file.has_more()
             || request::mentions_a_model_endpoint(head)
             || (head.contains("messages") && head.contains("role"));
-        return may_call_a_model.then_some(Kind::Other);
+        return may_call_a_model.then_some(RecordingKind::Other);
     }
     let may_be_json = head.contains('{');
     if !may_be_json || JSON_SIGNS.as_ref().is_some_and(|it| !it.is_match(head)) {
@@ -63,14 +63,14 @@ pub(super) fn kind(file: Opened) -> Option<Kind> {
     let tally = collector.tally;
     let found = tally.calls > 0;
     if tally.is_index {
-        Some(Kind::BodyIndex)
+        Some(RecordingKind::BodyIndex)
     } else if found && is_transcript {
-        Some(Kind::Transcript)
+        Some(RecordingKind::Transcript)
     } else if found && (tally.records, tally.bare_bodies) == (1, 1) {
-        Some(Kind::SingleBody)
+        Some(RecordingKind::SingleBody)
     } else {
         let is_recording = found || tally.lost_a_call || (failed && starts_a_recording(&head));
-        is_recording.then_some(Kind::Other)
+        is_recording.then_some(RecordingKind::Other)
     }
 }
 

@@ -9,7 +9,7 @@ use super::file::Opened;
 use super::formats::Dispatcher;
 use super::limits::ReadError;
 use super::order::{Sorter, Strategy, Visit};
-use super::sniff::Kind;
+use super::sniff::RecordingKind;
 use super::tally::ReadStatus;
 use super::{Body, Exchange, Position, payload, siblings};
 use crate::input::{InputFile, Project};
@@ -36,14 +36,18 @@ pub(crate) struct Reading {
 
 impl Stream {
     /// An index comes first, since it reads the bodies that it lists. The rest is in natural order.
-    pub(super) fn new(mut members: Vec<(InputFile, Kind)>, is_alone: bool) -> Self {
+    pub(super) fn new(mut members: Vec<(InputFile, RecordingKind)>, is_alone: bool) -> Self {
         members.sort_by(|(a, a_kind), (b, b_kind)| {
             let by_name = || natord::compare(&a.path.to_string_lossy(), &b.path.to_string_lossy());
-            let is_index = |kind: &Kind| *kind == Kind::BodyIndex;
+            let is_index = |kind: &RecordingKind| *kind == RecordingKind::BodyIndex;
             is_index(b_kind).cmp(&is_index(a_kind)).then_with(by_name)
         });
-        let logs = members.iter().filter(|(_, kind)| *kind != Kind::SingleBody);
-        let bodies = members.iter().filter(|(_, kind)| *kind == Kind::SingleBody);
+        let logs = members
+            .iter()
+            .filter(|(_, kind)| *kind != RecordingKind::SingleBody);
+        let bodies = members
+            .iter()
+            .filter(|(_, kind)| *kind == RecordingKind::SingleBody);
         Self {
             single_bodies: bodies.map(|(file, _)| file.path.clone()).collect(),
             strategy: match logs.count() {
@@ -57,7 +61,7 @@ impl Stream {
 
     /// Hands each exchange to `visit`, in the order sent, with the path of its file.
     pub(crate) fn read(&self, project: &Project, visit: Visit) -> Reading {
-        let mut reader = Reader {
+        let mut reader = StreamReader {
             project,
             is_alone: self.is_alone,
             sorter: Sorter::new(visit, self.strategy),
@@ -77,7 +81,7 @@ impl Stream {
     }
 }
 
-struct Reader<'a> {
+struct StreamReader<'a> {
     project: &'a Project<'a>,
     is_alone: bool,
     sorter: Sorter<'a>,
@@ -86,7 +90,7 @@ struct Reader<'a> {
     dispatcher: Dispatcher,
 }
 
-impl Reader<'_> {
+impl StreamReader<'_> {
     fn read(&mut self, file: &InputFile, is_single_body: bool) {
         let (project, path) = (self.project, file.path.as_path());
         if !self.done.insert(path.to_owned()) {

@@ -33,7 +33,7 @@ pub(super) fn for_each_document(
     text: &str,
     visit: &mut dyn FnMut(&Body) -> ReadResult,
 ) -> ReadResult {
-    let mut writer = Writer::default();
+    let mut writer = JsonWriter::default();
     let mut source = Source::new(text);
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| syntax_error(&error))?;
@@ -111,14 +111,14 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Writer {
+struct JsonWriter {
     json: Body<'static>,
     open: Vec<Open>,
     named: HashMap<usize, Range<usize>>,
     alias_bytes: usize,
 }
 
-impl Writer {
+impl JsonWriter {
     /// Writes what comes before a value, and tells whether the value is a key.
     fn start_value(&mut self, span: Span) -> bool {
         let mut is_key = false;
@@ -132,7 +132,7 @@ impl Writer {
             }
             parent.children += 1;
         }
-        self.json.anchor(Position {
+        self.json.set_position(Position {
             line: span.start.line(),
             column: span.start.col() + 1,
         });
@@ -210,7 +210,7 @@ impl Writer {
                 unwritten = offset;
             }
             if let Some(place) = place.filter(|_| has_moved) {
-                self.json.anchor(place);
+                self.json.set_position(place);
                 expected = place;
             }
             expected.column += 1;

@@ -35,7 +35,7 @@ pub(super) fn write(out: &mut dyn Write, finding: &Finding) -> io::Result<()> {
 }
 
 /// An excerpt, as it is shown.
-struct Row<'a> {
+struct ExcerptRow<'a> {
     place: &'a Location,
     is_primary: bool,
     text: String,
@@ -45,7 +45,7 @@ struct Row<'a> {
     colour: Color,
 }
 
-impl<'a> Row<'a> {
+impl<'a> ExcerptRow<'a> {
     fn new(place: &'a Location, excerpt: &Excerpt, label: &'a str) -> Self {
         let indented = excerpt.before.trim_start_matches('\t');
         let tabs = &excerpt.before[..excerpt.before.len() - indented.len()];
@@ -79,12 +79,12 @@ impl<'a> Row<'a> {
 
 /// Tells apart the panels of one file, which ariadne would join if their ids were equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Name {
+struct PanelId {
     panel: usize,
     text: String,
 }
 
-impl std::fmt::Display for Name {
+impl std::fmt::Display for PanelId {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(&self.text)
     }
@@ -92,18 +92,18 @@ impl std::fmt::Display for Name {
 
 /// Excerpts of one file, in the order of their lines, under one heading.
 struct Panel<'a> {
-    name: Name,
-    rows: Vec<Row<'a>>,
+    name: PanelId,
+    rows: Vec<ExcerptRow<'a>>,
 }
 
 fn panels(finding: &Finding, colour: Color) -> Vec<Panel<'_>> {
-    let primary = finding.excerpt.iter().map(|excerpt| Row {
+    let primary = finding.excerpt.iter().map(|excerpt| ExcerptRow {
         is_primary: true,
         colour,
-        ..Row::new(&finding.location, excerpt, &finding.label)
+        ..ExcerptRow::new(&finding.location, excerpt, &finding.label)
     });
     let related = finding.related.iter().filter_map(|step| {
-        Some(Row::new(
+        Some(ExcerptRow::new(
             &step.location,
             step.excerpt.as_ref()?,
             &step.message,
@@ -124,7 +124,7 @@ fn panels(finding: &Finding, colour: Color) -> Vec<Panel<'_>> {
             };
             let panel = panels.len();
             panels.push(Panel {
-                name: Name { panel, text },
+                name: PanelId { panel, text },
                 rows: vec![row],
             });
             continue;
@@ -185,7 +185,7 @@ fn split_after_frame<'a, 'f>(panels: &'a [Panel<'f>]) -> (&'a [Panel<'f>], &'a [
 fn draw(out: &mut dyn Write, kind: ReportKind, title: &str, panels: &[Panel]) -> io::Result<()> {
     let (mut sources, mut labels) = (Vec::new(), Vec::new());
     let mut span = (
-        Name {
+        PanelId {
             panel: usize::MAX,
             text: String::new(),
         },

@@ -6,14 +6,13 @@ use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
 use super::printable::{escaped, printable};
-use super::{facts, gravest_first, reuse, verdict};
+use super::{facts, gravest_first, reuse, summary, verdict};
 use crate::finding::{Excerpt, Finding};
 use crate::outcome::Outcome;
 use crate::text::humanize::count;
 
 /// Bytes for the findings. GitHub refuses a comment of more than 65,536 characters.
 const ROOM: usize = 55_000;
-const SKIPS_NAMED: usize = 10;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
     writeln!(out, "## prefixlint\n\n{}", verdict(outcome))?;
@@ -34,11 +33,11 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome) -> io::Result<()> {
     if !outcome.skipped.is_empty() {
         writeln!(out, "\n### Not checked\n")?;
     }
-    for skipped in outcome.skipped.iter().take(SKIPS_NAMED) {
+    for skipped in outcome.skipped.iter().take(summary::SKIPS_NAMED) {
         let path = code(&printable(skipped.path.display()));
         writeln!(out, "- {path}: {}", prose(&printable(&skipped.reason)))?;
     }
-    match outcome.skipped.len().saturating_sub(SKIPS_NAMED) {
+    match outcome.skipped.len().saturating_sub(summary::SKIPS_NAMED) {
         0 => Ok(()),
         hidden => writeln!(out, "- … and {hidden} more"),
     }

@@ -10,7 +10,7 @@ use crate::rules::Severity;
 use crate::text::humanize::{self, count};
 
 /// Without `--verbose`, at most this many skipped files are named.
-const SKIPS_NAMED: usize = 10;
+pub(super) const SKIPS_NAMED: usize = 10;
 
 pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, verbose: bool) -> io::Result<()> {
     if verbose {
@@ -104,12 +104,12 @@ fn calls(outcome: &Outcome) -> String {
         (Coverage::Partial, "in part"),
         (Coverage::None, "not at all"),
     ];
-    let tally = |(coverage, words): (Coverage, &'static str)| {
+    let tally = |(coverage, phrase): (Coverage, &'static str)| {
         let calls = outcome
             .distinct_calls()
             .filter(|call| call.coverage == coverage)
             .count();
-        (calls > 0).then_some((calls, words))
+        (calls > 0).then_some((calls, phrase))
     };
     let all = count(outcome.distinct_calls().count(), "model call");
     match &kinds.into_iter().filter_map(tally).collect::<Vec<_>>()[..] {
@@ -120,12 +120,12 @@ fn calls(outcome: &Outcome) -> String {
         {
             format!("{all}, with no prompt in sight")
         }
-        [(_, words)] => format!("{all}, seen {words}"),
-        [(calls, words), rest @ ..] => {
+        [(_, phrase)] => format!("{all}, seen {phrase}"),
+        [(calls, phrase), rest @ ..] => {
             let rest = rest
                 .iter()
-                .map(|(calls, words)| format!(", {calls} {words}"));
-            format!("{all}: {calls} seen {words}{}", rest.collect::<String>())
+                .map(|(calls, phrase)| format!(", {calls} {phrase}"));
+            format!("{all}: {calls} seen {phrase}{}", rest.collect::<String>())
         }
     }
 }

@@ -22,7 +22,7 @@ impl Document {
     /// A file that cannot be read is empty, so that all its places are at its top.
     pub(super) fn read(store: &dyn Store, path: &Path) -> Self {
         let mut text = store
-            .open_stored(path)
+            .open_raw(path)
             .and_then(text::read)
             .unwrap_or_default();
         if !text.contains('\n') {

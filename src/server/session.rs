@@ -26,7 +26,7 @@ use crate::{input, source};
 
 /// A request waits this long for the analysis of what was just typed. Editors gather the answers
 /// of all their servers, so a longer wait would hold up the others'.
-const PATIENCE: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
 const HOVER: &str = "textDocument/hover";
 const CODE_ACTION: &str = "textDocument/codeAction";
 /// `TextDocumentSyncKind.Full`
@@ -79,7 +79,7 @@ impl Session {
 
     /// When `answer_waiting` is due.
     pub(super) fn deadline(&self) -> Option<Instant> {
-        Some(self.waiting.first()?.0 + PATIENCE)
+        Some(self.waiting.first()?.0 + LONGEST_WAIT)
     }
 
     pub(super) fn receive(&mut self, message: Message) -> io::Result<ControlFlow<()>> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Config};
 use crate::gate::baseline::Baseline;
-use crate::input::Stamp;
+use crate::input::FileStamp;
 
 #[derive(Clone)]
 pub(crate) enum ConfigSource {
@@ -21,7 +21,7 @@ pub(super) struct Settings {
     pub problems: Vec<String>,
     has_read_config: bool,
     /// The files that were read, or would be if they were there.
-    watched: Vec<(PathBuf, Stamp)>,
+    watched: Vec<(PathBuf, FileStamp)>,
 }
 
 impl Settings {
@@ -44,12 +44,12 @@ impl Settings {
 
     pub(super) fn are_stale(&self) -> bool {
         let mut watched = self.watched.iter();
-        watched.any(|(path, stamp)| Stamp::of(path) != *stamp)
+        watched.any(|(path, stamp)| FileStamp::of(path) != *stamp)
     }
 
     /// What cannot be read stays as it was, so that a slip does not bring back waived findings.
     pub(super) fn reload(&mut self, root: &Path) {
-        let stamped = |path: PathBuf| (path.clone(), Stamp::of(&path));
+        let stamped = |path: PathBuf| (path.clone(), FileStamp::of(&path));
         let in_folder =
             |folder: &Path| [config::FILE_NAME, "pyproject.toml"].map(|it| folder.join(it));
         let candidates = match &self.source {

@@ -163,7 +163,8 @@ impl Workspace {
             },
             None => Project::select(&self.tree, &roots, config, source::is_source)?,
         };
-        // The search for what an unused comment might silence spells paths from the top.
+        // The search for unused suppressions reads files by their absolute paths, so both spellings
+        // go.
         for path in std::mem::take(&mut self.changed) {
             self.parsed.forget(&relative(&path, &self.root));
             self.parsed.forget(&path);
@@ -193,7 +194,8 @@ impl Workspace {
         if let Some(per_day) = config.per_day {
             per_day.apply(&mut outcome);
         }
-        // The search for what a comment might silence is a second survey, and a failure ends one early.
+        // A footprint is kept only from a single, complete analysis. The search for unused
+        // suppressions may run a second one, and a failure cuts one short.
         let has_failed = outcome.skipped.iter().any(|it| it.fatal);
         self.footprint = footprints
             .try_iter()

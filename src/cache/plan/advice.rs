@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::anchor::{Anchor, Spot};
+use super::anchor::{Anchor, PlaceInLayer};
 use crate::finding::Location;
 use crate::prompt::Layer;
 use crate::rules::{Caching, Model, Provider};
@@ -134,8 +134,10 @@ impl Placement {
                 "the first {} characters of `{block}`, made a block of their own",
                 grouped(characters)
             ),
-            (Anchor::Fixed(Layer::Tools, Spot::End), _) => "the last tool".to_owned(),
-            (Anchor::Fixed(Layer::System, Spot::End), _) => "the last system block".to_owned(),
+            (Anchor::Fixed(Layer::Tools, PlaceInLayer::End), _) => "the last tool".to_owned(),
+            (Anchor::Fixed(Layer::System, PlaceInLayer::End), _) => {
+                "the last system block".to_owned()
+            }
             (Anchor::Fixed(..), _) => format!("`{block}`"),
             (Anchor::PreviousEnd, _) => {
                 "the last block before the newest assistant message".to_owned()

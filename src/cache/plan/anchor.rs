@@ -9,19 +9,20 @@ use crate::wire::{Block, Kind, Role};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Anchor {
     /// A block counted from the start of its layer, or the end of that layer.
-    Fixed(Layer, Spot),
+    Fixed(Layer, PlaceInLayer),
     /// The last block before the newest assistant message: where the previous request ended.
     PreviousEnd,
     /// The last block of the newest assistant message.
     Answer,
-    /// The last block but two, and but one, for text that trails the newest turn and is not kept.
+    /// The third and second block from the end, for requests that end in text which the next one
+    /// drops.
     ThirdLast,
     SecondLast,
     Last,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Spot {
+pub(crate) enum PlaceInLayer {
     /// With `whole` false, only the start of the block that requests share.
     Block {
         index: usize,
@@ -41,28 +42,31 @@ impl Anchor {
     ];
 
     pub(super) fn is_split(self) -> bool {
-        matches!(self, Self::Fixed(_, Spot::Block { whole: false, .. }))
+        matches!(
+            self,
+            Self::Fixed(_, PlaceInLayer::Block { whole: false, .. })
+        )
     }
 
     /// Its name in JSON.
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Fixed(Layer::Tools, Spot::End) => "last-tool",
-            Self::Fixed(Layer::System, Spot::End) => "last-system-block",
-            Self::Fixed(_, Spot::Block { whole: true, .. }) => "block",
-            Self::Fixed(_, Spot::Block { whole: false, .. }) => "start-of-block",
+            Self::Fixed(Layer::Tools, PlaceInLayer::End) => "last-tool",
+            Self::Fixed(Layer::System, PlaceInLayer::End) => "last-system-block",
+            Self::Fixed(_, PlaceInLayer::Block { whole: true, .. }) => "block",
+            Self::Fixed(_, PlaceInLayer::Block { whole: false, .. }) => "start-of-block",
             Self::PreviousEnd => "before-newest-answer",
             Self::Answer => "newest-answer",
             Self::ThirdLast => "third-last-block",
             Self::SecondLast => "second-last-block",
-            Self::Last | Self::Fixed(Layer::Messages, Spot::End) => "last-block",
+            Self::Last | Self::Fixed(Layer::Messages, PlaceInLayer::End) => "last-block",
         }
     }
 }
 
 /// Where a request's layers, turns and breakpoints end, in blocks from its start.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Shape {
+pub(super) struct Boundaries {
     layer_ends: [usize; 3],
     /// For each of `Anchor::ROLLING`; 0 where there is no such block, or it cannot be marked.
     rolling: [usize; 5],
@@ -71,7 +75,7 @@ pub(super) struct Shape {
     pub as_sent: Box<[(usize, bool)]>,
 }
 
-impl Shape {
+impl Boundaries {
     pub(super) fn of(prompt: &Prompt) -> Self {
         let (blocks, start) = (prompt.blocks(), prompt.span(Layer::Messages).start);
         let marks_only_input = prompt.route.provider.marks_only_input;
@@ -118,8 +122,10 @@ impl Shape {
         let mut span = self.span(layer);
         match spot {
             _ if layer == Layer::Tools && !self.can_mark_tools => None,
-            Spot::End => span.next_back().map(|last| last + 1),
-            Spot::Block { index, whole } => span.nth(index).map(|at| at + usize::from(whole)),
+            PlaceInLayer::End => span.next_back().map(|last| last + 1),
+            PlaceInLayer::Block { index, whole } => {
+                span.nth(index).map(|at| at + usize::from(whole))
+            }
         }
     }
 
@@ -132,8 +138,8 @@ impl Shape {
             .unwrap_or(Layer::Messages);
         let span = self.span(layer);
         let spot = match whole && index + 1 == span.end && layer != Layer::Messages {
-            true => Spot::End,
-            false => Spot::Block {
+            true => PlaceInLayer::End,
+            false => PlaceInLayer::Block {
                 index: index - span.start,
                 whole,
             },

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::anchor::{Anchor, Shape, Spot};
+use super::anchor::{Anchor, Boundaries, PlaceInLayer};
 use crate::cache::prompt::Prompt;
 use crate::cache::route::Route;
 use crate::cache::sent::Origin;
@@ -18,18 +18,18 @@ use crate::wire::Dialect;
 pub(super) type Choice = (Anchor, bool);
 
 /// A request, reduced to what a replay needs.
-pub(super) struct Call {
+pub(super) struct PlannedRequest {
     pub group: u32,
     pub route: Rc<Route>,
     pub timing: Timing,
     pub thread: u32,
-    pub shape: Rc<Shape>,
+    pub boundaries: Rc<Boundaries>,
     pub leaf: u32,
     /// A prompt that comes just twice is a retry or a rerun, and no reason to cache its question.
     /// So the search sees the second with a last block of its own.
     pub leaf_in_search: u32,
     pub is_repeat: bool,
-    /// The whole prompt, in the tree's tokens, and the provider's for each of those.
+    /// The whole prompt's size as the tree counts it. `scale` turns that into the provider's count.
     pub tokens: u32,
     pub scale: Option<f64>,
 }
@@ -52,9 +52,10 @@ pub(super) struct Group {
 }
 
 impl Group {
-    pub(super) fn new(step: &Step, prompt: &Prompt, shape: &Shape) -> Self {
+    pub(super) fn new(step: &Step, prompt: &Prompt, boundaries: &Boundaries) -> Self {
         let (provider, model) = (step.route.provider, &step.route.model);
-        let ends = [Layer::System, Layer::Tools].map(|layer| Anchor::Fixed(layer, Spot::End));
+        let ends =
+            [Layer::System, Layer::Tools].map(|layer| Anchor::Fixed(layer, PlaceInLayer::End));
         // OpenAI has its longer lifetime only in Responses.
         let lacks_long = provider.caching == Caching::BreakpointsAndNewestTurn
             && prompt.parameters.dialect == Dialect::Chat;
@@ -62,7 +63,9 @@ impl Group {
             origin: step.origin.clone(),
             calls: Vec::new(),
             votes: IndexMap::new(),
-            head: ends.into_iter().find(|end| shape.covers(*end).is_some()),
+            head: ends
+                .into_iter()
+                .find(|end| boundaries.covers(*end).is_some()),
             most_breakpoints: provider
                 .max_breakpoints
                 .or(provider.max_writes)
@@ -75,14 +78,20 @@ impl Group {
             scale: None,
         };
         if let Some(head) = group.head {
-            group.support(head, 0, prompt, shape);
+            group.support(head, 0, prompt, boundaries);
         }
         group
     }
 
-    pub(super) fn support(&mut self, anchor: Anchor, tokens: u32, prompt: &Prompt, shape: &Shape) {
+    pub(super) fn support(
+        &mut self,
+        anchor: Anchor,
+        tokens: u32,
+        prompt: &Prompt,
+        boundaries: &Boundaries,
+    ) {
         let pointer = || {
-            let covers = shape
+            let covers = boundaries
                 .covers(anchor)
                 .filter(|_| matches!(anchor, Anchor::Fixed(..)))?;
             let pointer = prompt

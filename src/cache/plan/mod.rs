@@ -17,8 +17,8 @@ use itertools::Itertools;
 
 pub(crate) use advice::Plan;
 use advice::{LEAST_SAVING, Placement};
-use anchor::{Anchor, Shape};
-use group::{Call, Choice, Group};
+use anchor::{Anchor, Boundaries};
+use group::{Choice, Group, PlannedRequest};
 use search::{Case, IdealCache, Replayer, Search};
 use tree::{NodeId, Tree};
 
@@ -47,8 +47,8 @@ pub(crate) struct CheckResult {
 pub(crate) struct Planner {
     precision: Precision,
     tree: Tree,
-    calls: Vec<Call>,
-    shapes: Interner<Shape>,
+    calls: Vec<PlannedRequest>,
+    known_boundaries: Interner<Boundaries>,
     /// By cluster and model.
     groups: IndexMap<(usize, String), Group>,
 }
@@ -59,7 +59,7 @@ impl Planner {
             precision,
             tree: Tree::default(),
             calls: Vec::new(),
-            shapes: Interner::default(),
+            known_boundaries: Interner::default(),
             groups: IndexMap::new(),
         }
     }
@@ -73,13 +73,13 @@ impl Planner {
         }
         let (leaf, known) = self.tree.insert(prompt, self.calls.len(), self.precision)?;
         let tokens = prompt.total_tokens(self.precision).max(1);
-        let mut shape = Rc::new(Shape::of(prompt));
-        self.shapes.intern(&mut shape);
+        let mut boundaries = Rc::new(Boundaries::of(prompt));
+        self.known_boundaries.intern(&mut boundaries);
         let entry = self
             .groups
             .entry((sent.cluster, step.route.plain_id.clone()));
         let number = entry.index();
-        let group = entry.or_insert_with(|| Group::new(step, prompt, &shape));
+        let group = entry.or_insert_with(|| Group::new(step, prompt, &boundaries));
         group.calls.push(self.calls.len());
         group.has_unmarkable_document |= step.route.refuses(Fault::MarkerAfterNonPdf)
             && prompt
@@ -92,12 +92,12 @@ impl Planner {
         }
         let observed = sent.observed.filter(|_| prompt.is_measurable());
         let is_second = self.tree[leaf].endings == 2;
-        self.calls.push(Call {
+        self.calls.push(PlannedRequest {
             group: narrow(number),
             route: step.route.clone(),
             timing: request.timing,
             thread: narrow(sent.thread),
-            shape,
+            boundaries,
             leaf: narrow(leaf),
             leaf_in_search: narrow(if is_second {
                 self.tree.twin(leaf)
@@ -129,33 +129,34 @@ impl Planner {
         });
         if let Some(split) = split {
             group.support(
-                call.shape.fixed_at(blocks, false),
+                call.boundaries.fixed_at(blocks, false),
                 tree[split].tokens,
                 prompt,
-                &call.shape,
+                &call.boundaries,
             );
         }
         let Some(known) = known.map(|id| tree[id]).filter(|node| node.blocks > 0) else {
             return;
         };
         let first = &self.calls[known.first_request as usize];
-        let is_there = |call: &Call, anchor| call.shape.covers(anchor) == Some(blocks);
+        let is_there =
+            |call: &PlannedRequest, anchor| call.boundaries.covers(anchor) == Some(blocks);
         let is_own_history =
             first.thread == call.thread && blocks > prompt.span(Layer::Messages).start;
         let has_own_question = call.is_repeat && blocks < prompt.blocks().len();
-        let fixed =
-            (!is_own_history || has_own_question).then(|| call.shape.fixed_at(blocks - 1, true));
+        let fixed = (!is_own_history || has_own_question)
+            .then(|| call.boundaries.fixed_at(blocks - 1, true));
         let rolling = Anchor::ROLLING
             .into_iter()
             .find(|anchor| is_there(first, *anchor));
         for anchor in fixed.into_iter().chain(rolling) {
-            group.support(anchor, known.tokens, prompt, &call.shape);
+            group.support(anchor, known.tokens, prompt, &call.boundaries);
         }
-        // These bridge a turn that is wider than the lookback. They also write a history only once
-        // its conversation has gone on, which pays where few do.
+        // These anchors serve a turn with more blocks than the lookback. They also write a history
+        // only once its conversation has gone on, which pays where few conversations do.
         if is_own_history {
             for anchor in [Anchor::PreviousEnd, Anchor::Answer] {
-                group.support(anchor, known.tokens / 2, prompt, &call.shape);
+                group.support(anchor, known.tokens / 2, prompt, &call.boundaries);
             }
         }
     }
@@ -215,7 +216,7 @@ impl Planner {
         plans.collect()
     }
 
-    fn case<'a>(&self, call: &'a Call, leaf: u32) -> Case<'a> {
+    fn case<'a>(&self, call: &'a PlannedRequest, leaf: u32) -> Case<'a> {
         let scale = call.scale.or(self.groups[call.group as usize].scale);
         Case {
             call,
@@ -256,7 +257,7 @@ impl Planner {
                 |(blocks, long): &(usize, bool)| Some((case.prefix(tree, *blocks, false)?, *long));
             let (_, cost) = match choices(call.group as usize) {
                 Some(choices) => replayer.serve(&case, choices.iter().filter_map(planned)),
-                None => replayer.serve(&case, call.shape.as_sent.iter().filter_map(own)),
+                None => replayer.serve(&case, call.boundaries.as_sent.iter().filter_map(own)),
             };
             costs[call.group as usize] += cost;
         }

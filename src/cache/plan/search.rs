@@ -4,9 +4,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::anchor::Anchor;
-use super::group::{Call, Choice, Group};
+use super::group::{Choice, Group, PlannedRequest};
 use super::tree::{NodeId, Tree};
-use crate::cache::store::{Store, Writer};
+use crate::cache::store::{EntryStore, EntryWriter};
 use crate::prompt::Usage;
 
 /// Costs nearer than this share of each other are the same.
@@ -14,7 +14,7 @@ const TIE: f64 = 1e-9;
 
 /// A request as the search sees it.
 pub(super) struct Case<'a> {
-    pub call: &'a Call,
+    pub call: &'a PlannedRequest,
     pub leaf: NodeId,
     /// The provider's tokens for each of the tree's.
     pub scale: f64,
@@ -32,7 +32,11 @@ impl Case<'_> {
     }
 
     pub(super) fn prefix_at(&self, tree: &Tree, anchor: Anchor) -> Option<NodeId> {
-        self.prefix(tree, self.call.shape.covers(anchor)?, anchor.is_split())
+        self.prefix(
+            tree,
+            self.call.boundaries.covers(anchor)?,
+            anchor.is_split(),
+        )
     }
 
     fn tokens(&self, in_tree: usize) -> u64 {
@@ -60,15 +64,15 @@ impl Case<'_> {
 /// A cache that requests are replayed through.
 pub(super) struct Replayer<'a> {
     tree: &'a Tree,
-    store: Store,
-    writers: Vec<Writer>,
+    store: EntryStore,
+    writers: Vec<EntryWriter>,
 }
 
 impl<'a> Replayer<'a> {
     pub(super) fn new(tree: &'a Tree) -> Self {
         Self {
             tree,
-            store: Store::default(),
+            store: EntryStore::default(),
             writers: Vec::new(),
         }
     }
@@ -81,14 +85,15 @@ impl<'a> Replayer<'a> {
     ) -> (u64, f64) {
         let (tree, provider) = (self.tree, case.call.route.provider);
         self.writers.clear();
-        self.writers.extend(breakpoints.map(|(id, long)| Writer {
-            key: id as u64,
-            length: tree[id].tokens as usize,
-            long,
-        }));
+        self.writers
+            .extend(breakpoints.map(|(id, long)| EntryWriter {
+                key: id as u64,
+                length: tree[id].tokens as usize,
+                long,
+            }));
         self.writers.sort_by_key(|writer| writer.length);
         let reach = provider.lookback.map_or(usize::MAX, |it| it.positions);
-        let window = |writer: &Writer| {
+        let window = |writer: &EntryWriter| {
             let from = tree[writer.key as usize].position;
             tree.ancestry(writer.key as usize)
                 .take_while(move |id| (from.saturating_sub(tree[*id].position) as usize) < reach)

@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use itertools::Itertools;
 
 use super::Probe;
-use crate::capture::stand_in::Heard;
+use crate::capture::stand_in::Received;
 use crate::text::humanize::{count, list, quoted_list};
 
 const OWN_OUTPUT: &str = "its own output is above";
@@ -50,41 +50,46 @@ impl fmt::Display for Failure {
 }
 
 /// `None` for a run that went as it should.
-pub(super) fn explain(probe: &Probe, run: u32, ending: Ending, heard: &Heard) -> Option<Failure> {
-    let requests = count(heard.requests, "model request");
-    let patience = count(probe.timeout.as_secs() as usize, "second");
+pub(super) fn explain(
+    probe: &Probe,
+    run: u32,
+    ending: Ending,
+    received: &Received,
+) -> Option<Failure> {
+    let requests = count(received.requests, "model request");
+    let time_limit = count(probe.timeout.as_secs() as usize, "second");
     let port = probe.server.as_ref().map_or(0, |server| server.port);
     let (what, reasons) = match ending {
-        Ending::Succeeded if heard.requests > 0 => return missing_tool(probe, heard),
+        Ending::Succeeded if received.requests > 0 => return missing_tool(probe, received),
         Ending::Succeeded => (
             "the program sent no model request".to_owned(),
-            reasons_for_silence(probe, run, heard),
+            reasons_for_silence(probe, run, received),
         ),
         Ending::Failed(status) => (
             format!("the program failed ({status}) after {requests}"),
-            reasons_to_fail(probe, run, heard),
+            reasons_to_fail(probe, run, received),
         ),
         Ending::DriverFailed(status) => (
             format!("the driver failed ({status}) after {requests}"),
-            reasons_to_fail(probe, run, heard),
+            reasons_to_fail(probe, run, received),
         ),
         Ending::ServerFailed(status) => (
             format!("the server failed ({status}) after {requests}"),
             vec![OWN_OUTPUT, NEEDS_A_KEY],
         ),
         Ending::TimedOut => (
-            format!("the program was stopped after {patience} and {requests}"),
+            format!("the program was stopped after {time_limit} and {requests}"),
             vec![
                 "if it is a server, pass --wait-for PORT and --drive COMMAND",
                 "if it is only slow, raise --timeout",
             ],
         ),
         Ending::DriverTimedOut => (
-            format!("the driver was stopped after {patience} and {requests}"),
+            format!("the driver was stopped after {time_limit} and {requests}"),
             vec!["if it is only slow, raise --timeout"],
         ),
         Ending::NeverListened => (
-            format!("the server did not listen on loopback port {port} within {patience}"),
+            format!("the server did not listen on loopback port {port} within {time_limit}"),
             vec!["--wait-for must name the server's port; if it is only slow, raise --timeout"],
         ),
         Ending::StillListening => (
@@ -92,8 +97,8 @@ pub(super) fn explain(probe: &Probe, run: u32, ending: Ending, heard: &Heard) ->
             vec!["a daemon or a container is out of reach: stop it, and run it in the foreground"],
         ),
     };
-    let unserved = (!heard.unserved.is_empty()).then(|| {
-        let unserved = list(&heard.unserved.iter().take(5).collect_vec());
+    let unserved = (!received.unserved.is_empty()).then(|| {
+        let unserved = list(&received.unserved.iter().take(5).collect_vec());
         format!("the stand-in could not answer {unserved}")
     });
     let reasons = reasons.into_iter().map(str::to_owned);
@@ -103,12 +108,12 @@ pub(super) fn explain(probe: &Probe, run: u32, ending: Ending, heard: &Heard) ->
     })
 }
 
-fn reasons_for_silence(probe: &Probe, run: u32, heard: &Heard) -> Vec<&'static str> {
+fn reasons_for_silence(probe: &Probe, run: u32, received: &Received) -> Vec<&'static str> {
     if run > 1 {
         return vec!["it may keep answers from the run before; turn its own cache off"];
     }
-    let mut reasons = vec![match heard.side_calls {
-        0 if heard.unserved.is_empty() => NOT_REDIRECTED,
+    let mut reasons = vec![match received.auxiliary_calls {
+        0 if received.unserved.is_empty() => NOT_REDIRECTED,
         _ => "its client reached the stand-in, but with no call that holds a prompt to check",
     }];
     if probe.server.is_some() {
@@ -117,16 +122,16 @@ fn reasons_for_silence(probe: &Probe, run: u32, heard: &Heard) -> Vec<&'static s
     reasons
 }
 
-fn reasons_to_fail(probe: &Probe, run: u32, heard: &Heard) -> Vec<&'static str> {
-    match heard.requests {
+fn reasons_to_fail(probe: &Probe, run: u32, received: &Received) -> Vec<&'static str> {
+    match received.requests {
         0 => {
             let input = "if it wanted input, pipe that in: it has no terminal";
             let mut reasons = vec![OWN_OUTPUT, NEEDS_A_KEY];
             reasons.extend(probe.server.is_none().then_some(input));
-            reasons.extend(reasons_for_silence(probe, run, heard).first());
+            reasons.extend(reasons_for_silence(probe, run, received).first());
             reasons
         }
-        _ if heard.denied_a_tool_call => vec![
+        _ if received.denied_a_tool_call => vec![
             "a request required a tool call, and the stand-in made none: allow it with \
              --tool-turns N, if the tool is safe to run on made-up arguments",
         ],
@@ -137,12 +142,12 @@ fn reasons_to_fail(probe: &Probe, run: u32, heard: &Heard) -> Vec<&'static str> 
     }
 }
 
-fn missing_tool(probe: &Probe, heard: &Heard) -> Option<Failure> {
+fn missing_tool(probe: &Probe, received: &Received) -> Option<Failure> {
     let name = probe.tools.only.as_ref();
-    let name = name.filter(|name| !heard.tools_offered.contains(*name))?;
-    let offered = match heard.tools_offered.len() {
+    let name = name.filter(|name| !received.tools_offered.contains(*name))?;
+    let offered = match received.tools_offered.len() {
         0 => "none".to_owned(),
-        _ => quoted_list(&heard.tools_offered),
+        _ => quoted_list(&received.tools_offered),
     };
     Some(Failure {
         what: format!("the program offered no tool named `{name}`; it offered {offered}"),

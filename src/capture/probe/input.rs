@@ -25,11 +25,15 @@ impl Input {
         }
     }
 
-    pub(super) async fn run(&mut self, mut command: Command, patience: Duration) -> Result<Ending> {
+    pub(super) async fn run(
+        &mut self,
+        mut command: Command,
+        time_limit: Duration,
+    ) -> Result<Ending> {
         command.stdin(Stdio::piped());
         let mut child = Child::spawn(command)?;
         let (pipe, ..) = child.take_pipes();
-        let mut finish = std::pin::pin!(child.finish(patience));
+        let mut finish = std::pin::pin!(child.finish(time_limit));
         let status = tokio::select! {
             status = &mut finish => status,
             _ = self.feed(pipe) => finish.await,

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use tempfile::{NamedTempFile, TempPath};
 use tokio::process::Command;
 
-use crate::capture::dotenv::Setting;
-use crate::capture::loopback::Door;
+use crate::capture::dotenv::Variable;
+use crate::capture::loopback::Listener;
 use crate::rules;
 
 const PLACEHOLDER: &str = "prefixlint-placeholder";
@@ -50,7 +50,11 @@ pub(super) struct Keys {
 
 impl Keys {
     /// The variables in `kept` are left as they are.
-    pub(super) fn new(dotenv: &[Setting], doors: &[Door], kept: &[String]) -> Result<Self> {
+    pub(super) fn new(
+        dotenv: &[Variable],
+        listeners: &[Listener],
+        kept: &[String],
+    ) -> Result<Self> {
         let as_text = |text: OsString| text.to_string_lossy().into_owned();
         let inherited = std::env::vars_os().map(|(name, value)| (as_text(name), as_text(value)));
         let loaded = dotenv.iter().map(|it| (it.name.clone(), it.value.clone()));
@@ -69,9 +73,9 @@ impl Keys {
                 keys.set(name, PLACEHOLDER);
             }
         }
-        for name in doors
+        for name in listeners
             .iter()
-            .flat_map(|door| &door.upstream.provider.key_variable)
+            .flat_map(|listener| &listener.upstream.provider.key_variable)
         {
             keys.set(name, PLACEHOLDER);
         }
@@ -81,7 +85,7 @@ impl Keys {
                 keys.changes
                     .retain(|name, _| !cloud.credentials().any(|own| own == name));
             } else {
-                keys.make_up(cloud, dotenv, doors)?;
+                keys.make_up(cloud, dotenv, listeners)?;
             }
         }
         keys.changes.retain(|name, _| !kept.contains(name));
@@ -109,17 +113,23 @@ impl Keys {
         }
     }
 
-    fn make_up(&mut self, cloud: &Cloud, dotenv: &[Setting], doors: &[Door]) -> Result<()> {
+    fn make_up(
+        &mut self,
+        cloud: &Cloud,
+        dotenv: &[Variable],
+        listeners: &[Listener],
+    ) -> Result<()> {
         for name in &cloud.keys {
             self.set(name, PLACEHOLDER);
         }
         for name in &cloud.removed {
-            // A loader would fill in again what is removed, so there a key keeps its placeholder.
+            // A `.env` loader would set a removed variable again, so one that such a file names
+            // keeps a placeholder.
             if !dotenv.iter().any(|setting| setting.name == *name) {
                 self.changes.insert(name.clone(), None);
             }
         }
-        let stand_in = doors.first().map(Door::origin).unwrap_or_default();
+        let stand_in = listeners.first().map(Listener::origin).unwrap_or_default();
         for (name, template) in &cloud.files {
             let content = template.replace("{stand-in}", &stand_in);
             let write = || {

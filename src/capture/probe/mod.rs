@@ -18,13 +18,13 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use tokio::process::Command;
 
-pub(crate) use overlay::Overlay;
+pub(crate) use overlay::ProbeOverlay;
 pub(crate) use server::Server;
 
-use super::dotenv::{self, Setting};
+use super::dotenv::{self, Variable};
 use super::environment;
-use super::loopback::Door;
-use super::off_host::Suspect;
+use super::loopback::Listener;
+use super::off_host::OffHostCall;
 use super::stand_in::StandIn;
 pub(crate) use super::stand_in::ToolUse;
 use super::table::CLIENTS;
@@ -62,15 +62,15 @@ pub(crate) struct Probed {
     /// The requests that were refused, each as a method and a path.
     pub unserved: BTreeSet<String>,
     /// With the number of each one's request in the recording.
-    pub off_host: Vec<(usize, Suspect)>,
+    pub off_host: Vec<(usize, OffHostCall)>,
     /// The first run that went wrong. The recording may lack some of what the program sends.
     pub failure: Option<Failure>,
 }
 
 /// What every run's environment is made from.
 struct Setup {
-    doors: Vec<Door>,
-    dotenv: Vec<Setting>,
+    listeners: Vec<Listener>,
+    dotenv: Vec<Variable>,
     keys: Keys,
 }
 
@@ -91,20 +91,21 @@ impl Probe<'_> {
                 }
                 announce(format!("run {run} of {}", self.runs));
                 let ending = self.run_once(run, &setup, &mut input, &stand_in).await?;
-                let mut heard = stand_in.end_run();
-                let failure = failure::explain(self, run, ending, &heard);
+                let mut received = stand_in.end_run();
+                let failure = failure::explain(self, run, ending, &received);
                 probed.failure = probed.failure.or(failure);
-                if heard.requests == 0 {
+                if received.requests == 0 {
                     break;
                 }
                 let before: usize = probed.requests_by_run.iter().sum();
-                let suspects = heard.off_host.iter().map(|&(at, it)| (before + at, it));
+                let suspects = received.off_host.iter().map(|&(at, it)| (before + at, it));
                 probed.off_host.extend(suspects);
-                probed.runs_differ |= run > 1 && !probed.recording.ends_with(&heard.recording);
-                probed.recording.append(&mut heard.recording);
-                probed.requests_by_run.push(heard.requests);
-                probed.unserved.append(&mut heard.unserved);
-                probed.left_tools_unused = !heard.tools_offered.is_empty() && heard.tool_calls == 0;
+                probed.runs_differ |= run > 1 && !probed.recording.ends_with(&received.recording);
+                probed.recording.append(&mut received.recording);
+                probed.requests_by_run.push(received.requests);
+                probed.unserved.append(&mut received.unserved);
+                probed.left_tools_unused =
+                    !received.tools_offered.is_empty() && received.tool_calls == 0;
                 // Any other run that fails is still worth comparing with the next.
                 if ending == Ending::StillListening {
                     break;
@@ -120,14 +121,15 @@ impl Probe<'_> {
 
     async fn set_up(&self, stand_in: &Arc<StandIn>) -> Result<Setup> {
         let dotenv = dotenv::settings(self.command);
-        let mut doors = Vec::new();
+        let mut listeners = Vec::new();
         for upstream in Upstream::to_probe(&dotenv, self.kept)? {
             let stand_in = Arc::clone(stand_in);
-            doors.push(Door::open(upstream, move |call| ready(stand_in.answer(&call))).await?);
+            listeners
+                .push(Listener::open(upstream, move |call| ready(stand_in.answer(&call))).await?);
         }
         Ok(Setup {
-            keys: Keys::new(&dotenv, &doors, self.kept)?,
-            doors,
+            keys: Keys::new(&dotenv, &listeners, self.kept)?,
+            listeners,
             dotenv,
         })
     }
@@ -147,8 +149,14 @@ impl Probe<'_> {
         server.run(commands, input, self.timeout, stand_in).await
     }
 
-    fn prepare(&self, words: &[impl AsRef<OsStr>], run: u32, setup: &Setup) -> Result<Command> {
-        let mut command = environment::redirected(words, &setup.doors, &setup.dotenv, self.kept)?;
+    fn prepare(
+        &self,
+        command_line: &[impl AsRef<OsStr>],
+        run: u32,
+        setup: &Setup,
+    ) -> Result<Command> {
+        let mut command =
+            environment::redirected(command_line, &setup.listeners, &setup.dotenv, self.kept)?;
         setup.keys.give_to(&mut command);
         let is_ours = |name: &&String| !self.kept.contains(name);
         let switches = CLIENTS.probe_switches.iter();
@@ -159,7 +167,7 @@ impl Probe<'_> {
         for variable in CLIENTS.run_variables.iter().filter(is_ours) {
             command.env(variable, run.to_string());
         }
-        let sockets = setup.doors.first().map(Door::websocket_url);
+        let sockets = setup.listeners.first().map(Listener::websocket_url);
         for variable in CLIENTS.websocket_variables.iter().filter(is_ours) {
             command.envs(sockets.as_ref().map(|url| (variable, url)));
         }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use crate::input::{Entry, Ignored, Store, WorkTree};
 
 /// Lets the pipeline read a probe's requests, whose prompts must not be left on disk.
-pub(crate) struct Overlay<'a> {
+pub(crate) struct ProbeOverlay<'a> {
     pub path: &'a Path,
     pub content: Arc<[u8]>,
 }
 
-impl Store for Overlay<'_> {
+impl Store for ProbeOverlay<'_> {
     fn entry(&self, path: &Path) -> io::Result<Entry> {
         if path == self.path {
             let bytes = self.content.len() as u64;
@@ -25,10 +25,10 @@ impl Store for Overlay<'_> {
         WorkTree.walk(folder, ignored)
     }
 
-    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         if path == self.path {
             return Ok(Box::new(Cursor::new(Arc::clone(&self.content))));
         }
-        WorkTree.open_stored(path)
+        WorkTree.open_raw(path)
     }
 }

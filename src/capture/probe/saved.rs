@@ -10,8 +10,8 @@ use crate::capture::line;
 use crate::os::atomic;
 use crate::{input, text};
 
-/// Refuses a file that could not be written, or whose content would be a loss. A probe's requests
-/// are none, since they cost nothing to make again.
+/// Refuses a file that cannot be written, or that holds anything but an earlier probe's requests,
+/// which cost nothing to make again.
 pub(crate) fn check(path: &Path) -> Result<()> {
     let check = || {
         if !path.exists() {

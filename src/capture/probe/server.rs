@@ -37,12 +37,12 @@ impl Server {
         }
     }
 
-    /// `patience` is for the server to start, and again for the driver.
+    /// `time_limit` is for the server to start, and again for the driver.
     pub(super) async fn run(
         &self,
         [mut server, driver]: [Command; 2],
         input: &mut Input,
-        patience: Duration,
+        time_limit: Duration,
         stand_in: &StandIn,
     ) -> Result<Ending> {
         ensure!(
@@ -55,13 +55,13 @@ impl Server {
         let mut server = Child::spawn(server)?;
         // Some development servers stop when their input ends.
         let _input = server.take_pipes();
-        let ending = match timeout(patience, self.opening(&mut server)).await {
+        let ending = match timeout(time_limit, self.opening(&mut server)).await {
             Err(_) => Ending::NeverListened,
             Ok(Some(crash)) => crash,
-            Ok(None) => input.run(driver, patience).await?.of_driver(),
+            Ok(None) => input.run(driver, time_limit).await?.of_driver(),
         };
         if ending == Ending::Succeeded {
-            timeout(patience, until_quiet(stand_in)).await.ok();
+            timeout(time_limit, until_quiet(stand_in)).await.ok();
         }
         let crash = server.finish(POLL).await.filter(|it| !it.success());
         let closing = async {

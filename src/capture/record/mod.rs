@@ -13,9 +13,9 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 use reqwest::Url;
 
-use super::dotenv::{self, Setting};
+use super::dotenv::{self, Variable};
 use super::environment;
-use super::loopback::Door;
+use super::loopback::Listener;
 use super::upstream::Upstream;
 use crate::os::{http, process};
 use log::Log;
@@ -26,7 +26,7 @@ use signing::Signer;
 pub(crate) struct Recorder<'a> {
     command: &'a [OsString],
     kept: &'a [String],
-    dotenv: Vec<Setting>,
+    dotenv: Vec<Variable>,
     upstreams: Vec<(Upstream, Option<Signer>)>,
     log: Arc<Log>,
     /// Why Bedrock's clients are left to call it directly.
@@ -82,12 +82,14 @@ impl<'a> Recorder<'a> {
     pub(crate) fn run(self) -> Result<(u8, Totals)> {
         let runtime = process::runtime()?;
         let status = runtime.block_on(async {
-            let mut doors = Vec::new();
+            let mut listeners = Vec::new();
             for (upstream, signer) in self.upstreams {
                 let proxy = Proxy::new(signer, Arc::clone(&self.log));
-                doors.push(Door::open(upstream, move |call| proxy.clone().forward(call)).await?);
+                listeners
+                    .push(Listener::open(upstream, move |call| proxy.clone().forward(call)).await?);
             }
-            let command = environment::redirected(self.command, &doors, &self.dotenv, self.kept)?;
+            let command =
+                environment::redirected(self.command, &listeners, &self.dotenv, self.kept)?;
             program::run(command).await
         })?;
         // This drops the calls that are still open, which writes their lines.
@@ -97,8 +99,8 @@ impl<'a> Recorder<'a> {
 }
 
 /// The proxy's variables win over a `.env` file's, so a gateway's key would go to the provider.
-fn refuse_hidden_gateway(upstream: &Upstream, dotenv: &[Setting]) -> Result<()> {
-    let is_overridden = |setting: &&Setting| {
+fn refuse_hidden_gateway(upstream: &Upstream, dotenv: &[Variable]) -> Result<()> {
+    let is_overridden = |setting: &&Variable| {
         let is_read = upstream.variables.contains(&setting.name.as_str())
             || upstream.provider.general_variable.as_ref() == Some(&setting.name);
         upstream.is_default

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::log::Log;
 use super::signing::Signer;
-use crate::capture::line::{Line, Timing, text_of};
+use crate::capture::line::{CallTimes, Line, text_of};
 use crate::capture::loopback::{Incoming, refusal};
 use crate::capture::off_host;
 use crate::os::http;
@@ -167,7 +167,7 @@ impl OpenCall {
 
 impl Drop for OpenCall {
     fn drop(&mut self) {
-        self.line.timing = Some(Timing {
+        self.line.timing = Some(CallTimes {
             time: format!("{:.3}", self.sent_at),
             duration_ms: self.started.elapsed().as_millis(),
             first_byte_ms: self.first_byte_ms,

@@ -23,7 +23,7 @@ use serde_json::Value;
 use super::api::{Api, Endpoint};
 use super::line::Line;
 use super::loopback::{Incoming, json_reply, refusal};
-use super::off_host::{self, Suspect};
+use super::off_host::{self, OffHostCall};
 use offer::Offer;
 use turn::{Answer, Turn};
 
@@ -38,18 +38,18 @@ pub(crate) struct ToolUse {
 
 pub(super) struct StandIn {
     tools: ToolUse,
-    heard: Mutex<Heard>,
+    received: Mutex<Received>,
 }
 
 /// What one run sent.
 #[derive(Default)]
-pub(super) struct Heard {
+pub(super) struct Received {
     pub recording: Vec<u8>,
     pub requests: usize,
     /// Token counts, embeddings and the like.
-    pub side_calls: usize,
+    pub auxiliary_calls: usize,
     /// With the number of each one's request.
-    pub off_host: Vec<(usize, Suspect)>,
+    pub off_host: Vec<(usize, OffHostCall)>,
     pub tools_offered: BTreeSet<String>,
     pub tool_calls: usize,
     /// A request required a tool call, and was answered with text.
@@ -62,17 +62,17 @@ impl StandIn {
     pub(super) fn new(tools: ToolUse) -> Self {
         Self {
             tools,
-            heard: Mutex::default(),
+            received: Mutex::default(),
         }
     }
 
-    pub(super) fn end_run(&self) -> Heard {
-        std::mem::take(&mut self.heard())
+    pub(super) fn end_run(&self) -> Received {
+        std::mem::take(&mut self.received())
     }
 
     /// How many model requests this run has sent so far.
     pub(super) fn requests(&self) -> usize {
-        self.heard().requests
+        self.received().requests
     }
 
     pub(super) fn answer(&self, call: &Incoming) -> Response {
@@ -81,7 +81,7 @@ impl StandIn {
             return reply;
         }
         if let Some(reply) = extras::answer(call) {
-            self.heard().side_calls += 1;
+            self.received().auxiliary_calls += 1;
             return json_reply(&reply);
         }
         let (status, why) = match endpoint {
@@ -91,23 +91,23 @@ impl StandIn {
         };
         let request = call.summary() + why;
         let reason = format!("the stand-in cannot answer {request}");
-        self.heard().unserved.insert(request);
+        self.received().unserved.insert(request);
         refusal(status, &reason)
     }
 
     fn answer_model_call(&self, endpoint: Endpoint, call: &Incoming) -> Option<Response> {
         let (line, request) = Line::of(call)?;
         let api = endpoint.api_of(&request)?;
-        let mut heard = self.heard();
-        heard.recording.extend(line.to_bytes().ok()?);
-        heard.requests += 1;
-        let number = heard.requests;
+        let mut received = self.received();
+        received.recording.extend(line.to_bytes().ok()?);
+        received.requests += 1;
+        let number = received.requests;
         let suspects = off_host::suspects(call).map(|suspect| (number, suspect));
-        heard.off_host.extend(suspects);
+        received.off_host.extend(suspects);
         let turn = Turn {
             number,
             input_tokens: extras::made_up_tokens(call),
-            answer: self.choose(&request, &mut heard),
+            answer: self.choose(&request, &mut received),
             request: &request,
         };
         if !endpoint.streams(&request) {
@@ -126,24 +126,26 @@ impl StandIn {
         })
     }
 
-    fn choose(&self, request: &Value, heard: &mut Heard) -> Answer {
+    fn choose(&self, request: &Value, received: &mut Received) -> Answer {
         let offer = Offer::in_request(request);
-        heard.tools_offered.extend(offer.names().map(str::to_owned));
+        received
+            .tools_offered
+            .extend(offer.names().map(str::to_owned));
         let call = offer.call(self.tools.only.as_deref());
-        match call.filter(|_| heard.tool_calls < self.tools.turns) {
+        match call.filter(|_| received.tool_calls < self.tools.turns) {
             Some(call) => {
-                heard.tool_calls += 1;
+                received.tool_calls += 1;
                 call
             }
             None => {
-                heard.denied_a_tool_call |= offer.requires_a_call();
-                Answer::text_for(request, heard.requests)
+                received.denied_a_tool_call |= offer.requires_a_call();
+                Answer::text_for(request, received.requests)
             }
         }
     }
 
-    fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+    fn received(&self) -> MutexGuard<'_, Received> {
+        self.received.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -17,7 +17,7 @@ const STATELESS_REVISION: &str = "2026-07-28";
 const HANDSHAKE_REVISION: &str = "2025-11-25";
 const UNSUPPORTED_REVISION: i64 = -32022;
 /// Some servers of the older revision ignore `server/discover` rather than refuse it.
-const DISCOVERY_PATIENCE: Duration = Duration::from_secs(3);
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
 #[error("it ended without answering")]
@@ -64,7 +64,8 @@ impl<'a> Client<'a> {
                     self.needs_handshake = !session.stateless;
                     return Ok(catalog);
                 }
-                // Others end at any first message but `initialize`.
+                // Some servers exit if the first message is not `initialize`, so they are started
+                // again with it.
                 Err(error) if error.is::<Ended>() && !session.greeted && !self.needs_handshake => {
                     self.needs_handshake = true;
                 }
@@ -135,7 +136,7 @@ impl Session {
     async fn greet(&mut self) -> Result<Value> {
         if self.stateless {
             self.send("server/discover", json!({}));
-            if let Ok(answer) = timeout(DISCOVERY_PATIENCE, self.next_answer()).await
+            if let Ok(answer) = timeout(DISCOVERY_TIMEOUT, self.next_answer()).await
                 && let Some(greeting) = discovered(answer?.1)?
             {
                 return Ok(greeting);

@@ -29,7 +29,7 @@ pub(crate) struct Proxy<'a> {
     /// The command that rebuilds the overlay.
     pub rebuild: &'a str,
     /// How long answers are awaited once the client has stopped sending.
-    pub patience: Duration,
+    pub time_limit: Duration,
     pub warn: fn(String),
 }
 
@@ -90,7 +90,7 @@ impl Relay<'_> {
                 line = stdio::read_line(&mut input, &mut buffer), if deadline.is_none() => match line? {
                     Some(line) => self.relay_to_server(line),
                     None => {
-                        deadline = Some(Instant::now() + self.proxy.patience);
+                        deadline = Some(Instant::now() + self.proxy.time_limit);
                         None
                     }
                 },

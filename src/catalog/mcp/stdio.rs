@@ -20,7 +20,7 @@ use crate::finding::Location;
 use crate::os::process::Child;
 
 /// How long a server has to end by itself once its input is closed.
-const PATIENCE: Duration = Duration::from_secs(1);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 /// How much of a server's log is kept, from its end.
 const LOG_LINES: usize = 20;
 const LOG_LINE_BYTES: usize = 2000;
@@ -70,9 +70,9 @@ impl Link {
 
     pub(super) async fn close(mut self) -> String {
         drop(self.outgoing);
-        let status = self.child.finish(PATIENCE).await;
+        let status = self.child.finish(EXIT_TIMEOUT).await;
         let last_words = async { while self.log.changed().await.is_ok() {} };
-        timeout(PATIENCE, last_words).await.ok();
+        timeout(EXIT_TIMEOUT, last_words).await.ok();
         let mut account = String::new();
         if let Some(status) = status.filter(|status| !status.success()) {
             account += &format!(" ({status})");

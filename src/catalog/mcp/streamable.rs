@@ -23,7 +23,7 @@ use crate::os::http;
 const SESSION: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
 /// How long a notification, or the end of the session, may hold up what follows it.
-const PATIENCE: Duration = Duration::from_secs(2);
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(2);
 /// The wait before a stream is opened again, unless the server names another.
 const RETRY: Duration = Duration::from_secs(1);
 
@@ -101,10 +101,10 @@ impl Link {
 
     pub(super) async fn close(self) {
         drop(self.outgoing);
-        timeout(PATIENCE, self.dispatcher).await.ok();
+        timeout(DELIVERY_TIMEOUT, self.dispatcher).await.ok();
         if self.endpoint.state().session.is_some() {
             let farewell = self.endpoint.request(Method::DELETE).send();
-            timeout(PATIENCE, farewell).await.ok();
+            timeout(DELIVERY_TIMEOUT, farewell).await.ok();
         }
     }
 }
@@ -130,7 +130,7 @@ async fn dispatch(
         match message.request_id() {
             Some(_) if message.is("initialize") => drop(task.await),
             Some(id) => drop(running.insert(id.clone(), task.abort_handle())),
-            None => drop(timeout(PATIENCE, task).await),
+            None => drop(timeout(DELIVERY_TIMEOUT, task).await),
         }
         if message.is("notifications/initialized") && purpose == Purpose::Relaying {
             let listener = tokio::spawn(endpoint.clone().listen());

@@ -25,7 +25,7 @@ pub(super) fn verify(originals: &[Tool], slimmed: &[Tool], removals: &[Removal])
     });
     let mut reworded = reworded.into_group_map();
     for (original, slimmed) in originals.iter().zip(slimmed) {
-        let comparison = Comparison {
+        let comparison = SchemaComparison {
             original,
             slimmed,
             reworded: reworded.remove(original.name()).unwrap_or_default(),
@@ -37,14 +37,14 @@ pub(super) fn verify(originals: &[Tool], slimmed: &[Tool], removals: &[Removal])
     Ok(())
 }
 
-struct Comparison<'a> {
+struct SchemaComparison<'a> {
     original: &'a Tool,
     slimmed: &'a Tool,
     /// The parameters whose text the report lists as removed.
     reworded: Vec<&'a str>,
 }
 
-impl Comparison<'_> {
+impl SchemaComparison<'_> {
     fn run(&self) -> Result<()> {
         ensure!(
             self.other_fields(self.original) == self.other_fields(self.slimmed),

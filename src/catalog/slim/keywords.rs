@@ -40,7 +40,7 @@ const INERT_BESIDE_REF: [&str; 9] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Dialect {
+enum SchemaDialect {
     Draft4,
     Draft6,
     Draft7,
@@ -48,7 +48,7 @@ enum Dialect {
     Draft2020,
 }
 
-impl Dialect {
+impl SchemaDialect {
     fn of(root: &Value) -> Option<Self> {
         let Some(declared) = root.get("$schema") else {
             return Some(Self::Draft2020);
@@ -68,7 +68,7 @@ impl Dialect {
 /// A schema of a known dialect, all of whose references lead to its own subschemas. No other can
 /// be reasoned about, so no other is touched.
 struct Understood<'a> {
-    dialect: Dialect,
+    dialect: SchemaDialect,
     subschemas: Vec<Subschema<'a>>,
     /// The places that references lead to.
     targets: Vec<String>,
@@ -94,7 +94,7 @@ impl<'a> Understood<'a> {
             }
         }
         Some(Self {
-            dialect: Dialect::of(root)?,
+            dialect: SchemaDialect::of(root)?,
             subschemas,
             targets,
         })
@@ -113,9 +113,9 @@ impl<'a> Understood<'a> {
             !silences && !each.keywords.get("items").is_some_and(Value::is_array)
         };
         match self.dialect {
-            Dialect::Draft2020 => true,
-            Dialect::Draft4 => false,
-            Dialect::Draft6 if self.uses("if") => false,
+            SchemaDialect::Draft2020 => true,
+            SchemaDialect::Draft4 => false,
+            SchemaDialect::Draft6 if self.uses("if") => false,
             _ => {
                 !DIALECT_BOUND.iter().any(|keyword| self.uses(keyword))
                     && self.subschemas.iter().all(is_portable)

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::catalog::drift::{self, Kind, ToolChange};
+use crate::catalog::drift::{self, DriftKind, ToolChange};
 use crate::catalog::lock::{Entry, Lock};
 use crate::catalog::{Catalog, Part, Tool};
 use crate::finding::{Finding, Related};
@@ -49,12 +49,14 @@ pub(crate) fn server_removed(lock: &Lock, server: &str) -> Option<Finding> {
 }
 
 /// The pointer, within a tool, to what a change of this kind is about.
-fn field(kind: Kind, tool: &Tool) -> String {
+fn field(kind: DriftKind, tool: &Tool) -> String {
     match kind {
-        Kind::Description => tool.description_pointer(),
-        Kind::InputSchema => tool.schema_pointer().to_owned(),
-        Kind::OutputSchema => "/outputSchema".to_owned(),
-        Kind::Removed | Kind::Inserted | Kind::Added | Kind::Moved => String::new(),
+        DriftKind::Description => tool.description_pointer(),
+        DriftKind::InputSchema => tool.schema_pointer().to_owned(),
+        DriftKind::OutputSchema => "/outputSchema".to_owned(),
+        DriftKind::Removed | DriftKind::Inserted | DriftKind::Added | DriftKind::Moved => {
+            String::new()
+        }
     }
 }
 
@@ -66,18 +68,18 @@ pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes
     let names = humanize::quoted_list(changes.iter().map(|change| change.name));
     let was = if changes.len() == 1 { "was" } else { "were" };
     let what = match kind {
-        Kind::Removed => format!("{names} {was} removed"),
-        Kind::Inserted => format!("{names} {was} inserted mid-list"),
-        Kind::Added => format!("{names} {was} added"),
-        Kind::Moved => format!("{names} moved"),
-        Kind::Description => format!("the description of {names} changed"),
-        Kind::InputSchema => format!("the input schema of {names} changed"),
-        Kind::OutputSchema => format!("the output schema of {names} changed"),
+        DriftKind::Removed => format!("{names} {was} removed"),
+        DriftKind::Inserted => format!("{names} {was} inserted mid-list"),
+        DriftKind::Added => format!("{names} {was} added"),
+        DriftKind::Moved => format!("{names} moved"),
+        DriftKind::Description => format!("the description of {names} changed"),
+        DriftKind::InputSchema => format!("the input schema of {names} changed"),
+        DriftKind::OutputSchema => format!("the output schema of {names} changed"),
     };
     let version = lock.catalog_version;
     finding.message = format!("`{server}` differs from catalog version {version}: {what}");
     // No model is sent an output schema, so that change breaks the contract but not the cache.
-    finding.layer = (kind != Kind::OutputSchema).then_some(Layer::Tools);
+    finding.layer = (kind != DriftKind::OutputSchema).then_some(Layer::Tools);
     finding.occurrences = changes.len();
     finding.identity = format!(
         "{server} {version} {kind} {}",
@@ -98,7 +100,7 @@ pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes
             .push(format!("owned by {}", humanize::list(&owners)));
     }
     match kind {
-        Kind::Moved => {
+        DriftKind::Moved => {
             let step = |change: &ToolChange| {
                 let (from, to) = (change.locked?.0 + 1, change.index? + 1);
                 Some(format!("`{}` from place {from} to {to}", change.name))
@@ -109,9 +111,9 @@ pub(super) fn describe(finding: &mut Finding, lock: &Lock, server: &str, changes
             finding.help +=
                 "; if the order is not yours to fix, lock with `--sort` and use `catalog serve`";
         }
-        Kind::Removed | Kind::Inserted | Kind::Added => {
+        DriftKind::Removed | DriftKind::Inserted | DriftKind::Added => {
             finding.help += "; if the list varies by permission, keep one catalog and check permission when the tool is called";
         }
-        Kind::Description | Kind::InputSchema | Kind::OutputSchema => {}
+        DriftKind::Description | DriftKind::InputSchema | DriftKind::OutputSchema => {}
     }
 }

@@ -20,7 +20,7 @@ const TO_THE_MINUTE: usize = "2026-03-10T09:14".len();
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Seen {
     Once,
-    /// Two starts showed that its times and ids are constant. They cannot show that of a date.
+    /// The server was started twice, which rules out changing times and ids, but not today's date.
     Twice,
 }
 

@@ -4,7 +4,7 @@ use super::broken::Broken;
 use super::symptom::{Highlight, StreamCondition, Symptom};
 use super::{history_rewritten, missing_breakpoint, system_changed};
 use crate::cache::{
-    Change, NEGLIGIBLE_TOKENS, Offset, PlacedBy, Relation, Step, WORTHWHILE_TOKENS,
+    NEGLIGIBLE_TOKENS, Offset, PlacedBy, PromptChange, Relation, Step, WORTHWHILE_TOKENS,
 };
 use crate::prompt::Layer;
 use crate::rules::Rule;
@@ -23,8 +23,8 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         .any(|writer| writer.covers == old_block + 1);
     let is_text = broken.blocks()[0].is_some_and(|block| block.part.kind == Kind::Text);
     let stable_bytes = match broken.change() {
-        Change::Removed(1) if broken.layer() == Layer::Messages => 0,
-        Change::Edited(edit) => {
+        PromptChange::Removed(1) if broken.layer() == Layer::Messages => 0,
+        PromptChange::Edited(edit) => {
             let after = broken.blocks()[0]?
                 .part
                 .content
@@ -71,8 +71,9 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let otherwise = otherwise?;
     let in_conversation = broken.layer() == Layer::System && !broken.pair.is_sibling();
     let mut highlights = broken.highlights();
-    // Show the block that this request marks, which says more than the one in the removed place.
-    if let (Change::Removed(_), Some(covered @ 1..)) = (broken.change(), later.covered()) {
+    // Where a block was removed, this request's marked block says more than whatever took its
+    // place.
+    if let (PromptChange::Removed(_), Some(covered @ 1..)) = (broken.change(), later.covered()) {
         highlights[1] = Highlight::of_place(later, covered - 1);
     }
     let symptom = Symptom {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::symptom::{Earlier, Highlight, StreamCondition, Symptom};
 use crate::cache::{
-    Break, Change, Edit, EditKind, Pair, Prompt, Relation, Simulated, WORTHWHILE_TOKENS,
+    Break, Edit, EditKind, Pair, Prompt, PromptChange, Relation, Simulated, WORTHWHILE_TOKENS,
 };
 use crate::prompt::Layer;
 use crate::recording::Dropped;
@@ -22,7 +22,7 @@ pub(super) struct Broken<'a> {
 }
 
 impl<'a> Broken<'a> {
-    pub(super) fn change(self) -> &'a Change {
+    pub(super) fn change(self) -> &'a PromptChange {
         &self.at.difference.change
     }
 
@@ -32,7 +32,7 @@ impl<'a> Broken<'a> {
 
     pub(super) fn edit(self) -> Option<&'a Edit> {
         match self.change() {
-            Change::Edited(edit) => Some(edit),
+            PromptChange::Edited(edit) => Some(edit),
             _ => None,
         }
     }
@@ -89,7 +89,9 @@ impl<'a> Broken<'a> {
             )
     }
 
-    /// Which system block it is. Messages move, and a fault in one tool is usually in many.
+    /// The block's index in the system prompt, for a symptom's `place`. It is empty in the other
+    /// layers: a message's index changes as a history grows, and a fault in one tool is usually in
+    /// many.
     pub(super) fn block_place(self) -> String {
         let start = self.request.prompt().span(Layer::System).start;
         match self.layer() {
@@ -170,7 +172,8 @@ impl<'a> Broken<'a> {
                  and counted"
             )
         });
-        // The true breakpoints may lie before this.
+        // The recording dropped the markers, so the real last breakpoint may precede this
+        // difference.
         let is_doubtful = self.dropped.markers
             && self.layer() == Layer::Messages
             && self.request.sent.observed.is_none();
@@ -198,7 +201,10 @@ impl<'a> Broken<'a> {
         let mut after = prompt.blocks().iter().skip(self.at.difference.blocks[1]);
         let is_at_risk = prompt.route.model.has(Feature::BindsThinking)
             && !(sent.observed.is_some() || sent.is_rejected || self.pair.is_sibling())
-            && !matches!(self.change(), Change::Setting(_) | Change::CacheKey)
+            && !matches!(
+                self.change(),
+                PromptChange::Setting(_) | PromptChange::CacheKey
+            )
             && self.edit_kind() != Some(EditKind::KeyOrder)
             && after.any(|block| block.part.kind == Kind::Thinking);
         is_at_risk.then(|| {
@@ -218,7 +224,8 @@ impl<'a> Broken<'a> {
         if pair.expired_after_ms.is_some() {
             return None;
         }
-        // The summary may go into the system prompt.
+        // A compaction may put its summary into the system prompt, so a change there is excused
+        // too.
         let symptom = self.excuse_compaction(self.fault(rule, highlights, message), Layer::System);
         let worthwhile = prompt.route.model.min_tokens.unwrap_or(WORTHWHILE_TOKENS);
         if pair.is_sibling() && prompt.is_whole() {
@@ -243,7 +250,7 @@ impl<'a> Broken<'a> {
     fn excuse_compaction(self, symptom: Symptom<'a>, layer: Layer) -> Symptom<'a> {
         let is_part_of_it = self.request.is_compaction
             && self.layer() == layer
-            && !matches!(self.change(), Change::Setting(_));
+            && !matches!(self.change(), PromptChange::Setting(_));
         if is_part_of_it {
             symptom.unless(&[StreamCondition::Unconfirmed], None)
         } else {

@@ -2,11 +2,11 @@
 
 use super::broken::Broken;
 use super::symptom::{Highlight, Symptom};
-use crate::cache::Change;
+use crate::cache::PromptChange;
 use crate::rules::Rule;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
-    let Change::CacheKey = broken.change() else {
+    let PromptChange::CacheKey = broken.change() else {
         return None;
     };
     let keys = broken.prompts().map(|prompt| prompt.cache_key());

@@ -2,7 +2,7 @@
 
 use super::broken::Broken;
 use super::symptom::Symptom;
-use crate::cache::{Change, EditKind, RebuildReason, Step};
+use crate::cache::{EditKind, PromptChange, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::{Feature, Rule};
 use crate::wire::Kind;
@@ -36,17 +36,17 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     };
     let (place, message, help) = match (broken.change(), broken.edit_kind()) {
         _ if is_stripped => ("stripped", STRIPPED.to_owned(), KEEP_THINKING.to_owned()),
-        (Change::Removed(2..), _) if at_front => (
+        (PromptChange::Removed(2..), _) if at_front => (
             TRIMMED,
             "old turns are dropped from the front of the history".to_owned(),
             shorten(),
         ),
-        (Change::Removed(_), _) => (
+        (PromptChange::Removed(_), _) => (
             "edited",
             "a block that was sent before is missing from the history".to_owned(),
             REPLAY.to_owned(),
         ),
-        (Change::Inserted(_), _) => (
+        (PromptChange::Inserted(_), _) => (
             "edited",
             "a block is inserted into the history".to_owned(),
             "add new content only at the end".to_owned(),

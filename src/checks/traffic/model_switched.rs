@@ -2,12 +2,12 @@
 
 use super::broken::Broken;
 use super::symptom::{Highlight, Symptom};
-use crate::cache::{Change, Detail, Rebuild, RebuildReason, Step};
+use crate::cache::{Detail, PromptChange, Rebuild, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::Rule;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
-    let Change::Model = broken.change() else {
+    let PromptChange::Model = broken.change() else {
         return None;
     };
     let [old, new] = broken.prompts().map(|prompt| &prompt.parameters.model);

@@ -2,14 +2,14 @@
 
 use super::broken::Broken;
 use super::symptom::{Highlight, Symptom};
-use crate::cache::{Change, RebuildReason, Step};
+use crate::cache::{PromptChange, RebuildReason, Step};
 use crate::prompt::Layer;
 use crate::rules::{Feature, Rule, Setting};
 
 const ONE_LEVEL: &str = "choose one level for each route, and keep it for the whole conversation";
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
-    let Change::Setting(setting) = *broken.change() else {
+    let PromptChange::Setting(setting) = *broken.change() else {
         return None;
     };
     let route = &broken.request.prompt().route;

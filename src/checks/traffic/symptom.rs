@@ -117,7 +117,7 @@ pub(crate) struct Symptom<'a> {
     pub label: String,
     pub earlier: Option<Earlier<'a>>,
     pub loss: Option<Loss>,
-    /// It adds to a list, so that its place moves on with each request while its cause stays.
+    /// The request adds a block to the system prompt, so `place` differs each time for one cause.
     pub is_growth: bool,
     /// Other symptoms of the request, which this one explains. A baseline may list it as one of those.
     pub supersedes: Vec<Symptom<'a>>,

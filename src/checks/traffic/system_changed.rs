@@ -2,7 +2,7 @@
 
 use super::broken::Broken;
 use super::symptom::Symptom;
-use crate::cache::Change;
+use crate::cache::PromptChange;
 use crate::prompt::Layer;
 use crate::rules::{Feature, Rule};
 
@@ -26,7 +26,8 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     };
     let symptom = broken.change_of(Rule::SystemChanged, broken.highlights(), message.to_owned())?;
     Some(Symptom {
-        is_growth: matches!(broken.change(), Change::Inserted(_)) && !broken.pair.is_sibling(),
+        is_growth: matches!(broken.change(), PromptChange::Inserted(_))
+            && !broken.pair.is_sibling(),
         help: help.map(str::to_owned),
         ..symptom
     })

@@ -2,11 +2,11 @@
 
 use super::broken::Broken;
 use super::symptom::Symptom;
-use crate::cache::Change;
+use crate::cache::PromptChange;
 use crate::rules::Rule;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
-    let Change::ToolOrder = broken.change() else {
+    let PromptChange::ToolOrder = broken.change() else {
         return None;
     };
     let [was, now] = broken.blocks().map(|tool| {

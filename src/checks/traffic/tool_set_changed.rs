@@ -4,13 +4,13 @@ use itertools::Itertools;
 
 use super::broken::Broken;
 use super::symptom::Symptom;
-use crate::cache::Change;
+use crate::cache::PromptChange;
 use crate::rules::{Feature, Rule};
 use crate::text::humanize::quoted_list;
 use crate::wire::Dialect;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
-    let Change::ToolSet { added, removed } = broken.change() else {
+    let PromptChange::ToolSet { added, removed } = broken.change() else {
         return None;
     };
     let changes = [(added, "added"), (removed, "removed")]

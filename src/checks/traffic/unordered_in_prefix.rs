@@ -2,12 +2,12 @@
 
 use super::broken::Broken;
 use super::symptom::Symptom;
-use crate::cache::{Change, EditKind};
+use crate::cache::{EditKind, PromptChange};
 use crate::rules::Rule;
 
 pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
     let message = match (broken.change(), broken.edit_kind()) {
-        (Change::Reordered, _) => {
+        (PromptChange::Reordered, _) => {
             format!(
                 "the same blocks come in another order in the {} layer",
                 broken.layer()

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::broken::Broken;
 use super::symptom::{Highlight, Symptom};
-use crate::cache::{EditKind, Prompt, query_around};
+use crate::cache::{EditKind, Prompt, query_around, words};
 use crate::prompt::Layer;
 use crate::rules::Feature;
 use crate::text::volatile::{self, Volatile};
@@ -18,10 +18,10 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         return None;
     };
     let highlights = broken.highlights();
-    let lead_in = highlights[1]
+    let words_before = highlights[1]
         .text
         .as_ref()
-        .map(|(text, span)| lead_in(text, span))
+        .map(|(text, span)| words_before(text, span))
         .unwrap_or_default();
     let is_in_link = (highlights[1].text.as_ref())
         .is_some_and(|(text, span)| query_around(text, span).is_some());
@@ -35,7 +35,7 @@ pub(super) fn on_break(broken: Broken) -> Option<Symptom> {
         broken.holder()
     );
     let symptom = Symptom {
-        place: format!("{} {lead_in}", broken.block_place()),
+        place: format!("{} {words_before}", broken.block_place()),
         cluster: None,
         help: help.map(str::to_owned),
         ..broken.fault(kind.rule(), highlights, message)
@@ -72,7 +72,7 @@ pub(crate) fn on_only_request(prompt: &Prompt) -> Vec<Symptom<'_>> {
             };
             let symptom = Symptom {
                 layer: Some(block.layer),
-                place: format!("lone {place} {}", lead_in(text, &span)),
+                place: format!("lone {place} {}", words_before(text, &span)),
                 label: "probably differs in the next request".to_owned(),
                 details: vec![
                     "one request cannot show whether it varies; record two to be sure".to_owned(),
@@ -86,12 +86,10 @@ pub(crate) fn on_only_request(prompt: &Prompt) -> Vec<Symptom<'_>> {
 }
 
 /// The last stable words before a value on its line.
-fn lead_in(text: &str, span: &Range<usize>) -> String {
+fn words_before(text: &str, span: &Range<usize>) -> String {
     let line = text[..span.start].rsplit('\n').next().unwrap_or_default();
-    let words = line
-        .rsplit(|character: char| !character.is_alphanumeric())
-        .filter(|word| !word.is_empty());
-    words
+    words(line)
+        .rev()
         .take(2)
         .take_while(|word| !word.contains(char::is_numeric))
         .join(" ")

@@ -62,8 +62,8 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
 
     let command = if catalog.is_overlay() { "slim" } else { "list" };
     let file = path.to_string_lossy();
-    let words = ["prefixlint", "catalog", command, "--out", &file].into_iter();
-    let words = words.chain(overlay.options().iter().map(String::as_str));
+    let command_line = ["prefixlint", "catalog", command, "--out", &file].into_iter();
+    let command_line = command_line.chain(overlay.options().iter().map(String::as_str));
     let proxy = Proxy {
         server: &arguments.server.only_server()?,
         overlay: &overlay,
@@ -75,9 +75,9 @@ pub(super) fn run(arguments: Arguments) -> Result<ExitCode> {
         // The server's own arguments can hold keys.
         rebuild: &format!(
             "run `{}` with the same server arguments",
-            shlex::try_join(words)?
+            shlex::try_join(command_line)?
         ),
-        patience: arguments.server.timeout,
+        time_limit: arguments.server.timeout,
         warn: print_warning,
     };
     process::block_on(proxy.run())?;

@@ -69,7 +69,8 @@ impl Snapshot {
         }
     }
 
-    /// Nothing, unless they tell all that has been read here so far.
+    /// `None` if something has been read that git has no id for, such as a file outside the
+    /// repository.
     pub(crate) fn versions(&self) -> Option<Versions> {
         let files = self
             .files
@@ -81,7 +82,7 @@ impl Snapshot {
         })
     }
 
-    /// Nothing if a link has changed, since any path may then lead elsewhere.
+    /// `None` if a link has changed, since any path may then lead elsewhere.
     pub(crate) fn since<'a>(&'a self, old: &'a Versions) -> Option<Vec<Difference<'a>>> {
         let pairs = old
             .files
@@ -174,9 +175,9 @@ impl Store for Snapshot {
             .collect())
     }
 
-    fn open_stored(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    fn open_raw(&self, path: &Path) -> io::Result<Box<dyn Read + Send>> {
         match self.place(path)? {
-            Place::Disk => WorkTree.open_stored(path),
+            Place::Disk => WorkTree.open_raw(path),
             Place::Blob(id) => Ok(Box::new(Cursor::new(self.blobs.read(id)?))),
             Place::Folder => Err(io::ErrorKind::IsADirectory.into()),
         }

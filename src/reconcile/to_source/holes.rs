@@ -10,7 +10,7 @@ use aho_corasick::AhoCorasick;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::Spot;
+use super::SourceSpan;
 use super::texts::{Text, Texts};
 use crate::finding::Excerpt;
 use crate::source::Literal;
@@ -22,7 +22,7 @@ const LEAST_DISTANT_EVIDENCE: usize = 12;
 /// This much of a literal must show where the excerpt cuts it off.
 const SHORTEST_PARTIAL_MATCH: usize = 3;
 
-pub(super) struct Search {
+pub(super) struct HoleSearch {
     before: Side,
     after: Side,
     /// The difference is one short value, so the fixed text on both sides must be in the excerpt.
@@ -45,11 +45,11 @@ struct LiteralMatch {
 }
 
 struct Candidate<'a> {
-    spot: Spot<'a>,
+    spot: SourceSpan<'a>,
     evidence: usize,
 }
 
-impl Search {
+impl HoleSearch {
     pub(super) fn new(excerpt: &Excerpt, is_one_value: bool) -> Self {
         let (before, after) = (
             excerpt.before.strip_prefix('…'),
@@ -82,7 +82,7 @@ impl Search {
     }
 
     /// The hole that fits best, and any on other lines that fit nearly as well.
-    pub(super) fn best_holes<'a>(&self, texts: &'a Texts) -> Vec<Spot<'a>> {
+    pub(super) fn best_holes<'a>(&self, texts: &'a Texts) -> Vec<SourceSpan<'a>> {
         let files = texts.matching(|text| {
             self.fragments
                 .as_ref()
@@ -97,7 +97,7 @@ impl Search {
         let close = candidates
             .into_iter()
             .take_while(|candidate| candidate.evidence + LEAST_EVIDENCE > best);
-        let line = |spot: &Spot| {
+        let line = |spot: &SourceSpan| {
             let location = spot.location();
             (location.path, location.line)
         };
@@ -136,7 +136,7 @@ impl Search {
             for (span, left, right) in following.into_iter().chain(leading) {
                 let evidence = self.evidence(&strings, left, right);
                 candidates.extend(evidence.map(|evidence| Candidate {
-                    spot: Spot { file, span },
+                    spot: SourceSpan { file, span },
                     evidence,
                 }));
             }
@@ -213,7 +213,8 @@ impl Side {
             else {
                 break;
             };
-            // Blank text is found anywhere, so the first that is not blank tells the distance.
+            // Blank text matches anywhere, so the gap is measured up to the first literal that is
+            // not blank.
             if whole.length == 0 {
                 whole.gap += seen.gap;
             }

@@ -45,7 +45,7 @@ pub(super) fn confirm(found: &mut Finding, recorded: Finding, line: Option<Relat
             .insert(found.related.len().saturating_sub(1), line);
     }
     if is_proof {
-        // The doubts of the source analysis are settled.
+        // The recording replaces the caveats of the source analysis.
         found.details = vec![format!(
             "the recorded requests confirm it: {}",
             recorded.message

@@ -16,7 +16,7 @@ use crate::finding::{Excerpt, Finding, Location, Related};
 use crate::input::{InputFile, Project};
 use crate::rules::{Rule, Severity};
 use crate::source;
-use holes::Search;
+use holes::HoleSearch;
 use texts::{Text, Texts};
 
 /// The rules whose break is a piece of text that came out differently.
@@ -32,12 +32,12 @@ const TEXT_RULES: [Rule; 7] = [
 
 /// Some bytes of a source file or template.
 #[derive(Clone)]
-struct Spot<'a> {
+struct SourceSpan<'a> {
     file: &'a Text,
     span: Range<usize>,
 }
 
-impl Spot<'_> {
+impl SourceSpan<'_> {
     fn location(&self) -> Location {
         Location::at_offset(&self.file.path, &self.file.content, self.span.start)
     }
@@ -156,7 +156,7 @@ fn trace(recorded: &Finding, findings: &[Finding], texts: &Texts) -> Trace {
         };
     }
     let is_one_value = matches!(recorded.rule, Rule::ClockInPrefix | Rule::RandomInPrefix);
-    let search = Search::new(excerpt, is_one_value);
+    let search = HoleSearch::new(excerpt, is_one_value);
     match search.best_holes(texts).as_slice() {
         [] => Trace {
             line: None,

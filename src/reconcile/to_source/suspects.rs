@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::holes::Search;
+use super::holes::HoleSearch;
 use super::texts::{Text, Texts, has_word, is_in_word};
-use super::{Spot, TEXT_RULES, is_same_line};
+use super::{SourceSpan, TEXT_RULES, is_same_line};
 use crate::finding::{Finding, Location};
 use crate::rules::Rule;
 
@@ -13,12 +13,12 @@ type Suspect<'a> = (usize, &'a Finding);
 
 /// The finding whose value fills `hole`.
 pub(super) fn filling(
-    hole: &Spot,
+    hole: &SourceSpan,
     recorded: &Finding,
     suspects: &[Suspect],
     texts: &Texts,
 ) -> Option<usize> {
-    let fills = |finding: &Finding, hole: &Spot| {
+    let fills = |finding: &Finding, hole: &SourceSpan| {
         runs_through(finding, hole) || is_assigned_to(finding, hole, texts)
     };
     // A recording cannot tell every clock or id from other text, so direct evidence outranks its rule.
@@ -39,10 +39,10 @@ pub(super) fn filling(
     }))
 }
 
-/// The finding whose value fills `hole`, and which names a later layer. Source does so for a value
-/// that follows its own layer's last breakpoint.
+/// The finding whose value fills `hole`, but whose layer is later than the recorded one. Source
+/// analysis blames the next layer for a value that follows its own layer's last breakpoint.
 pub(super) fn losing_later_layer(
-    hole: &Spot,
+    hole: &SourceSpan,
     recorded: &Finding,
     suspects: &[Suspect],
 ) -> Option<usize> {
@@ -51,7 +51,7 @@ pub(super) fn losing_later_layer(
     only(of_rule(recorded, suspects).filter(|(_, finding)| is_cause(finding)))
 }
 
-fn holes_on_line_of<'a>(hole: &Spot<'a>) -> Vec<Spot<'a>> {
+fn holes_on_line_of<'a>(hole: &SourceSpan<'a>) -> Vec<SourceSpan<'a>> {
     let file = hole.file;
     let spans = file
         .literals()
@@ -63,10 +63,10 @@ fn holes_on_line_of<'a>(hole: &Spot<'a>) -> Vec<Spot<'a>> {
             .get(between)
             .is_some_and(|code| !code.contains('\n'))
     });
-    on_line.map(|span| Spot { file, span }).collect()
+    on_line.map(|span| SourceSpan { file, span }).collect()
 }
 
-fn runs_through(finding: &Finding, hole: &Spot) -> bool {
+fn runs_through(finding: &Finding, hole: &SourceSpan) -> bool {
     let start = hole.location();
     let end = Location::at_offset(&start.path, &hole.file.content, hole.span.end);
     finding
@@ -75,7 +75,7 @@ fn runs_through(finding: &Finding, hole: &Spot) -> bool {
 }
 
 /// Whether the finding's own line gives its value to the hole's variable or placeholder.
-fn is_assigned_to(finding: &Finding, hole: &Spot, texts: &Texts) -> bool {
+fn is_assigned_to(finding: &Finding, hole: &SourceSpan, texts: &Texts) -> bool {
     let lead = finding
         .excerpt
         .as_ref()
@@ -88,7 +88,7 @@ fn is_assigned_to(finding: &Finding, hole: &Spot, texts: &Texts) -> bool {
 }
 
 /// Whether a step of the finding's path hands a value to a placeholder of the hole's name.
-fn passes_template(finding: &Finding, hole: &Spot, texts: &Texts) -> bool {
+fn passes_template(finding: &Finding, hole: &SourceSpan, texts: &Texts) -> bool {
     let name = words(hole.written()).next().unwrap_or_default();
     let mut steps = finding
         .related
@@ -107,7 +107,7 @@ fn passes_template(finding: &Finding, hole: &Spot, texts: &Texts) -> bool {
 /// difference is written or, for an order, the items that changed places.
 pub(super) fn near_text(
     recorded: &Finding,
-    search: &Search,
+    search: &HoleSearch,
     suspects: &[Suspect],
     texts: &Texts,
 ) -> Option<usize> {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use regex::Regex;
 
-use super::Spot;
+use super::SourceSpan;
 use super::texts::Texts;
 use crate::finding::Excerpt;
 
@@ -18,7 +18,7 @@ pub(super) fn names(list: &Excerpt) -> Vec<String> {
 }
 
 /// The one place where all the names stand together, as strings or identifiers.
-pub(super) fn find<'a>(names: &[String], texts: &'a Texts) -> Option<Spot<'a>> {
+pub(super) fn find<'a>(names: &[String], texts: &'a Texts) -> Option<SourceSpan<'a>> {
     let name = names.iter().map(|name| regex::escape(name)).join("|");
     let item = format!(r#"["'`]?\b(?:{name})\b["'`]?"#);
     let list = Regex::new(&format!(r"{item}(?:\s*,\s*{item})+")).ok()?;
@@ -35,7 +35,7 @@ pub(super) fn find<'a>(names: &[String], texts: &'a Texts) -> Option<Spot<'a>> {
                 && !line.contains("import")
                 && names.iter().all(|name| found.as_str().contains(name))
         });
-        whole.map(move |found| Spot {
+        whole.map(move |found| SourceSpan {
             file,
             span: found.range(),
         })

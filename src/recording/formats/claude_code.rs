@@ -52,11 +52,11 @@ pub(in crate::recording) struct ClaudeCodeSession {
     uncounted_lines: IndexMap<String, usize>,
     in_earlier_files: HashSet<String>,
     repeats: usize,
-    threads: HashMap<Option<String>, Thread>,
+    threads: HashMap<Option<String>, AgentState>,
 }
 
 #[derive(Default)]
-struct Thread {
+struct AgentState {
     /// The time of the last prompt or tool result, which is when the next request was sent.
     prompted_at: Option<i64>,
     compacted: bool,

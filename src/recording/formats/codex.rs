@@ -35,7 +35,7 @@ pub(super) struct CodexSession {
 
 enum UsageRecord {
     Settled,
-    /// The event that follows may have the count that it lacks.
+    /// It has no token count, but the event that follows may.
     Uncounted,
 }
 

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub(super) use build::{array, object, string};
 pub(super) use scan::is_number;
-use scan::{Child, Children, Fault};
+use scan::{Child, Children, ScanError};
 pub(super) use split::{Piece, Splitter};
 
 use super::limits::{NESTING, ReadError};
@@ -40,7 +40,7 @@ impl Body<'_> {
     pub(super) fn is_valid(&self) -> Result<bool, ReadError> {
         let bytes = self.text().trim_ascii_end().as_bytes();
         match scan::value_end(bytes, 0, NESTING) {
-            Err(Fault::TooDeep) => Err(ReadError::TooDeep(self.locate(0).line)),
+            Err(ScanError::TooDeep) => Err(ReadError::TooDeep(self.locate(0).line)),
             end => Ok(end == Ok(bytes.len())),
         }
     }

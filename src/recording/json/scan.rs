@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::recording::limits::NESTING;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(super) enum ScanError {
     /// The text ends first.
     Incomplete,
     /// At this offset.
@@ -31,7 +31,7 @@ pub(super) struct Children<'a> {
     closer: u8,
     started: bool,
     /// Set once the walk is over: the offset after the closing bracket.
-    pub end: Option<Result<usize, Fault>>,
+    pub end: Option<Result<usize, ScanError>>,
 }
 
 impl<'a> Children<'a> {
@@ -43,7 +43,7 @@ impl<'a> Children<'a> {
             at: start + 1,
             closer: closer.unwrap_or_default(),
             started: false,
-            end: closer.is_none().then_some(Err(Fault::Invalid(start))),
+            end: closer.is_none().then_some(Err(ScanError::Invalid(start))),
         }
     }
 
@@ -57,7 +57,7 @@ impl<'a> Children<'a> {
             .ok()?
     }
 
-    fn find_key(&mut self) -> Result<Option<Range<usize>>, Fault> {
+    fn find_key(&mut self) -> Result<Option<Range<usize>>, ScanError> {
         let (mut at, byte) = token(self.bytes, self.at)?;
         if byte == self.closer {
             self.end = Some(Ok(at + 1));
@@ -98,7 +98,7 @@ impl Iterator for Children<'_> {
 }
 
 /// The offset after the value that starts at `at`, which may be nested `levels` deep.
-pub(super) fn value_end(bytes: &[u8], mut at: usize, levels: usize) -> Result<usize, Fault> {
+pub(super) fn value_end(bytes: &[u8], mut at: usize, levels: usize) -> Result<usize, ScanError> {
     let mut closers = [0; NESTING];
     let mut depth = 0;
     loop {
@@ -107,7 +107,7 @@ pub(super) fn value_end(bytes: &[u8], mut at: usize, levels: usize) -> Result<us
             at = string_end(bytes, start + 1)?;
         } else if let Some(closer) = closer_of(first) {
             if depth == levels {
-                return Err(Fault::TooDeep);
+                return Err(ScanError::TooDeep);
             }
             let (inside, byte) = token(bytes, start + 1)?;
             if byte != closer {
@@ -131,7 +131,7 @@ pub(super) fn value_end(bytes: &[u8], mut at: usize, levels: usize) -> Result<us
                 break;
             }
             if byte != closer {
-                return Err(Fault::Invalid(next));
+                return Err(ScanError::Invalid(next));
             }
             depth -= 1;
             at = next + 1;
@@ -149,7 +149,7 @@ fn closer_of(opener: u8) -> Option<u8> {
 
 /// Passes the key and its colon, in an object.
 #[inline]
-fn value_start(bytes: &[u8], at: usize, closer: u8) -> Result<usize, Fault> {
+fn value_start(bytes: &[u8], at: usize, closer: u8) -> Result<usize, ScanError> {
     if closer == b']' {
         return Ok(at);
     }
@@ -159,27 +159,27 @@ fn value_start(bytes: &[u8], at: usize, closer: u8) -> Result<usize, Fault> {
 
 /// The next byte that is not white space, with its offset.
 #[inline]
-pub(super) fn token(bytes: &[u8], mut at: usize) -> Result<(usize, u8), Fault> {
+pub(super) fn token(bytes: &[u8], mut at: usize) -> Result<(usize, u8), ScanError> {
     while at < bytes.len() {
         match bytes[at] {
             b' ' | b'\n' | b'\r' | b'\t' => at += 1,
             byte => return Ok((at, byte)),
         }
     }
-    Err(Fault::Incomplete)
+    Err(ScanError::Incomplete)
 }
 
 #[inline]
-fn expect(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, Fault> {
+fn expect(bytes: &[u8], at: usize, wanted: u8) -> Result<usize, ScanError> {
     match token(bytes, at)? {
         (at, byte) if byte == wanted => Ok(at + 1),
-        (at, _) => Err(Fault::Invalid(at)),
+        (at, _) => Err(ScanError::Invalid(at)),
     }
 }
 
 /// The offset after the closing quote. `at` is just inside the opening one.
 #[inline]
-fn string_end(bytes: &[u8], mut at: usize) -> Result<usize, Fault> {
+fn string_end(bytes: &[u8], mut at: usize) -> Result<usize, ScanError> {
     loop {
         at = plain_text_end(bytes, at);
         at += match bytes[at..] {
@@ -190,9 +190,9 @@ fn string_end(bytes: &[u8], mut at: usize) -> Result<usize, Fault> {
                 ..,
             ] => 2,
             [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
-            [b'\\', b'u', _, _, _, _, ..] => return Err(Fault::Invalid(at)),
-            [] | [b'\\'] | [b'\\', b'u', ..] => return Err(Fault::Incomplete),
-            _ => return Err(Fault::Invalid(at)),
+            [b'\\', b'u', _, _, _, _, ..] => return Err(ScanError::Invalid(at)),
+            [] | [b'\\'] | [b'\\', b'u', ..] => return Err(ScanError::Incomplete),
+            _ => return Err(ScanError::Invalid(at)),
         };
     }
 }
@@ -216,14 +216,17 @@ fn plain_text_end(bytes: &[u8], mut at: usize) -> usize {
     at + bytes[at..].iter().take_while(is_plain).count()
 }
 
-fn scalar_end(bytes: &[u8], start: usize) -> Result<usize, Fault> {
+fn scalar_end(bytes: &[u8], start: usize) -> Result<usize, ScanError> {
     let ends_word = |byte: &u8| !(byte.is_ascii_alphanumeric() || b"+-.".contains(byte));
     let rest = &bytes[start..];
-    let length = rest.iter().position(ends_word).ok_or(Fault::Incomplete)?;
+    let length = rest
+        .iter()
+        .position(ends_word)
+        .ok_or(ScanError::Incomplete)?;
     match &rest[..length] {
         b"true" | b"false" | b"null" | b"NaN" | b"Infinity" | b"-Infinity" => Ok(start + length),
         word if is_number(word) => Ok(start + length),
-        _ => Err(Fault::Invalid(start)),
+        _ => Err(ScanError::Invalid(start)),
     }
 }
 

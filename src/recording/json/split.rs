@@ -5,7 +5,7 @@
 use std::io::{self, Read};
 
 use super::Object;
-use super::scan::{self, Child, Children, Fault};
+use super::scan::{self, Child, Children, ScanError};
 use crate::recording::limits::{NESTING, RECORD_BYTES, ReadError};
 use crate::recording::{Body, Position};
 
@@ -75,23 +75,24 @@ impl<R: Read> Splitter<R> {
         }
         let (members, outcome) = loop {
             let scanned = scan_record(&self.buffer[self.next..]);
-            if scanned.1 != Err(Fault::Incomplete) || !self.fill()? {
+            if scanned.1 != Err(ScanError::Incomplete) || !self.fill()? {
                 break scanned;
             }
         };
         Ok(Some(match outcome {
             Ok(length) => Piece::Record(self.take(length, members)?),
-            Err(Fault::TooDeep) => return Err(ReadError::TooDeep(self.position.line)),
+            Err(ScanError::TooDeep) => return Err(ReadError::TooDeep(self.position.line)),
             Err(fault) => {
                 let length = self.damage_length()?;
                 let rest = &self.buffer[self.next..];
                 let is_last = self.ended && rest[length..].trim_ascii().is_empty();
                 let (members, trimmed) = scan_record(rest[..length].trim_ascii_end());
-                let ran_out = fault == Fault::Incomplete || trimmed == Err(Fault::Incomplete);
+                let ran_out =
+                    fault == ScanError::Incomplete || trimmed == Err(ScanError::Incomplete);
                 Piece::Damage {
                     cut_off: is_last && ran_out,
                     error_at: match trimmed {
-                        Err(Fault::Invalid(at @ 1..)) => Some(at),
+                        Err(ScanError::Invalid(at @ 1..)) => Some(at),
                         _ => None,
                     },
                     record: self.take(length, members)?,
@@ -215,14 +216,14 @@ fn opens_records(inside: &[u8]) -> bool {
 }
 
 /// A record is an object, or a string that holds one.
-fn scan_record(bytes: &[u8]) -> (Vec<Child>, Result<usize, Fault>) {
+fn scan_record(bytes: &[u8]) -> (Vec<Child>, Result<usize, ScanError>) {
     match bytes {
         [b'{', ..] => {
             let mut children = Children::new(bytes, 0);
             let members = children.by_ref().collect();
-            (members, children.end.unwrap_or(Err(Fault::Incomplete)))
+            (members, children.end.unwrap_or(Err(ScanError::Incomplete)))
         }
         [b'"'] | [b'"', b'{', ..] => (Vec::new(), scan::value_end(bytes, 0, NESTING)),
-        _ => (Vec::new(), Err(Fault::Invalid(0))),
+        _ => (Vec::new(), Err(ScanError::Invalid(0))),
     }
 }

@@ -19,7 +19,7 @@ use crate::text::humanize::{count, dollars, grouped};
 
 const FINDINGS_LISTED: usize = 10;
 
-pub(crate) struct Comparison<'a> {
+pub(crate) struct BillComparison<'a> {
     /// The older side first.
     names: [String; 2],
     bills: [Bill; 2],
@@ -50,7 +50,7 @@ pub(super) fn subject(replay: &Replay) -> String {
     }
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> BillComparison<'a> {
     pub(crate) fn of_recordings(old: &'a Replay, new: &Replay) -> Self {
         let [before, after] = [old, new].map(|replay| &replay.outcome.findings);
         let ledgers = [old.ledger, new.ledger];

@@ -12,7 +12,7 @@ use std::io::{self, Write};
 
 use clap::ValueEnum;
 
-pub(crate) use comparison::Comparison;
+pub(crate) use comparison::BillComparison;
 
 use crate::analysis::Replay;
 use crate::config::PerDay;
@@ -32,7 +32,7 @@ pub(crate) enum Format {
 /// A replay, and how to show it.
 pub(crate) struct View<'a> {
     pub replay: &'a Replay,
-    pub comparison: Option<Comparison<'a>>,
+    pub comparison: Option<BillComparison<'a>>,
     pub per_day: Option<PerDay>,
     /// List every request of a long recording, rather than its worst conversations.
     pub all_rows: bool,
@@ -58,7 +58,7 @@ impl View<'_> {
 pub(crate) fn write(out: &mut dyn Write, format: Format, view: &View) -> io::Result<()> {
     match format {
         Format::Text => {
-            match view.comparison.as_ref().and_then(Comparison::older) {
+            match view.comparison.as_ref().and_then(BillComparison::older) {
                 Some(old) => table::write_beside(out, old, view)?,
                 None => {
                     accuracy::write(out, view.replay)?;

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 
 use crate::cache::Simulated;
 use crate::catalog::Tool;
-use crate::catalog::drift::{self, Kind, ToolChange};
+use crate::catalog::drift::{self, DriftKind, ToolChange};
 use crate::catalog::lock::{Entry, Hashes, Lock};
 use crate::checks::catalog::drift::describe;
 use crate::finding::Finding;
@@ -21,7 +21,7 @@ use crate::wire::{self, Block};
 pub(crate) struct Drift {
     /// For each list of tools, the places in `findings` of the ways in which it drifts.
     known: FxHashMap<u64, Vec<usize>>,
-    findings: IndexMap<(String, Kind), Finding>,
+    findings: IndexMap<(String, DriftKind), Finding>,
 }
 
 /// A tool that a request loads.
@@ -54,7 +54,7 @@ impl Drift {
 }
 
 fn examine(
-    findings: &mut IndexMap<(String, Kind), Finding>,
+    findings: &mut IndexMap<(String, DriftKind), Finding>,
     lock: &Lock,
     request: &Simulated,
     dropped: Dropped,
@@ -72,8 +72,8 @@ fn examine(
     });
     let offered = offered.collect_vec();
     let was_kept = |change: &ToolChange| match change.kind {
-        Kind::Description => !dropped.text,
-        Kind::InputSchema => !dropped.text && !dropped.key_order,
+        DriftKind::Description => !dropped.text,
+        DriftKind::InputSchema => !dropped.text && !dropped.key_order,
         _ => true,
     };
     let mut places = Vec::new();
@@ -157,7 +157,8 @@ fn server_tools<'a>(
         return tools;
     }
     tools.retain(|tool| is_locked(tool) || lock.tools.iter().all(|entry| entry.name != tool.0));
-    // Among many tools from elsewhere, only one that stands between its own can be told to be new.
+    // Where a request has other servers' tools too, an unlocked tool counts as this server's only
+    // if it stands between two locked ones.
     let places = tools.iter().positions(is_locked).collect_vec();
     let is_alone = lock.servers().count() == 1 && places.len() * 2 >= tools.len();
     match (places.first(), places.last()) {
