@@ -1,11 +1,35 @@
-//! Finds the key or name in a TOML document that a type does not know.
+//! Finds the key or name in a TOML document that a type does not know, and suggests the right one.
 //!
 //! Serde hands an unknown name, and the known ones, to the deserializer's error type. That of `toml`
 //! keeps only a sentence, so a refused document is read again with an error type that keeps them.
 
+use anyhow::anyhow;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use toml::Value;
+
+use crate::text::humanize;
+
+/// The error for a mistyped name, with the nearest right one.
+pub(crate) fn unknown_name<'a>(
+    kind: &str,
+    typed: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> anyhow::Error {
+    /// A name that is less alike was no slip of the fingers, and may be under the wrong table.
+    const ALIKE: f64 = 0.75;
+    const MOST_LISTED: usize = 12;
+    let known: Vec<&str> = known.into_iter().collect();
+    let nearest = humanize::nearest(typed, known.iter().copied());
+    match nearest.filter(|nearest| strsim::jaro_winkler(&typed.to_lowercase(), nearest) >= ALIKE) {
+        Some(nearest) => anyhow!("unknown {kind} `{typed}`; did you mean `{nearest}`?"),
+        None if (1..=MOST_LISTED).contains(&known.len()) => anyhow!(
+            "unknown {kind} `{typed}`; expected one of `{}`",
+            known.join("`, `")
+        ),
+        None => anyhow!("unknown {kind} `{typed}`"),
+    }
+}
 
 /// The error for the first fault in `text`, if that is an unknown name.
 pub(super) fn find<T: DeserializeOwned>(text: &str) -> Option<anyhow::Error> {
@@ -30,11 +54,11 @@ impl de::Error for Fault {
     }
 
     fn unknown_field(typed: &str, known: &'static [&'static str]) -> Self {
-        Self::UnknownName(super::unknown_name("key", typed, known.iter().copied()))
+        Self::UnknownName(unknown_name("key", typed, known.iter().copied()))
     }
 
     fn unknown_variant(typed: &str, known: &'static [&'static str]) -> Self {
-        Self::UnknownName(super::unknown_name("name", typed, known.iter().copied()))
+        Self::UnknownName(unknown_name("name", typed, known.iter().copied()))
     }
 }
 

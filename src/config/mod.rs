@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use xxhash_rust::xxh3::xxh3_64;
 
+pub(crate) use misspelling::unknown_name;
 pub(crate) use patterns::PathPatterns;
 use schema::Written;
 pub(crate) use schema::{FailOn, Level};
@@ -20,7 +21,7 @@ pub(crate) use volume::PerDay;
 use crate::os::paths;
 use crate::rules::source::Declarations;
 use crate::rules::{Model, Models, Provider, Rule, Terms};
-use crate::text::{self, humanize};
+use crate::text;
 
 pub(crate) const FILE_NAME: &str = "prefixlint.toml";
 
@@ -151,25 +152,4 @@ fn validate_model(model: &Model) -> Result<()> {
         bail!("prices and rates must be zero or more");
     }
     Ok(())
-}
-
-/// The error for a mistyped name, with the nearest right one.
-pub(crate) fn unknown_name<'a>(
-    kind: &str,
-    typed: &str,
-    known: impl IntoIterator<Item = &'a str>,
-) -> anyhow::Error {
-    /// A name that is less alike was no slip of the fingers, and may be under the wrong table.
-    const ALIKE: f64 = 0.75;
-    const MOST_LISTED: usize = 12;
-    let known: Vec<&str> = known.into_iter().collect();
-    let nearest = humanize::nearest(typed, known.iter().copied());
-    match nearest.filter(|nearest| strsim::jaro_winkler(&typed.to_lowercase(), nearest) >= ALIKE) {
-        Some(nearest) => anyhow!("unknown {kind} `{typed}`; did you mean `{nearest}`?"),
-        None if (1..=MOST_LISTED).contains(&known.len()) => anyhow!(
-            "unknown {kind} `{typed}`; expected one of `{}`",
-            known.join("`, `")
-        ),
-        None => anyhow!("unknown {kind} `{typed}`"),
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::TABLE;
+use super::table::TABLE;
 use crate::rules;
 
 /// `%time ` and `%timeit -n 5 `, ahead of a statement.

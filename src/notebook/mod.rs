@@ -1,30 +1,20 @@
 //! A Jupyter notebook as one Python module, and the way back from that module to cells and to the file.
 
 mod magics;
+mod table;
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::finding::{Edit, Location};
-use crate::{rules, text};
+use crate::text;
+use table::TABLE;
 
 /// The version of the format that Jupyter has written since 2015.
 const FORMAT: u32 = 4;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-struct Table {
-    languages: Vec<String>,
-    python_cell_magics: Vec<String>,
-    python_line_magics: Vec<String>,
-    automagics: Vec<String>,
-}
-
-static TABLE: LazyLock<Table> = LazyLock::new(|| rules::load("notebooks.toml"));
 
 pub(crate) fn is_notebook(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "ipynb")

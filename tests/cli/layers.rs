@@ -58,7 +58,8 @@ fn assert_in_order(folder: &str, order: &str, root: impl Fn(usize) -> String) {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    for folder in ["recording", "wire", "cache", "catalog"] {
+    let folders = "notebook config recording wire cache catalog checks/traffic checks/catalog reconcile server";
+    for folder in folders.split(' ') {
         let mut graph: BTreeMap<_, _> = rust_files(&repository().join("src").join(folder))
             .map(|file| (file.clone(), imports(&file)))
             .collect();

@@ -10,7 +10,7 @@ use aho_corasick::AhoCorasick;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::SourceSpan;
+use super::span::SourceSpan;
 use super::texts::{Text, Texts};
 use crate::finding::Excerpt;
 use crate::source::Literal;

@@ -1,6 +1,6 @@
 //! Makes one finding of a source finding and the recorded break that confirms it.
 
-use super::is_same_line;
+use super::span::is_same_line;
 use crate::finding::{Cost, Finding, Related};
 use crate::rules::Severity;
 

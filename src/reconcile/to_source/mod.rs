@@ -3,57 +3,21 @@
 mod holes;
 mod merge;
 mod quoted;
+mod span;
 mod suspects;
 mod texts;
 mod tool_list;
 
-use std::ops::Range;
-
 use itertools::Itertools;
 
 use crate::checks::traffic::TRIMMED;
-use crate::finding::{Excerpt, Finding, Location, Related};
+use crate::finding::{Finding, Related};
 use crate::input::{InputFile, Project};
 use crate::rules::{Rule, Severity};
 use crate::source;
 use holes::HoleSearch;
-use texts::{Text, Texts};
-
-/// The rules whose break is a piece of text that came out differently.
-const TEXT_RULES: [Rule; 7] = [
-    Rule::ClockInPrefix,
-    Rule::RandomInPrefix,
-    Rule::UnsortedJson,
-    Rule::UnorderedInPrefix,
-    Rule::SystemChanged,
-    Rule::ToolDefinitionChanged,
-    Rule::BreakpointOnVolatile,
-];
-
-/// Some bytes of a source file or template.
-#[derive(Clone)]
-struct SourceSpan<'a> {
-    file: &'a Text,
-    span: Range<usize>,
-}
-
-impl SourceSpan<'_> {
-    fn location(&self) -> Location {
-        Location::at_offset(&self.file.path, &self.file.content, self.span.start)
-    }
-
-    fn written(&self) -> &str {
-        self.file.content.get(self.span.clone()).unwrap_or_default()
-    }
-
-    fn labelled(&self, message: &str) -> Related {
-        Related {
-            location: self.location(),
-            message: message.to_owned(),
-            excerpt: Some(Excerpt::of_line(&self.file.content, self.span.clone())),
-        }
-    }
-}
+use suspects::TEXT_RULES;
+use texts::Texts;
 
 pub(crate) fn trace_to_source(findings: &mut Vec<Finding>, project: &Project, code: &[InputFile]) {
     absorb_unmarked_call(findings);
@@ -170,8 +134,4 @@ fn trace(recorded: &Finding, findings: &[Finding], texts: &Texts) -> Trace {
         // No location is better than a wrong one.
         _ => Trace::default(),
     }
-}
-
-fn is_same_line(one: &Location, other: &Location) -> bool {
-    one.line == other.line && one.path == other.path
 }

@@ -3,10 +3,21 @@
 use itertools::Itertools;
 
 use super::holes::HoleSearch;
+use super::span::{SourceSpan, is_same_line};
 use super::texts::{Text, Texts, has_word, is_in_word};
-use super::{SourceSpan, TEXT_RULES, is_same_line};
 use crate::finding::{Finding, Location};
 use crate::rules::Rule;
+
+/// The rules whose break is a piece of text that came out differently.
+pub(super) const TEXT_RULES: [Rule; 7] = [
+    Rule::ClockInPrefix,
+    Rule::RandomInPrefix,
+    Rule::UnsortedJson,
+    Rule::UnorderedInPrefix,
+    Rule::SystemChanged,
+    Rule::ToolDefinitionChanged,
+    Rule::BreakpointOnVolatile,
+];
 
 /// A source finding, and its place among all findings.
 type Suspect<'a> = (usize, &'a Finding);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use regex::Regex;
 
-use super::SourceSpan;
+use super::span::SourceSpan;
 use super::texts::Texts;
 use crate::finding::Excerpt;
 
