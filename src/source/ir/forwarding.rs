@@ -13,7 +13,7 @@ impl Builder<'_> {
         let given = library
             .forwarded(&name)
             .and_then(|it| arguments.get(it..)?.split_first());
-        let is_named = |it: &Entry| it.name().is_none() && self.graph.last_name(it.value).is_some();
+        let is_named = |it: &Entry| it.name().is_none() && self.graph.is_named(it.value);
         let Some((function, rest)) = given.filter(|(function, _)| is_named(function)) else {
             return self.plain_call(callee, arguments);
         };
@@ -47,7 +47,7 @@ impl Builder<'_> {
         let passed = [(positional, Label::Spread), (named, Label::SpreadNamed)]
             .map(spread)
             .concat();
-        let function = function.filter(|&it| self.graph.last_name(it).is_some())?;
+        let function = function.filter(|&it| self.graph.is_named(it))?;
         Some(self.plain_call(function, passed))
     }
 

@@ -445,6 +445,10 @@ impl Graph {
         self.note(id, Reads::OWN | Reads::SPELLING).op.last_name()
     }
 
+    pub fn is_named(&self, id: NodeId) -> bool {
+        self[id].op.last_name().is_some()
+    }
+
     /// The nodes that a node's value is made from.
     pub fn operands(&self, id: NodeId) -> Vec<NodeId> {
         let values =

@@ -65,7 +65,7 @@ fn tests_absence(condition: Site, is_it: impl Fn(Site) -> bool) -> bool {
     let is_test = |site: &Site| match site.op() {
         Op::Operation(Operator::Not, _) => site
             .operands()
-            .any(|inner| inner.last_name().is_some() && is_it(inner)),
+            .any(|inner| inner.is_named() && is_it(inner)),
         Op::Operation(Operator::Equal, _) => {
             site.operands().any(&is_it)
                 && site.operands().any(|other| {

@@ -134,7 +134,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             }
             // Turns are kept in a list or under a key that varies, and never picked from a record's fields.
             (Some(Step::Each | Step::Values | Step::Last), Mode::Turns | Mode::Message)
-                if record.names().any(|(_, value)| value.last_name().is_some()) =>
+                if record.names().any(|(_, value)| value.is_named()) =>
             {
                 Value::new()
             }

@@ -50,8 +50,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 match base.op() {
                     Op::Class(_) | Op::Import { .. } | Op::Name(_) | Op::Field(..)
                         if base.function().is_top_level()
-                            || base.last_name().is_some()
-                                && name.starts_with(char::is_uppercase) =>
+                            || base.is_named() && name.starts_with(char::is_uppercase) =>
                     {
                         Role::named(words_of(name).last()?)
                     }

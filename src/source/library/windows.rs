@@ -105,7 +105,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let leaves = |site| {
             let named = ingredients(site).into_iter();
             named
-                .filter(|it: &Site| it.last_name().is_some() && !it.is_receiver())
+                .filter(|it: &Site| it.is_named() && !it.is_receiver())
                 .collect_vec()
         };
         let is_near = |&limit: &Site<'p>| match self.count(kept).zip(self.count(limit)) {

@@ -52,7 +52,7 @@ impl<'p> Reader<'_, '_, 'p> {
                 .flat_map(|path| self.layer(path, layer))
                 .collect();
         }
-        let plain = Demand::printed();
+        let key = Demand::printed().as_mode(Mode::Content);
         let model_paths = sink
             .model
             .iter()
@@ -75,7 +75,7 @@ impl<'p> Reader<'_, '_, 'p> {
             .cache_keys
             .iter()
             .filter(|_| !sink.messages.is_empty())
-            .flat_map(|path| self.argument(self.beside_messages(path), plain))
+            .flat_map(|path| self.argument(self.beside_messages(path), key))
             .collect();
         contents.markers = self.markers();
         contents.system.extend(

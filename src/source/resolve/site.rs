@@ -111,6 +111,11 @@ impl<'p> Site<'p> {
         self.unit.graph.last_name(self.node).map(|name| &**name)
     }
 
+    /// Whether it is a name or a dotted path, however that is spelled.
+    pub fn is_named(self) -> bool {
+        self.unit.graph.is_named(self.node)
+    }
+
     /// The callee of a call, or the type of a literal.
     pub fn named(self) -> Option<Self> {
         self.op().named().map(|name| self.to(name))

@@ -185,10 +185,8 @@ impl<'p> Frame<'_, 'p> {
             .outwards()
             .take_while(|it| *it != home)
             .any(|it| it.consumer().is_none());
-        let last = site
-            .last_name()
-            .and_then(|name| home.variable(name))
-            .filter(|last| is_kept && last.node > site.node);
+        let last = is_kept.then(|| home.variable(site.last_name()?)).flatten();
+        let last = last.filter(|last| last.node > site.node);
         match last {
             Some(last) if !matches!(version.op(), Op::Function(_)) => {
                 self.shapes()

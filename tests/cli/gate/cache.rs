@@ -77,15 +77,28 @@ fn an_edit_of_nothing_that_was_read_needs_no_analysis() {
             "words.py",
             OPENING.replace("log(greeting)", "log(greeting)\n    print(greeting)"),
         ),
-        ("words.py", OPENING.replace("greeting", "welcome")),
         (
             "words.py",
             format!("{OPENING}\ndef closing():\n    return 'Bye.'\n"),
         ),
     ] {
-        assert!(is_recalled(scratch.write(path, text)), "{path}");
+        assert!(is_recalled(scratch.write(path, &text)), "{path}: {text}");
         scratch.commit();
     }
+}
+
+#[test]
+fn renaming_a_variable_that_a_prompt_passes_through_needs_no_analysis() {
+    let scratch = warm_repository();
+    let named = |name| {
+        OPENING.replace(
+            "return greeting",
+            &format!("{name} = greeting\n    return {name}"),
+        )
+    };
+    assert!(!is_recalled(scratch.write("words.py", named("said"))));
+    scratch.commit();
+    assert!(is_recalled(scratch.write("words.py", named("spoken"))));
 }
 
 #[test]

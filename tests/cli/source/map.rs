@@ -370,7 +370,7 @@ fn the_callers_of_one_agent_share_its_entry() {
 fn a_saved_conversation_is_no_model_call() {
     let saved = |more: &str| {
         let code = format!(
-            "def save(store, turns):\n    store.put({{'model': 'gpt-5', 'messages': turns{more}}})\n"
+            "def save(store, turns):\n    store.put({{'model': 'gpt-5', 'system': 'Run the desk.', 'messages': turns{more}}})\n"
         );
         calls_of("desk.py", &code).len()
     };
