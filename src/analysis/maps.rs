@@ -110,6 +110,7 @@ fn entry(subject: &Subject, options: Options, is_side_call: bool) -> ModelCall {
         location: call.place.location(),
         sink: call.sink.location(),
         symbol: call.place.symbol.to_string(),
+        sender: call.sink.symbol.to_string(),
         api: call.api.to_owned(),
         framework: framework(call),
         provider: subject.provider.map(|(name, _)| name),

@@ -150,6 +150,8 @@ pub(crate) struct Finding {
     pub stake: Option<Stake>,
     /// In source: the function that sends the request which it spoils.
     pub call: Option<String>,
+    /// That function of each model call that it reaches.
+    pub senders: Vec<String>,
     pub fix: Option<Fix>,
     pub advised: Option<AdvisedBreakpoints>,
     /// What tells this cause from others of its rule and layer. It holds no path, line number or
@@ -185,6 +187,7 @@ impl Finding {
             usd_a_month: None,
             stake: None,
             call: None,
+            senders: Vec::new(),
             fix: None,
             advised: None,
             identity: String::new(),

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::known::{Known, Pool};
 use super::recall::{Recall, Summary};
-use super::{Judged, Scope, drop_ignored, examined, markers, regression, suppression};
+use super::{Judged, Scope, drop_ignored, examined, markers, regression, restated, suppression};
 use crate::analysis::Options;
 use crate::checks::diff::{EditedPrefix, prefix_edited};
 use crate::finding::{Finding, Location, Related};
@@ -164,15 +164,15 @@ impl Diff<'_> {
             .flat_map(Finding::parts)
             .zip(pool.spent())
             .filter(|(_, spent)| !**spent);
-        earlier.extend(moved(
+        earlier.extend(restated::moved(
             gone.map(|(finding, _)| finding).collect(),
             &mut outcome.findings,
         ));
-        earlier.extend(
-            outcome
-                .findings
-                .extract_if(.., |new| is_only_surer(new, &before.findings)),
-        );
+        let is_old = |new: &mut Finding| {
+            restated::is_only_surer(new, &before.findings)
+                || restated::is_only_seen_further(new, before, &outcome.model_calls)
+        };
+        earlier.extend(outcome.findings.extract_if(.., is_old));
         self.compare_maps(project, before, &mut outcome);
         let edits = self.prefix_edits(project, before, &outcome);
         outcome.findings.extend(edits);
@@ -337,49 +337,6 @@ fn without_source<'a>(project: &Project<'a>) -> Project<'a> {
         files: others.cloned().collect(),
         ..*project
     }
-}
-
-/// Takes out the findings in source that only stand in for one that is `gone`: the same fault on its
-/// way to the same call, moved or spelled anew.
-fn moved(mut gone: Vec<&Finding>, findings: &mut Vec<Finding>) -> Vec<Finding> {
-    let is_moved = |new: &mut Finding| {
-        // One finding stands for all the calls of an SDK that asks for no caching, whichever is first.
-        let is_same_advice = |old: &Finding| {
-            new.rule == Rule::MissingBreakpoint
-                && old.message == new.message
-                && old.places().any(|place| place.path == new.location.path)
-        };
-        let is_twin = |old: &&Finding| {
-            new.call.is_some()
-                && old.rule == new.rule
-                && ((old.layer, &old.call) == (new.layer, &new.call) || is_same_advice(old))
-                && old.severity >= new.severity
-                && old.occurrences >= new.occurrences
-        };
-        gone.iter()
-            .position(is_twin)
-            .map(|twin| gone.swap_remove(twin))
-            .is_some()
-    };
-    findings.extract_if(.., is_moved).collect()
-}
-
-/// Whether a finding in source says what an older one did, with less doubt, or is what a new
-/// marker has left of an older gap.
-fn is_only_surer(new: &Finding, older: &[Finding]) -> bool {
-    let is_it = |old: &Finding| match new.rule {
-        Rule::MissingBreakpoint => {
-            new.call.is_some() && old.call == new.call && old.layer < new.layer
-        }
-        _ => {
-            new.steps > 0
-                && (&old.identity, &old.message) == (&new.identity, &new.message)
-                && old.severity == Severity::Note
-                && new.severity > Severity::Note
-                && old.occurrences >= new.occurrences
-        }
-    };
-    older.iter().any(|old| old.rule == new.rule && is_it(old))
 }
 
 /// Where these `lines` of a file spell the edited line as it is sent.

@@ -10,6 +10,7 @@ mod known;
 mod markers;
 pub(crate) mod recall;
 mod regression;
+mod restated;
 mod suppression;
 
 use std::collections::BTreeSet;

@@ -58,6 +58,8 @@ pub(crate) struct ModelCall {
     pub sink: Location,
     /// The function that binds it.
     pub symbol: String,
+    /// The function that holds its sink.
+    pub sender: String,
     pub api: String,
     /// The library through which it can ask for caching, where that is not the provider's own.
     pub framework: Option<&'static Sdk>,

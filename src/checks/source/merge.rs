@@ -153,6 +153,11 @@ fn gravest(mut sightings: Vec<Sighting>) -> Option<Finding> {
         .count()
         .min(bindings.filter(is_sure).count());
     finding.occurrences = count.max(1);
+    finding.senders = sinks
+        .clone()
+        .filter(is_sure)
+        .map(|it| it.sink.symbol.to_string())
+        .collect();
     if finding.occurrences > 1 {
         finding.details.push(format!(
             "It reaches {}.",

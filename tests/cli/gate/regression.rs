@@ -1,6 +1,6 @@
 //! Changes that make a call cache less, where a full check gives a note or nothing.
 
-use super::{FIXED, NOTHING, STAMP, agent, stamped_agent};
+use super::{FIXED, NOTHING, STAMP, agent, function, stamped_agent};
 use crate::support::Scratch;
 
 const MARKER: &str = r#", "cache_control": {"type": "ephemeral"}"#;
@@ -83,6 +83,19 @@ fn a_marker_that_only_goes_out_of_sight_does_not_block() {
         changed(&desk(), &hidden).blocking_rules(&["--staged"]),
         NOTHING
     );
+}
+
+#[test]
+fn an_old_clock_that_only_comes_into_sight_at_another_call_does_not_block() {
+    let blocks = |old_system: &str| {
+        let second = |system| stamped_agent() + &function("again", system);
+        let scratch =
+            Scratch::repository_of(&[("clock.py", STAMP), ("desk.py", &second(old_system))]);
+        scratch.write("desk.py", second("stamp()")).stage();
+        scratch.blocking_rules(&["--staged"])
+    };
+    assert_eq!(blocks("plugins.stamp()"), NOTHING);
+    assert_eq!(blocks(FIXED), ["clock-in-prefix"]);
 }
 
 #[test]
