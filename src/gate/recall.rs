@@ -173,11 +173,14 @@ impl<'a> Recall<'a> {
             let now =
                 Selection::of(&analysis::select(side, self.scope.roots, self.scope.config).ok()?);
             let mut moved = &now.files ^ &record.selection.files;
-            edits.extend(
-                others
-                    .into_iter()
-                    .filter(|it| moved.remove(&digest((&it.path, false)))),
-            );
+            let (read, unread): (Vec<_>, Vec<_>) = others
+                .into_iter()
+                .partition(|it| moved.remove(&digest((&it.path, false))));
+            edits.extend(read);
+            unread
+                .iter()
+                .all(|it| !record.footprint.lists(&it.path))
+                .then_some(())?;
             (moved.is_empty() && now.folders == record.selection.folders).then_some(())?;
         }
         let version = |it: Difference<'r>| ((it.path.clone(), it.new.map(str::to_owned)), it);

@@ -1,6 +1,6 @@
 //! The files around the code being checked: whatever its imports, manifests and templates may name.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -29,6 +29,9 @@ pub(super) struct Files<'a> {
     texts: Memo<PathBuf, Option<Arc<str>>>,
     documents: Memo<PathBuf, Arc<serde_json::Value>>,
     walks: Memo<PathBuf, Arc<[PathBuf]>>,
+    /// By a pattern such as `prompts/*.md`, which stands for any depth.
+    searches: Memo<PathBuf, Arc<[PathBuf]>>,
+    listings: Memo<PathBuf, Vec<PathBuf>>,
 }
 
 /// The questions that were asked about files, by absolute path.
@@ -36,15 +39,26 @@ pub(super) struct Files<'a> {
 pub(super) struct FileReads {
     looked_for: FxHashSet<u64>,
     loaded: FxHashSet<u64>,
-    walked: FxHashSet<u64>,
+    searched: FxHashSet<u64>,
+    listed: FxHashSet<u64>,
 }
 
 impl FileReads {
     /// Whether it matters that this file has come or gone.
     pub fn notices(&self, path: &Path) -> bool {
+        let extensions = [path.extension().unwrap_or_default(), OsStr::new("")];
+        let mut patterns = itertools::iproduct!(path.ancestors(), extensions);
         self.loads(path)
             || self.looked_for.contains(&key(path))
-            || path.ancestors().any(|it| self.walked.contains(&key(it)))
+            || patterns.any(|(folder, it)| self.searched.contains(&key(&pattern(folder, it))))
+    }
+
+    /// Whether the source files of its folder were read as one package.
+    pub fn lists(&self, path: &Path) -> bool {
+        is_member(path)
+            && path
+                .parent()
+                .is_some_and(|it| self.listed.contains(&key(it)))
     }
 
     pub fn loads(&self, path: &Path) -> bool {
@@ -55,6 +69,14 @@ impl FileReads {
 /// Whether a file with this text is small enough, even in UTF-16.
 pub(super) fn is_surely_loaded(text: &str) -> bool {
     (text.len() as u64) < LARGEST_FILE / 2
+}
+
+fn is_member(path: &Path) -> bool {
+    super::is_source(path) && crate::input::omitted_by_name(path).is_none()
+}
+
+fn pattern(folder: &Path, extension: &OsStr) -> PathBuf {
+    folder.join("*").with_extension(extension)
 }
 
 /// An import's path may be spelled with any text of the code, so it is not kept.
@@ -81,6 +103,8 @@ impl<'a> Files<'a> {
             texts: Memo::default(),
             documents: Memo::default(),
             walks: Memo::default(),
+            searches: Memo::default(),
+            listings: Memo::default(),
         }
     }
 
@@ -94,7 +118,8 @@ impl<'a> Files<'a> {
         FileReads {
             looked_for: keys(self.exists.keys()),
             loaded: keys(self.texts.keys()),
-            walked: keys(self.walks.keys()),
+            searched: keys(self.searches.keys()),
+            listed: keys(self.listings.keys()),
         }
     }
 
@@ -182,11 +207,7 @@ impl<'a> Files<'a> {
                 .filter_map(|it| Some((it.file_name()?.to_owned(), it)));
             named.into_group_map().into_iter().collect()
         });
-        folders
-            .get(std::ffi::OsStr::new(name))
-            .into_iter()
-            .flatten()
-            .copied()
+        folders.get(OsStr::new(name)).into_iter().flatten().copied()
     }
 
     /// The folder of a workspace's package, which need not bear its name. `name_in` reads that from a manifest.
@@ -215,38 +236,41 @@ impl<'a> Files<'a> {
     pub fn sources_in(&self, folder: &Path) -> Vec<PathBuf> {
         let folder = self.spelling(folder);
         let is_inside = |path: &&PathBuf| paths::tidy(&path.join("..")) == folder;
-        self.below(&folder)
-            .iter()
-            .filter(is_inside)
-            .filter(|path| crate::input::omitted_by_name(path).is_none())
-            .cloned()
-            .collect()
+        self.listings.get(folder.as_path(), || {
+            let below = self.walk(&folder);
+            below
+                .iter()
+                .filter(is_inside)
+                .filter(|it| is_member(it))
+                .cloned()
+                .collect()
+        })
     }
 
     /// The YAML and TOML files in the folders of settings that stand beside a file, or above it.
     pub fn settings_near(&self, file: &Path) -> Vec<PathBuf> {
-        let is_settings = |path: &&PathBuf| {
-            path.extension()
-                .is_some_and(|it| it == "yaml" || it == "yml" || it == "toml")
-        };
         let folders = self
             .folders_above(file)
             .into_iter()
             .filter(|it| !it.starts_with(".."));
         let inner = itertools::iproduct!(folders, &API.settings_folders)
             .map(|(outer, name)| paths::tidy(&outer.join(name)));
-        inner
-            .flat_map(|it| {
-                self.below(&it)
-                    .iter()
-                    .filter(is_settings)
-                    .cloned()
-                    .collect_vec()
-            })
+        let searches = itertools::iproduct!(inner, ["toml", "yaml", "yml"]);
+        searches
+            .flat_map(|(folder, it)| self.below(&folder, it.as_ref()).to_vec())
             .collect()
     }
 
-    fn below(&self, folder: &Path) -> Arc<[PathBuf]> {
+    /// The files at any depth that have this extension, or all of them if it is empty.
+    fn below(&self, folder: &Path, extension: &OsStr) -> Arc<[PathBuf]> {
+        self.searches.get(pattern(folder, extension).as_path(), || {
+            let fits =
+                |path: &&PathBuf| extension.is_empty() || path.extension() == Some(extension);
+            self.walk(folder).iter().filter(fits).cloned().collect()
+        })
+    }
+
+    fn walk(&self, folder: &Path) -> Arc<[PathBuf]> {
         self.walks.get(folder, || {
             let found = self
                 .project
@@ -263,8 +287,9 @@ impl<'a> Files<'a> {
 
     /// The files in a folder of this name, at any depth, whose paths end so. It lies beside `from`, or above it.
     pub fn like(&self, from: &Path, folder: &str, end: &str) -> Vec<PathBuf> {
+        let ending = PathBuf::from(format!("*{end}"));
         let within = |above: &Path| {
-            let below = self.below(&above.join(folder));
+            let below = self.below(&above.join(folder), ending.extension().unwrap_or_default());
             let found = below.iter().filter(|it| paths::portable(it).ends_with(end));
             Some(found.cloned().collect_vec()).filter(|it| !it.is_empty())
         };
@@ -280,7 +305,7 @@ impl<'a> Files<'a> {
             .iter()
             .flat_map(|folder| usual().map(move |inner| folder.join(inner).join(end)));
         near.find_map(|path| self.existing(&path)).or_else(|| {
-            let below = self.below(folders.first()?);
+            let below = self.below(folders.first()?, end.extension().unwrap_or_default());
             below
                 .iter()
                 .filter(|path| path.ends_with(end))

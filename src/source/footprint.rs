@@ -56,6 +56,11 @@ impl Footprint {
         self.files.notices(&absolute(path))
     }
 
+    /// The same, where it is no file that a walk would give the survey.
+    pub(crate) fn lists(&self, path: &Path) -> bool {
+        self.files.lists(&absolute(path))
+    }
+
     /// How an edit moves a file's lines, if that is all that it does to the survey. `texts` gives
     /// the version that was surveyed, and the edited one.
     pub(crate) fn shift(
@@ -78,7 +83,7 @@ impl Footprint {
         }
     }
 
-    /// Whether the survey is the same with this further file, which no import or walk has looked for.
+    /// Whether the survey is the same with this further file, which no import or search has looked for.
     pub(crate) fn ignores_new(
         &self,
         path: &Path,
@@ -86,10 +91,24 @@ impl Footprint {
         text: String,
     ) -> bool {
         let is_plain = !is_passed_over(path, &text) && !signs::may_be_sign(&text);
-        let (trace, texts) = (Trace::unread(path), [String::new(), text]);
+        let trace = match self.lists(path) {
+            true => Trace::joining(path, self.package_of(path), &text),
+            false => Some(Trace::unread(path)),
+        };
         is_plain
             && self.reads_more_than_samples()
-            && self.compare(&trace, declarations, texts).is_some()
+            && trace.is_some_and(|it| {
+                self.compare(&it, declarations, [String::new(), text])
+                    .is_some()
+            })
+    }
+
+    fn package_of(&self, path: &Path) -> Vec<&Trace> {
+        let path = absolute(path);
+        let is_beside =
+            |other: &Path| (other.parent(), other.extension()) == (path.parent(), path.extension());
+        let traces = self.traces.iter().filter(|(other, _)| is_beside(other));
+        traces.filter_map(|(_, trace)| trace.as_ref()).collect()
     }
 
     /// Whether it is the same without this one.
@@ -100,7 +119,8 @@ impl Footprint {
         text: String,
     ) -> bool {
         let trace = self.traces.get(&absolute(path)).and_then(Option::as_ref);
-        let unparsed = trace.filter(|it| !it.is_parsed() && self.reads_more_than_samples());
+        let unparsed = trace
+            .filter(|it| !it.is_parsed() && !self.lists(path) && self.reads_more_than_samples());
         unparsed.is_some_and(|it| {
             self.compare(it, declarations, [text, String::new()])
                 .is_some()

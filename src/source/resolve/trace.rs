@@ -13,7 +13,7 @@ use strum::VariantArray;
 use super::usage::{Question, Questions, Usage, alias_in};
 use super::words::{Key, words};
 use super::{Module, Section, Unit};
-use crate::source::ir::{Matching, Moved, Naming, Reads, Searches};
+use crate::source::ir::{Matching, Moved, Naming, Op, Reads, Searches};
 use crate::source::shift::Shift;
 
 /// A word, how it is used, where, and the text that matters there.
@@ -68,6 +68,27 @@ impl Trace {
             path: path.to_owned(),
             ..Self::default()
         }
+    }
+
+    /// What a new file of a package would have been asked, going by the others. Nothing if it declares a name
+    /// that was looked up there, or is the first.
+    pub fn joining(path: &Path, package: Vec<&Self>, text: &str) -> Option<Self> {
+        let mut trace = package.first().map(|_| Self::unread(path))?;
+        for (&word, questions) in package.iter().flat_map(|it| &it.asked.words) {
+            let shared = [Question::Outlined, Question::Used(Usage::Changed)].into_iter();
+            for question in shared.filter(|&it| questions.has(it)) {
+                trace.asked.words.entry(word).or_default().add(question);
+            }
+        }
+        let module = Module::new(path, text.into())?;
+        let is_declared = |name: &str| {
+            trace.asked.about(Key::of(name)).has(Question::Outlined)
+                && module
+                    .unit(None)
+                    .global(name)
+                    .is_some_and(|it| !matches!(it.op(), Op::Import { .. }))
+        };
+        (!words(text).any(|span| is_declared(&text[span]))).then_some(trace)
     }
 
     pub fn is_parsed(&self) -> bool {

@@ -141,6 +141,43 @@ fn an_edit_of_anything_that_was_read_is_analysed() {
 }
 
 #[test]
+fn a_new_file_of_a_go_package_is_analysed_only_if_the_others_use_it() {
+    let desk = "package desk\n\ntype Desk struct{}\n\nvar greeting = \"Run the desk.\"\n\n\
+        func (desk Desk) Ask(client openai.Client) {\n\
+        client.Responses.New(ctx, responses.ResponseNewParams{Model: \"gpt-5\", Instructions: greeting + opening + today() + desk.Rules()})\n}\n";
+    for (path, added, is_unread) in [
+        (
+            "berths.go",
+            "import \"time\"\nfunc twice(count int) int { return 2 * count }",
+            true,
+        ),
+        ("desk_test.go", "var opening = time.Now().String()", true),
+        ("berths.go", "var opening = time.Now().String()", false),
+        (
+            "berths.go",
+            "func today() string { return time.Now().String() }",
+            false,
+        ),
+        (
+            "berths.go",
+            "func (Desk) Rules() string { return time.Now().String() }",
+            false,
+        ),
+        (
+            "berths.go",
+            "func stamp() { greeting += time.Now().String() }",
+            false,
+        ),
+        ("berths.pb.go", "var opening = time.Now().String()", true),
+    ] {
+        let scratch = Scratch::repository_of(&[("desk.go", desk)]);
+        assert!(!is_recalled(&scratch));
+        scratch.write(path, format!("package desk\n\n{added}\n"));
+        assert_eq!(is_recalled(&scratch), is_unread, "{path}: {added}");
+    }
+}
+
+#[test]
 fn a_lost_file_is_analysed_only_if_it_was_read() {
     for (path, is_unread) in [("clock.py", true), ("words.py", false), ("old.py", false)] {
         let scratch = warm_repository();
