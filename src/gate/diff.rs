@@ -8,6 +8,7 @@ use std::sync::mpsc::{self, Sender};
 
 use anyhow::Result;
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::known::{Known, Pool};
 use super::recall::{Recall, Summary};
@@ -59,8 +60,8 @@ fn judge_change(scope: Scope, change: &Change) -> Result<Judged> {
     let (project, unstaged) = select_newer(scope, change)?;
     let mut changed = change.paths(scope.roots);
     // A file that git ignores is new too, once it is named or opted in.
-    let selected = project.files.iter().map(|file| &file.path);
-    changed.extend(selected.filter(|path| !change.had(path)).cloned());
+    let selected = project.files.par_iter().map(|file| &file.path);
+    changed.par_extend(selected.filter(|path| !change.had(path)).cloned());
     let diff = Diff {
         parsed: Parsed::default(),
         scope,

@@ -38,23 +38,21 @@ impl<'a> Project<'a> {
         config: &Config,
         is_candidate: fn(&Path) -> bool,
     ) -> Result<Self> {
-        let mut files = BTreeMap::<PathBuf, InputFile>::new();
+        let mut files = Vec::new();
         for root in roots {
             let root = paths::tidy(root);
             let found = files_at(store, &root, config, is_candidate)
                 .with_context(|| format!("cannot read {}", root.display()))?;
-            for file in found {
-                let known = files
-                    .entry(file.path.clone())
-                    .or_insert_with(|| file.clone());
-                known.named |= file.named;
-                known.in_tests &= file.in_tests;
-            }
+            files.extend(found);
         }
-        Ok(Self {
-            store,
-            files: files.into_values().collect(),
-        })
+        files.sort_by(|one, other| one.path.cmp(&other.path));
+        files.dedup_by(|file, known| {
+            let is_known = file.path == known.path;
+            known.named |= is_known && file.named;
+            known.in_tests &= !is_known || file.in_tests;
+            is_known
+        });
+        Ok(Self { store, files })
     }
 
     /// What on disk below `roots` is outside this selection, or in it only as part of a test folder.

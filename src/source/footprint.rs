@@ -92,7 +92,7 @@ impl Footprint {
     ) -> bool {
         let is_plain = !is_passed_over(path, &text) && !signs::may_be_sign(&text);
         let trace = match self.lists(path) {
-            true => Trace::joining(path, self.package_of(path), &text),
+            true => Trace::joining(path, self.package_of(path)),
             false => Some(Trace::unread(path)),
         };
         is_plain

@@ -1,10 +1,10 @@
 //! The files of a commit or of the index, with paths from the top of the repository.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 
 use super::repository::{Repository, path_from};
 
@@ -34,11 +34,13 @@ impl Listing {
             return Ok(listing);
         };
         let output = repository.output(&["ls-tree", "-r", "-z", commit])?;
-        for (fields, path) in records(&output).filter_map(split_record) {
-            if let Some((mode, _kind, id)) = fields.split(' ').collect_tuple() {
-                listing.add(path, mode, id, false);
-            }
-        }
+        let files = records(&output)
+            .filter_map(split_record)
+            .filter_map(|(fields, path)| {
+                let (mode, _kind, id) = fields.split(' ').collect_tuple()?;
+                listing.file(path, mode, id, false)
+            });
+        listing.files = files.collect();
         Ok(listing)
     }
 
@@ -48,7 +50,7 @@ impl Listing {
         if with_untracked {
             arguments.extend(["--others", "--exclude-standard"]);
         }
-        let mut listing = Self::default();
+        let (mut listing, mut files) = (Self::default(), Vec::new());
         for record in records(&repository.output(&arguments)?) {
             if let Some(name) = record.strip_prefix(b"? ") {
                 match name.ends_with(b"/") {
@@ -62,30 +64,56 @@ impl Listing {
                     listing.unmerged = Some(path.clone());
                 }
                 // Other tags mark a file that differs, or that git was told not to look at.
-                listing.add(path, mode, id, tag == "H");
+                files.extend(listing.file(path, mode, id, tag == "H"));
             }
         }
+        listing.files = files.into_iter().collect();
         Ok(listing)
     }
 
-    /// Symbolic links are left out, as a walk of the disk leaves them out.
-    fn add(&mut self, path: PathBuf, mode: &str, id: &str, on_disk: bool) {
-        if mode == SUBMODULE_MODE {
-            self.nested_repositories.push(path);
-        } else if mode.starts_with("100") {
-            let id = id.to_owned();
-            self.files.insert(path, Blob { id, on_disk });
-        } else {
-            self.links.push((path, id.to_owned()));
+    /// Nothing for a submodule or a symbolic link, which are kept apart as a walk of the disk leaves them out.
+    fn file(
+        &mut self,
+        path: PathBuf,
+        mode: &str,
+        id: &str,
+        on_disk: bool,
+    ) -> Option<(PathBuf, Blob)> {
+        let id = id.to_owned();
+        match mode {
+            SUBMODULE_MODE => self.nested_repositories.push(path),
+            _ if mode.starts_with("100") => return Some((path, Blob { id, on_disk })),
+            _ => self.links.push((path, id)),
         }
+        None
     }
 
-    /// Marks the files that the work tree still holds unchanged.
-    pub(super) fn find_on_disk(&mut self, index: &Self) {
-        for (path, blob) in &mut self.files {
-            let staged = index.files.get(path);
-            blob.on_disk = staged.is_some_and(|staged| staged.on_disk && staged.id == blob.id);
+    /// Marks the files that the work tree still holds unchanged. Gives those that the index has added, and
+    /// those that differ in the index or else on disk.
+    pub(super) fn compare(&mut self, index: &Self, staged: bool) -> [BTreeSet<PathBuf>; 2] {
+        let [mut added, mut edited] = [BTreeSet::new(), BTreeSet::new()];
+        let both = self
+            .files
+            .iter_mut()
+            .merge_join_by(&index.files, |(old, _), (new, _)| old.cmp(new));
+        for pair in both {
+            match pair {
+                EitherOrBoth::Left((path, _)) => _ = edited.insert(path.clone()),
+                EitherOrBoth::Right((path, _)) => _ = added.insert(path.clone()),
+                EitherOrBoth::Both((path, old), (_, new)) => {
+                    old.on_disk = new.on_disk && new.id == old.id;
+                    if new.id != old.id || !staged && !old.on_disk {
+                        edited.insert(path.clone());
+                    }
+                }
+            }
         }
+        let untracked = index
+            .untracked
+            .iter()
+            .filter(|path| !self.files.contains_key(*path));
+        added.extend(untracked.cloned());
+        [added, edited]
     }
 }
 

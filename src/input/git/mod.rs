@@ -72,24 +72,8 @@ impl Change {
                 path.display()
             );
         }
-        before.find_on_disk(&index);
-
-        let added: BTreeSet<PathBuf> = index
-            .files
-            .keys()
-            .chain(&index.untracked)
-            .filter(|path| !before.files.contains_key(*path))
-            .cloned()
-            .collect();
-        let edited = before.files.iter().filter(|(path, blob)| match staged {
-            true => index.files.get(*path).is_none_or(|now| now.id != blob.id),
-            false => !blob.on_disk,
-        });
-        let changed: BTreeSet<PathBuf> = edited
-            .map(|(path, _)| path)
-            .chain(&added)
-            .cloned()
-            .collect();
+        let [added, edited] = before.compare(&index, staged);
+        let changed = &edited | &added;
         let any_removed = changed.iter().any(|path| !index.files.contains_key(path));
         let renames = match &base.commit {
             Some(commit) if any_removed => listing::renames(&repository, commit, staged)?,

@@ -228,9 +228,9 @@ impl Module {
             .any(|front| Some(front.as_str()) == stem)
     }
 
-    pub(super) fn mentions(&self, word: &str) -> bool {
-        self.note(word, Question::Mentioned);
-        self.may_mention(Key::of(word)) && self.uses(word, Usage::Any).next().is_some()
+    pub(super) fn may_declare(&self, name: &str) -> bool {
+        self.note(name, Question::Declared);
+        self.may_mention(Key::of(name)) && self.uses(name, Usage::Any).next().is_some()
     }
 
     pub(super) fn may_mention(&self, word: Key) -> bool {

@@ -197,7 +197,10 @@ impl<'p> Resolver<'p> {
     pub(super) fn global(&self, module: &'p Module, name: &'p str) -> Option<Site<'p>> {
         self.globals.get((module, name), || {
             let package = self.program.package(module);
-            let others = package.iter().skip(1).filter(|other| other.mentions(name));
+            let others = package
+                .iter()
+                .skip(1)
+                .filter(|other| other.may_declare(name));
             // A neighbour's imports are its own.
             let mut others = others
                 .filter_map(|other| own_global(other, name))
@@ -217,12 +220,11 @@ impl<'p> Resolver<'p> {
     }
 }
 
-fn own_global<'p>(module: &'p Module, name: &str) -> Option<Site<'p>> {
+pub(super) fn own_global<'p>(module: &'p Module, name: &str) -> Option<Site<'p>> {
     let mut pieces = module.pieces_about(name).into_iter();
     let piece = pieces.rfind(|(_, piece)| piece.owner.is_none() && *piece.name == *name);
     let piece = piece.map(|(index, _)| index);
-    let is_absent = || !module.mentions(name) && name != "default";
-    if piece.is_none() && is_absent() {
+    if !module.may_declare(name) && piece.is_none() && name != "default" {
         return None;
     }
     let value = module.unit(piece).global(name)?;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffOp};
 use strum::VariantArray;
 
+use super::symbols::own_global;
 use super::usage::{Question, Questions, Usage, alias_in};
 use super::words::{Key, words};
 use super::{Module, Section, Unit};
@@ -70,25 +71,20 @@ impl Trace {
         }
     }
 
-    /// What a new file of a package would have been asked, going by the others. Nothing if it declares a name
-    /// that was looked up there, or is the first.
-    pub fn joining(path: &Path, package: Vec<&Self>, text: &str) -> Option<Self> {
+    /// What a new file of a package would have been asked, going by the others.
+    pub fn joining(path: &Path, package: Vec<&Self>) -> Option<Self> {
         let mut trace = package.first().map(|_| Self::unread(path))?;
         for (&word, questions) in package.iter().flat_map(|it| &it.asked.words) {
-            let shared = [Question::Outlined, Question::Used(Usage::Changed)].into_iter();
-            for question in shared.filter(|&it| questions.has(it)) {
+            let shared = [
+                Question::Declared,
+                Question::Outlined,
+                Question::Used(Usage::Changed),
+            ];
+            for question in shared.into_iter().filter(|&it| questions.has(it)) {
                 trace.asked.words.entry(word).or_default().add(question);
             }
         }
-        let module = Module::new(path, text.into())?;
-        let is_declared = |name: &str| {
-            trace.asked.about(Key::of(name)).has(Question::Outlined)
-                && module
-                    .unit(None)
-                    .global(name)
-                    .is_some_and(|it| !matches!(it.op(), Op::Import { .. }))
-        };
-        (!words(text).any(|span| is_declared(&text[span]))).then_some(trace)
+        Some(trace)
     }
 
     pub fn is_parsed(&self) -> bool {
@@ -187,12 +183,19 @@ impl<'a> Comparison<'a> {
         renumber: impl Fn(Section) -> Option<Section>,
     ) -> BTreeSet<Use<'m>> {
         let (text, mut uses) = (&**module.text(), BTreeSet::new());
+        // The imports of a file that was not parsed count for no other. Looking for a name meets any syntax error.
+        let is_declared = |name| {
+            own_global(module, name)
+                .is_some_and(|it| !matches!(it.op(), Op::Import { .. }) || self.trace.is_parsed())
+                || module.unit(None).graph.has_error
+        };
         for span in words(text) {
             let (word, after) = (&text[span.clone()], &text[span.end..]);
             let (asked, section) = (self.about(word), || {
                 module.section_at(span.start).map(&renumber)
             });
-            if asked.has(Question::Mentioned) {
+            if asked.has(Question::Mentioned) || asked.has(Question::Declared) && is_declared(word)
+            {
                 uses.insert((word, None, None, ""));
             }
             if asked.has(Question::Within) {

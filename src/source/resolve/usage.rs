@@ -45,6 +45,8 @@ pub(in crate::source) enum Question {
     Named(Naming),
     /// Whether a file has it at all.
     Mentioned,
+    /// Whether a file binds it at its top level.
+    Declared,
     /// Which variable it names.
     Bound,
     /// Which functions of the outline have it as their name, their class or their trait.
@@ -63,8 +65,9 @@ impl Question {
             Self::Bound => 1,
             Self::Outlined => 2,
             Self::Within => 3,
-            Self::Named(naming) => 4 + naming as usize,
-            Self::Used(usage) => 4 + Naming::VARIANTS.len() + usage as usize,
+            Self::Declared => 4,
+            Self::Named(naming) => 5 + naming as usize,
+            Self::Used(usage) => 5 + Naming::VARIANTS.len() + usage as usize,
         }
     }
 }
