@@ -30,6 +30,8 @@ pub(crate) struct Api {
     pub description_keys: Words,
     pub marker_keys: Words,
     pub outcome_keys: Words,
+    pub sampling_keys: Words,
+    pub endpoints: Vec<String>,
     pub setter_prefixes: Words,
     pub marker_types: Words,
     pub marker_lifetimes: Words,

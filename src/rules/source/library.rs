@@ -88,6 +88,8 @@ pub(crate) struct Library {
     pub after_constructor: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.
     record_prefixes: Vec<String>,
+    /// The derives that give a struct a setter for each field.
+    pub setter_derives: Vec<String>,
     /// A library's base classes that add no field of their own.
     pub plain_bases: Vec<String>,
     /// How the name of a function begins that stands for a named argument.

@@ -7,14 +7,14 @@ use serde_json::{Map, Value as Data};
 use super::{Call, Evaluator};
 use crate::rules::source::{API, same_key};
 use crate::source::resolve::{ClassRef, Site};
-use crate::source::shape::{Demand, Depth, Kind, Mode, Part, Spot, Step, Text, Value};
+use crate::source::shape::{Demand, Depth, Flags, Kind, Mode, Part, Spot, Step, Text, Value};
 
 impl<'p> dyn Evaluator<'p> + '_ {
     /// What a parser gives for a file, if that is text or tools. Other values may be a user's to set.
     pub(super) fn parsed(&self, call: Call<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
         let is_prompt = match demand.mode {
             Mode::Content | Mode::Text => demand.depth == Depth::Full,
-            mode => mode == Mode::Tools,
+            mode => matches!(mode, Mode::Tools | Mode::Tool),
         };
         let source = call.subject.filter(|_| is_prompt)?;
         let texts = self.settle(self.value(source, Demand::printed()));
@@ -25,7 +25,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let found = found
             .collect::<Option<Vec<_>>>()
             .filter(|it| !it.is_empty())?;
-        Some(self.shapes().any(found, call.site, false))
+        let are_alternatives = texts.iter().any(|it| it.has(Flags::OPTIONAL));
+        Some(match are_alternatives {
+            true => self.shapes().any(found, call.site, false),
+            false => found.concat(),
+        })
     }
 
     /// The text that the project's settings give a field, in each table whose keys are all fields of its class.
@@ -56,19 +60,31 @@ impl<'p> dyn Evaluator<'p> + '_ {
 
     fn in_file(&self, call: Call<'p>, file: Spot<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
         let root = self.resolver().program.files.data(file.document.path);
-        let found = demand.path.iter().try_fold(&*root, member)?;
+        let found = demand.path.iter().fold(vec![&*root], |all, &step| {
+            all.into_iter().flat_map(|it| members(it, step)).collect()
+        });
         let tool = |tool: &Data| {
             let spot = place_of(tool, file);
             let start = self.shapes().part_at(Kind::Tool, call.site, Some(spot));
             [start, self.data_text(&tool.to_string(), call.site, spot)]
         };
-        match (found, demand.mode) {
+        let value = |found: &Data| match (found, demand.mode) {
             (Data::Array(tools), Mode::Tools) => Some(tools.iter().flat_map(tool).collect()),
+            (Data::Object(_), Mode::Tool) => Some(tool(found).to_vec()),
             (Data::String(text), Mode::Content | Mode::Text) if !text.trim().is_empty() => {
                 Some(vec![self.data_text(text, call.site, place_of(found, file))])
             }
             _ => None,
-        }
+        };
+        let values = found
+            .into_iter()
+            .map(value)
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| !it.is_empty())?;
+        Some(match demand.mode {
+            Mode::Tool => values.concat(),
+            _ => self.shapes().any(values, call.site, false),
+        })
     }
 
     fn data_text(&self, text: &str, site: Site<'p>, spot: Spot<'p>) -> Part<'p> {
@@ -87,13 +103,17 @@ fn tables_in(root: &Data) -> Vec<&Map<String, Data>> {
     tables
 }
 
-fn member<'d>(data: &'d Data, step: &Step) -> Option<&'d Data> {
-    match (data, *step) {
-        (Data::Array(items), Step::At(at)) => items.get(at),
-        (Data::Object(members), step) => members
-            .iter()
-            .find_map(|(key, value)| step.names(key).then_some(value)),
-        _ => None,
+fn members<'d>(data: &'d Data, step: Step) -> Vec<&'d Data> {
+    match (data, step) {
+        (Data::Array(items), Step::At(at)) => Vec::from_iter(items.get(at)),
+        (Data::Array(items), Step::Each | Step::Values) => items.iter().collect(),
+        (Data::Object(members), Step::Values) => members.values().collect(),
+        (Data::Object(members), step) => Vec::from_iter(
+            members
+                .iter()
+                .find_map(|(key, value)| step.names(key).then_some(value)),
+        ),
+        _ => Vec::new(),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::{Call, Evaluator};
+use crate::rules::source::Behaviour;
 use crate::source::resolve::Site;
 use crate::source::shape::Part;
 use crate::source::shape::{
@@ -10,7 +11,7 @@ use crate::source::shape::{
 };
 
 /// A folder with more files that fit a path holds data, and not a choice of prompts.
-const MOST_ALTERNATIVES: usize = 64;
+const MOST_FILES: usize = 64;
 
 impl<'p> dyn Evaluator<'p> + '_ {
     pub(super) fn read(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
@@ -27,6 +28,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .filter(|it| is_method && is_name(it))
             .or(call.subject);
         let path = self.settle(self.value_of(path, Demand::printed()));
+        if let Some(texts) = self.listed(site, &path) {
+            return texts;
+        }
         let documents = endings(&path)
             .into_iter()
             .filter_map(|end| self.document(site, &end));
@@ -36,7 +40,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             let files = self.resolver().program.files;
             let found = files.like(&site.unit.module.path, &folder, &end);
             let texts = found.iter().filter_map(|it| self.text_of(site, it));
-            (found.len() <= MOST_ALTERNATIVES).then(|| shapes.any(texts, site, false))
+            (found.len() <= MOST_FILES).then(|| shapes.any(texts, site, false))
         };
         if !content.is_empty() {
             return content;
@@ -48,6 +52,32 @@ impl<'p> dyn Evaluator<'p> + '_ {
             false => shapes.opaque(Kind::Live, site, demand).with(Flags::GUESS),
         };
         like().unwrap_or_default().with(Flags::GUESS).then(other)
+    }
+
+    /// The texts of all the files that fit a glob, where the path is an item of its result.
+    fn listed(&self, site: Site<'p>, path: &Value<'p>) -> Option<Value<'p>> {
+        let item = path
+            .iter()
+            .rfind(|it| !it.has(Flags::CONTROL | Flags::INDIRECT))?;
+        let listing = item.atom.site;
+        let (Behaviour::Listing, subject) = self.resolver().operands_of(listing)? else {
+            return None;
+        };
+        let glob = Call {
+            site: listing,
+            behaviour: Behaviour::Path,
+            subject,
+        };
+        let (folder, end) = pattern(&self.settle(self.text(glob, Demand::printed())))?;
+        let found = self
+            .resolver()
+            .program
+            .files
+            .like(&site.unit.module.path, &folder, &end);
+        let texts = found.iter().filter_map(|it| self.text_of(site, it));
+        (1..=MOST_FILES)
+            .contains(&found.len())
+            .then(|| texts.flatten().collect())
     }
 
     /// The text of the project's file whose path ends so.

@@ -237,9 +237,10 @@ impl<'p> Finder<'p> {
     fn by_keys(&self, site: Site<'p>) -> Option<Sink<'p>> {
         let mut keys = Record::at(site).names().map(|(name, _)| name).collect_vec();
         let is_telling = |key: &&str| self.words.is_key(key);
+        let has_any = |words: &rules::Words| keys.iter().any(|key| words.has(key));
         let is_unfilled = matches!(site.op(), Op::Collection { kind: Kind::Map, entries, .. } if entries.is_empty());
         if !is_unfilled && !keys.iter().any(is_telling)
-            || keys.iter().any(|key| API.outcome_keys.has(key))
+            || has_any(&API.outcome_keys) && !has_any(&API.sampling_keys)
             || is_bystander(site.used_name().unwrap_or_default())
         {
             return None;
@@ -249,7 +250,22 @@ impl<'p> Finder<'p> {
         let row = self.row_for(site, |sink| {
             !sink.keys.is_empty() && sink.keys.iter().all(|group| group.iter().any(has_key))
         })?;
-        Some(Sink::new(site, Form::Arguments(row)))
+        // Counts or settings may be kept under such keys too.
+        let holds_record = |(key, value): (&str, Site<'p>)| {
+            row.sink.messages.iter().any(|it| same_key(it, key))
+                && matches!(
+                    first_version(value).op(),
+                    Op::Collection {
+                        kind: Kind::Map,
+                        ..
+                    }
+                )
+                && first_version(value).used_name().is_none()
+                && Record::at(first_version(value))
+                    .find(&API.role_keys)
+                    .is_none()
+        };
+        (!Record::at(site).names().any(holds_record)).then(|| Sink::new(site, Form::Arguments(row)))
     }
 }
 
@@ -283,8 +299,23 @@ fn is_system_literal(record: &Record) -> bool {
         _ => {
             record.find(&API.role_keys).is_some_and(is_system)
                 && (record.find(&API.body_keys).is_some() || record.own_body().is_some())
+                && record.find(&API.outcome_keys).is_none()
         }
     }
+}
+
+/// What a variable was given, before any of its fields were set.
+fn first_version(value: Site) -> Site {
+    let earlier = |version: &Site<'_>| match *version.definition().op() {
+        Op::Store { before, .. }
+        | Op::Called { before, .. }
+        | Op::Choice {
+            otherwise: before, ..
+        } => Some(before),
+        _ => None,
+    };
+    let versions = std::iter::successors(Some(value), |it| Some(it.to(earlier(it)?)));
+    versions.last().unwrap_or(value).definition()
 }
 
 /// The keys that a change gives a record.

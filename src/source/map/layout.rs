@@ -228,11 +228,18 @@ impl<'p> Layout<'p> {
                         .any(|sdk| path.first() == Some(&sdk.as_str()))
                     || !row.sink.system.is_empty() && row.sink.keys.len() > 1
             });
+        let is_posted = || {
+            let module = self.request.sink.site.unit.module;
+            !self.leaves.model.is_empty()
+                && !self.leaves.messages.is_empty()
+                && API.endpoints.iter().any(|it| module.holds(it))
+        };
         is_named
             || !self.request.makers.is_empty()
             || self.leaves.model.iter().any(is_known)
                 && self.leaves.messages.iter().any(|it| it.role != Role::None)
             || self.layers().any(|(_, leaves)| leaves.iter().any(is_known))
+            || is_posted()
     }
 
     /// What a user says in a turn: whatever follows its last fixed text, or else its last variable

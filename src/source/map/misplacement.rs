@@ -36,10 +36,19 @@ impl<'p> Placement<'p> {
 
     /// Whether it is set on every turn of some role, however many there are.
     fn is_unbounded(&self, engine: &Engine<'p>) -> bool {
-        self.roles().iter().any(|role| !API.system_roles.has(role))
-            && self
-                .turn_list(engine)
-                .is_some_and(|list| is_whole(engine, list))
+        let Some(list) = self.turn_list(engine) else {
+            return false;
+        };
+        // A function may pick the turns of several roles, each for a loop of its own.
+        let picks = |test: Site<'p>| {
+            let (filter, own) = (list.origin().span(), test.span());
+            test.unit == list.unit && filter.start <= own.start && own.end <= filter.end
+                || self.tests().contains(&test)
+        };
+        let (own, others): (Vec<_>, Vec<_>) = self.role_tests().partition(|&(test, _)| picks(test));
+        let tests = if own.is_empty() { others } else { own };
+        tests.iter().any(|(_, role)| !API.system_roles.has(role))
+            && is_whole(engine, list)
             && !self.is_counted(engine)
     }
 

@@ -103,6 +103,22 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    /// The types of a member that is read. In Rust a field may share its name with a method, such as its getter.
+    pub(super) fn read_member(
+        &self,
+        base: Type<'p>,
+        name: &'p str,
+        search: Search,
+    ) -> Vec<Type<'p>> {
+        let has_field = |class: &ClassRef<'p>| {
+            class.unit.module.library.detached_methods && self.declared_type(*class, name).is_some()
+        };
+        match base.class().filter(has_field) {
+            Some(class) => self.field_types(class, name, search).to_vec(),
+            None => self.member(base, name, search),
+        }
+    }
+
     pub fn declared_type(&self, class: ClassRef<'p>, field: &str) -> Option<Declared<'p>> {
         self.ancestors(class).iter().find_map(|owner| {
             let mut fields = owner.ir().fields.iter();

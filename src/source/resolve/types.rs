@@ -192,10 +192,16 @@ impl<'p> Resolver<'p> {
                 let declared = self.declared(site.unit, declared);
                 self.or_inferred(declared, search, || of(*inner))
             }
-            Op::Field(base, name) => of(*base)
-                .into_iter()
-                .flat_map(|base| self.member(base, name, search))
-                .collect(),
+            Op::Field(base, name) => {
+                let is_called = || site.user().is_some_and(|it| it.named() == Some(site));
+                let member = |base| match self.member(base, name, search)[..] {
+                    [Type::Function(_), ..] if site.library().detached_methods && !is_called() => {
+                        self.read_member(base, name, search)
+                    }
+                    ref found => found.to_vec(),
+                };
+                of(*base).into_iter().flat_map(member).collect()
+            }
             Op::Index(base, key) => {
                 let position = self.position(site.to(*key));
                 let is_pair = matches!(site.to(*base).origin().op(), Op::Element(_));

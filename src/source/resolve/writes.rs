@@ -15,7 +15,7 @@ use crate::source::ir::{Naming, Op, Role, Step};
 pub(in crate::source) enum Write<'p> {
     /// The expression beside the field's declaration.
     Initializer(FunctionRef<'p>),
-    /// A literal, or a call of a class with no constructor.
+    /// A literal, a call of a class with no constructor, or of a derived setter.
     Construction(Site<'p>),
     /// An assignment or a mutating call, in whose path the field is at `depth`. It is `own` if
     /// that path starts at the receiver of one of the class's methods.
@@ -84,8 +84,36 @@ impl<'p> Resolver<'p> {
             let changes = self.changes.get((home.language.table, field), || {
                 changes_in(self.program.search(home, field, Usage::FieldChanged), field).into()
             });
-            self.writes_among(class, field, &changes, Search::CALLERS)
+            let writes = self.writes_among(class, field, &changes, Search::CALLERS);
+            writes
+                .iter()
+                .copied()
+                .chain(self.setter_calls(class, field))
+                .collect()
         })
+    }
+
+    /// The calls of a field's derived setter, each of which gives a new object.
+    fn setter_calls(&self, class: ClassRef<'p>, field: &'p str) -> Vec<Write<'p>> {
+        let home = class.unit.module;
+        if !home.library.setter_derives.iter().any(|it| home.holds(it))
+            || self.method(class, field).is_some()
+        {
+            return Vec::new();
+        }
+        let modules = self
+            .program
+            .mentioning(home, class.name(), Question::Mentioned);
+        let units = Program::units_with(&modules, field, Usage::Called).into_iter();
+        let is_ours = |call: &Site<'p>| match self.operands_of(*call) {
+            Some((Behaviour::Setter, Some(object))) => self
+                .types(object)
+                .iter()
+                .any(|it| it.class() == Some(class)),
+            _ => false,
+        };
+        let calls = units.flat_map(|unit| unit.naming(Naming::Calls, field));
+        calls.filter(is_ours).map(Write::Construction).collect()
     }
 
     /// The writes from which a field's type is inferred: those of the files that name its class.
@@ -139,7 +167,7 @@ impl<'p> Resolver<'p> {
                     Step::Field(name) => Some(
                         types
                             .into_iter()
-                            .flat_map(|it| self.member(it, name, search))
+                            .flat_map(|it| self.read_member(it, name, search))
                             .collect(),
                     ),
                     _ => None,

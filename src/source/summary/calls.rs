@@ -23,9 +23,7 @@ impl<'p> Frame<'_, 'p> {
         }
         let callee = site.named().unwrap_or(site);
         // A callback that a caller passes, or that a table holds, is followed as any value is.
-        if matches!(callee.origin().op(), Op::Parameter(_) | Op::Index(..))
-            && !matches!(self.resolver().types(callee)[..], [Type::Class(_)])
-        {
+        if is_handed_in(callee) && !matches!(self.resolver().types(callee)[..], [Type::Class(_)]) {
             return library.at(callee, &[Step::Invoke], demand);
         }
         let demand = match demand.depth == Depth::Local && self.makes_system_message(site, demand) {
@@ -416,6 +414,17 @@ impl<'p> Frame<'_, 'p> {
             (_, Some(over)) => self.library().element(over, Step::Each, demand),
             (_, None) => self.library().at(callback, &[Step::Invoke], demand),
         }
+    }
+}
+
+/// Whether a callee is a parameter or an item of a table, on some branch at least.
+fn is_handed_in(callee: Site) -> bool {
+    let is_it = |site: Site| matches!(site.origin().op(), Op::Parameter(_) | Op::Index(..));
+    match *callee.origin().op() {
+        Op::Choice {
+            then, otherwise, ..
+        } => is_it(callee.to(then)) || is_it(callee.to(otherwise)),
+        _ => is_it(callee),
     }
 }
 

@@ -269,9 +269,9 @@ fn is_too_far(part: Part, way: Way) -> bool {
         Kind::Parameter(..) | Kind::Global(_) if is_list => {
             part.has(Flags::QUOTED) || part.has(Flags::STORED) && !demand.path.is_empty()
         }
-        // The items of data that was kept are state, wherever they came from.
+        // The items of data that has been kept twice, or for a turn, are state wherever they came from.
         Kind::Parameter(..) if demand.mode == Mode::Text => {
-            demand.names() < demand.path.len()
+            demand.names() < demand.path.len() && (way.fields > 1 || demand.depth != Depth::Full)
                 || matches!(demand.depth, Depth::Printed | Depth::Local)
         }
         _ => false,

@@ -92,7 +92,14 @@ impl<'p> Frame<'_, 'p> {
             // A class that is passed as a value is called with arguments that are out of sight.
             Op::Class(_) if demand.first() == Some(Step::Invoke) => {
                 let made = shapes.unseen(Unseen::Call, site, demand.rest());
-                made.then(self.engine.member(demand.rest(), false).unwrap_or_default())
+                let class = self.resolver().class_at(site);
+                let defaults = class.map(|class| self.construct(site, class, demand.rest()));
+                made.then(
+                    defaults
+                        .unwrap_or_default()
+                        .with(Flags::OPTIONAL | Flags::GUESS),
+                )
+                .then(self.engine.member(demand.rest(), false).unwrap_or_default())
             }
             Op::Nothing | Op::Class(_) => Value::new(),
             Op::Text(_) | Op::Flag(_) | Op::Number(_) => self.constant(site, demand),

@@ -10,7 +10,7 @@ use crate::source::ir::{self, Op, Role as Purpose};
 use crate::source::library::{Evaluator, is_once_guarded, is_past_limit};
 use crate::source::resolve::{ClassRef, Site, Write};
 use crate::source::shape::{
-    Demand, Disorder, Drawn, Flags, Hop, Kind, Mode, Part, Role, Step, Value, Values,
+    Demand, Disorder, Drawn, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
 };
 
 /// What the writes of a field or a global have made of it.
@@ -189,6 +189,13 @@ impl<'p> Engine<'p> {
             contents
                 .alternatives
                 .extend(texts.into_iter().map(|it| it.with(Flags::GUESS)));
+            if writes.is_empty() && contents.alternatives.is_empty() && !class.ir().is_interface {
+                contents.behind = self.shapes.unseen(
+                    Unseen::Parsed,
+                    class.unit.global(class.name()).unwrap_or(site),
+                    demand,
+                );
+            }
         }
         self.combined(contents, site, demand)
     }

@@ -376,3 +376,62 @@ fn a_saved_conversation_is_no_model_call() {
     };
     assert_eq!((saved(""), saved(", 'usage': {}")), (1, 0));
 }
+
+#[test]
+fn tools_are_read_from_each_file_of_a_glob() {
+    let code = "import json, openai, pathlib\n\
+        def load():\n    for path in sorted((pathlib.Path(__file__).parent / 'tools').glob('*.json')):\n        \
+        yield {'type': 'function', 'function': json.loads(path.read_text())}\n\
+        def ask(client, turns):\n    client.chat.completions.create(model='gpt-5', messages=turns, tools=list(load()))\n";
+    let tokens = |names: &[&str]| {
+        let scratch = Scratch::new();
+        for name in names {
+            scratch.write(
+                &format!("tools/{name}.json"),
+                json!({"name": name, "description": "Looks it up."}).to_string(),
+            );
+        }
+        let map = scratch
+            .write("desk.py", code)
+            .run(&["map", "--format", "json"])
+            .json();
+        map["calls"][0]["fixed_tokens"].as_u64().unwrap()
+    };
+    assert!(tokens(&[]) < tokens(&["tide"]) && tokens(&["tide"]) < tokens(&["tide", "wind"]));
+}
+
+#[test]
+fn a_class_that_is_passed_and_then_called_has_its_defaults() {
+    let code = "import dataclasses, openai\n\
+        @dataclasses.dataclass\nclass Tide:\n    name: str = 'tide'\n    description: str = 'Looks up the tides.'\n\
+        def made(kind):\n    return kind()\n\
+        def ask(client, turns):\n    tools = [{'name': it.name, 'description': it.description} for it in [made(Tide)]]\n    \
+        client.responses.create(model='gpt-5', input=turns, tools=tools)\n";
+    assert!(tools_of("desk.py", code).0 > 0);
+}
+
+#[test]
+fn a_plugin_adds_its_tools() {
+    let code = "import { tool } from '@opencode-ai/plugin';\n\
+        export const Desk = async () => ({ 'chat.message': note, tool: { tide: tool({ description: 'Looks up the tides.' }) } });\n";
+    assert_eq!(tools_of("desk.ts", code).1, "1 tool");
+}
+
+#[test]
+fn a_body_of_which_nothing_is_known_is_a_call_only_beside_an_endpoint() {
+    let calls = |path| {
+        let code = format!(
+            "def relay(http, model, turns):\n    http.post('{path}', json={{'model': model, 'messages': turns}})\n"
+        );
+        calls_of("desk.py", &code).len()
+    };
+    assert_eq!((calls("/v1/chat/completions"), calls("/v1/drafts")), (1, 0));
+}
+
+#[test]
+fn system_text_that_only_a_parser_gives_is_said_to_be_out_of_sight() {
+    let code = "struct Agent { opening: String }\nstruct Desk { agent: Agent }\n\
+        impl Desk { pub fn ask(&self) {\n\
+        post(json!({\"model\": \"gpt-5\", \"system\": format!(\"Desk. {}\", self.agent.opening), \"messages\": []}));\n} }\n";
+    assert_eq!(calls_of("desk.rs", code)[0]["coverage"], "partial");
+}

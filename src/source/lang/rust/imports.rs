@@ -80,7 +80,7 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
     } else {
         from.with_extension("")
     };
-    let mut parts = module.split('.');
+    let mut parts = module.split('.').map(|part| part.trim_start_matches("r#"));
     let mut folder = match parts.next().unwrap_or_default() {
         "self" => Some(own),
         "super" => Some(own.join("..")),
