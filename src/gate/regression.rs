@@ -99,7 +99,7 @@ impl Pair<'_> {
             .reuse
             .as_ref()
             .zip(self.new.reuse.as_ref())
-            .filter(|(old, _)| old.is_long_enough)
+            .filter(|(old, new)| old.is_long_enough && !new.is_sample)
         else {
             return Vec::new();
         };
@@ -143,8 +143,10 @@ impl Pair<'_> {
         let uses_markers =
             self.new.needs_markers || self.new.provider.is_none() && !old.has_only_guessed_markers;
         let is_new_model = self.old.model != self.new.model
+            && new.has_one_model
             && self.old.reused_tokens > 0
             && self.new.reused_tokens == 0;
+        let is_long = |call: &ModelCall| call.fixed_tokens >= call.minimum;
         let (rule, layer, message) = match () {
             _ if uses_markers && old.has_markers && !new.has_markers => (
                 Rule::MissingBreakpoint,
@@ -171,7 +173,7 @@ impl Pair<'_> {
                 Layer::System,
                 "this request no longer gives a cache key",
             ),
-            _ if is_new_model && self.new.fixed_tokens < self.new.minimum => (
+            _ if is_new_model && is_long(self.old) && !is_long(self.new) => (
                 Rule::BelowMinimum,
                 Layer::System,
                 "the prefix is too short for the new model to cache",
@@ -188,7 +190,11 @@ impl Pair<'_> {
         } else {
             &new.at_call
         };
-        let sees_less = sees_less(self.new, self.old);
+        // It may still go through the old adapter too, and this one's provider may need no marker.
+        let is_rerouted = self.old.sender != self.new.sender
+            && self.old.provider.is_some()
+            && self.new.provider.is_none();
+        let sees_less = sees_less(self.new, self.old) || is_rerouted;
         let doubt = sees_less.then(|| {
             "Less of this request can be followed than before, so it may only be out of sight."
                 .to_owned()

@@ -102,6 +102,10 @@ pub(crate) struct Alternative {
 pub(crate) struct Reuse {
     /// Its prompt is long enough to be cached, or may be.
     pub is_long_enough: bool,
+    /// It is made by sample or benchmark code, beside other code.
+    pub is_sample: bool,
+    /// The code names its model, and no other.
+    pub has_one_model: bool,
     pub has_history: bool,
     pub has_markers: bool,
     /// It is part of a prompt, and its markers are only set nearby.

@@ -47,6 +47,8 @@ pub(crate) fn reuse(subject: &Subject, changed: &[PathBuf], is_side_call: bool) 
         .next_back()
         .map_or(&call.sink, |(_, marker, _)| &marker.place);
     Reuse {
+        is_sample: subject.call.is_sample,
+        has_one_model: subject.call.models.len() == 1 && !subject.is_candidate,
         is_long_enough: is_long || subject.is_open_ended(),
         has_history: call.history != History::None,
         has_markers: call.markers().next().is_some(),

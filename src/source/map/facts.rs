@@ -92,6 +92,7 @@ pub(crate) struct Call {
     pub is_agent: bool,
     /// A wrapper on its way was matched by name alone, or it is sample code.
     pub is_doubtful: bool,
+    pub is_sample: bool,
     pub provider: Option<&'static str>,
     /// Its API is that provider's alone, and no format that other hosts serve too.
     pub is_provider_sure: bool,

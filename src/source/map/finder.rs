@@ -309,6 +309,9 @@ fn first_version(value: Site) -> Site {
     let earlier = |version: &Site<'_>| match *version.definition().op() {
         Op::Store { before, .. }
         | Op::Called { before, .. }
+        | Op::Carried { before, .. }
+        | Op::Finished(before)
+        | Op::Typed(before, _)
         | Op::Choice {
             otherwise: before, ..
         } => Some(before),

@@ -137,6 +137,7 @@ impl<'e, 'p> Grader<'e, 'p> {
                     && matches!(sink.form, Form::Arguments(_))
                     && !row.sink.overrides
         };
+        let is_sample = self.is_sample(&request.site.unit.module.path);
         Call {
             place: places.of(request.site),
             sink: places.of(sink.site),
@@ -155,7 +156,8 @@ impl<'e, 'p> Grader<'e, 'p> {
             is_agent: request.is_agent(),
             is_doubtful: request.is_guess
                 || sink.is_by_shape() && !layout.has_prompt()
-                || self.is_sample(&request.site.unit.module.path),
+                || is_sample,
+            is_sample,
             provider: named_provider
                 .or(request.rows().find_map(|row| row.sdk?.provider.as_deref())),
             is_provider_sure: named_provider.is_some()

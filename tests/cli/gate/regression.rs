@@ -64,6 +64,58 @@ fn a_model_with_a_higher_minimum_blocks() {
 }
 
 #[test]
+fn a_further_model_that_it_may_run_on_does_not_block() {
+    let among = |models| {
+        desk().replace(
+            r#""claude-sonnet-4-5""#,
+            &format!("customer.model or {models}"),
+        )
+    };
+    let (old, new) = (
+        among("'claude-sonnet-4-5'"),
+        among("('claude-haiku-4-5' if customer.is_free else 'claude-sonnet-4-5')"),
+    );
+    assert_eq!(blocked_by(&old, &new), NOTHING);
+    assert_eq!(
+        blocked_by(&old, &among("'claude-haiku-4-5'")),
+        ["below-minimum"]
+    );
+}
+
+#[test]
+fn a_call_in_a_sample_may_cache_less() {
+    let blocks = |path| {
+        let scratch = Scratch::repository_of(&[("clock.py", STAMP), (path, &desk())]);
+        let personal = desk().replace("\"text\": POLICY", "\"text\": f'For {customer}. ' + POLICY");
+        scratch.write(path, personal).stage();
+        scratch.blocking_rules(&["--staged"])
+    };
+    assert_eq!(blocks("desk/ask.py"), ["system-changed"]);
+    assert_eq!(blocks("examples/ask.py"), NOTHING);
+}
+
+#[test]
+fn a_call_that_leaves_its_marked_adapter_blocks_if_the_other_needs_markers() {
+    let desk = |through: &str| {
+        let policy = "Boats over twelve metres moor on the outer pontoon. ".repeat(150);
+        format!(
+            "def marked(http, model, system, turns):\n    \
+             http.post({{'model': 'claude-sonnet-4-5', 'messages': turns, 'system': [{{'type': 'text', 'text': system{MARKER}}}]}})\n\
+             def plain(http, model, system, turns):\n    \
+             http.post({{'model': 'claude-sonnet-4-5', 'messages': turns, 'system': system}})\n\
+             def any_host(http, model, system, turns):\n    \
+             http.post({{'model': model, 'messages': turns, 'system': system}})\n\
+             def answer(http, model, turns):\n    {through}(http, model, '{policy}', turns)\n"
+        )
+    };
+    assert_eq!(
+        blocked_by(&desk("marked"), &desk("plain")),
+        ["missing-breakpoint"]
+    );
+    assert_eq!(blocked_by(&desk("marked"), &desk("any_host")), NOTHING);
+}
+
+#[test]
 fn a_cache_key_that_is_removed_blocks() {
     let keyed = "def answer(client, rules, turns, chat):\n    \
                  client.chat.completions.create(model='gpt-5', messages=turns, prompt_cache_key=chat)\n";
