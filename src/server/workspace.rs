@@ -152,6 +152,7 @@ impl Workspace {
             ])
         };
         recall::shift(self.footprint.as_ref()?, path, &self.settings.config, texts)
+            .filter(|it| !it.changes_quotes)
     }
 
     fn analyse(&mut self) -> Result<Analysis> {

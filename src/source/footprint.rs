@@ -146,7 +146,7 @@ impl Footprint {
             .map(|text| module_of(&trace.path, Some(text).filter(is_read)?.into(), true)?.ok());
         let (old, new, nothing) = (old?, new?, Asked::default());
         let asked = self.asked.get(old.language.table).unwrap_or(&nothing);
-        let comparison = Comparison::new(&old, &new, trace, asked);
+        let mut comparison = Comparison::new(&old, &new, trace, asked);
         let finder = Finder::new(declarations);
         let candidates = finder.sections(&old);
         // Those of the sections that had a syntax error which still have one.

@@ -11,7 +11,11 @@ use similar::{Algorithm, DiffOp};
 const PATIENCE: Duration = Duration::from_millis(50);
 
 #[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Shift(Vec<Run>);
+pub(crate) struct Shift {
+    runs: Vec<Run>,
+    /// An edited line is one that a finding or a map may quote.
+    pub changes_quotes: bool,
+}
 
 /// Lines that both versions have.
 #[derive(Serialize, Deserialize)]
@@ -48,19 +52,22 @@ impl Shift {
         let deadline = Some(Instant::now() + PATIENCE);
         let operations =
             similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
-        Self(operations.into_iter().filter_map(run).collect())
+        Self {
+            runs: operations.into_iter().filter_map(run).collect(),
+            changes_quotes: false,
+        }
     }
 
     /// The new number of a line, counted from 1.
     pub(crate) fn line(&self, line: usize) -> Option<usize> {
-        let run = self.0.iter().find(|run| run.lines.contains(&line))?;
+        let run = self.runs.iter().find(|run| run.lines.contains(&line))?;
         Some(line - run.lines.start + run.new_line)
     }
 
     /// The new place of these bytes, if none of their lines has changed.
     pub(crate) fn bytes(&self, bytes: &Range<usize>) -> Option<Range<usize>> {
         let holds = |run: &&Run| run.bytes.contains(&bytes.start) && bytes.end <= run.bytes.end;
-        let run = self.0.iter().find(holds)?;
+        let run = self.runs.iter().find(holds)?;
         let start = bytes.start - run.bytes.start + run.new_byte;
         Some(start..start + bytes.len())
     }

@@ -1,18 +1,21 @@
 //! A commit or the index, as a store.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs::DirEntry;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::blobs::Blobs;
 use super::listing::{Blob, Listing};
 use super::repository::Repository;
-use crate::input::{Entry, Ignored, Store, WorkTree, is_foreign};
+use crate::input::{Entry, Ignored, Store, WorkTree, absolute, is_foreign};
 use crate::text;
 
 pub(crate) struct Snapshot {
@@ -22,6 +25,7 @@ pub(crate) struct Snapshot {
     blobs: Arc<Blobs>,
     /// Some path led through a link or out of the repository, where git does not know the content.
     has_strayed: AtomicBool,
+    absent: Mutex<BTreeSet<Absent>>,
     /// When the other side is the work tree: the files that it adds.
     added_in_work_tree: Option<BTreeSet<PathBuf>>,
 }
@@ -31,6 +35,38 @@ pub(crate) struct Snapshot {
 pub(crate) struct Versions {
     files: Vec<(PathBuf, String)>,
     links: Vec<(PathBuf, String)>,
+    absent: BTreeSet<Absent>,
+}
+
+/// A name that was looked for outside the repository, and that this folder lacks. It is kept as a hash,
+/// since any text of the code may have spelled it.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+struct Absent(PathBuf, u64);
+
+impl Absent {
+    fn of(path: &Path) -> Option<Self> {
+        let path = absolute(path);
+        let is_missing = |it: &&Path| it.symlink_metadata().is_err();
+        let first = path.ancestors().take_while(is_missing).last()?;
+        Some(Self(
+            first.parent()?.to_owned(),
+            Self::key(first.file_name()?),
+        ))
+    }
+
+    /// Some file systems ignore case.
+    fn key(name: &OsStr) -> u64 {
+        xxh3_64(name.to_ascii_lowercase().as_encoded_bytes())
+    }
+
+    fn holds(&self) -> bool {
+        let is_other = |entry: io::Result<DirEntry>| {
+            entry.is_ok_and(|it| Self::key(&it.file_name()) != self.1)
+        };
+        self.0
+            .read_dir()
+            .is_ok_and(|mut entries| entries.all(is_other))
+    }
 }
 
 /// A file that has come, gone or changed since some `Versions`.
@@ -55,6 +91,7 @@ impl Snapshot {
             files: listing.files,
             links: listing.links,
             has_strayed: AtomicBool::new(false),
+            absent: Mutex::default(),
             blobs,
             added_in_work_tree: None,
         }
@@ -79,10 +116,15 @@ impl Snapshot {
         (!self.has_strayed.load(Ordering::Relaxed)).then(|| Versions {
             files: files.collect(),
             links: self.links.clone(),
+            absent: self.absent().clone(),
         })
     }
 
-    /// `None` if a link has changed, since any path may then lead elsewhere.
+    fn absent(&self) -> MutexGuard<'_, BTreeSet<Absent>> {
+        self.absent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `None` if a link has changed, since any path may then lead elsewhere, or a file outside has come.
     pub(crate) fn since<'a>(&'a self, old: &'a Versions) -> Option<Vec<Difference<'a>>> {
         let pairs = old
             .files
@@ -98,7 +140,8 @@ impl Snapshot {
                 new,
             })
         });
-        (old.links == self.links).then(|| differences.collect())
+        (old.links == self.links && old.absent.iter().all(Absent::holds))
+            .then(|| differences.collect())
     }
 
     /// The old and the new text of a file. Where there was none, or is none, it is empty.
@@ -131,7 +174,10 @@ impl Snapshot {
             _ => self.repository.locate_through_links(path),
         };
         if found.is_none() || found != spelled {
-            self.has_strayed.store(true, Ordering::Relaxed);
+            match spelled.is_none().then(|| Absent::of(path)).flatten() {
+                Some(absent) => _ = self.absent().insert(absent),
+                None => self.has_strayed.store(true, Ordering::Relaxed),
+            }
         }
         found
     }

@@ -222,24 +222,26 @@ impl<'a> Comparison<'a> {
     /// Whether all that was read of each parsed section is the same, and in the same order. `searched`
     /// repeats the searches of a section that noted nothing.
     pub fn has_same_graphs(
-        &self,
+        &mut self,
         mut searched: impl FnMut(&mut Matching, Section, [Unit<'a>; 2]) -> Option<()>,
     ) -> bool {
-        let mut offsets = Vec::new();
-        let is_same = self.trace.reads.iter().all(|(section, reads)| {
-            let moved = self.moved(*section, reads, &mut searched);
-            moved.is_some_and(|moved| {
-                offsets.extend(
-                    moved
-                        .iter()
-                        .flat_map(|it| [(it.old.start, it.new.start), (it.old.end, it.new.end)]),
-                );
-                let is_in_place = |it: &Moved| self.shift.bytes(&it.old).as_ref() == Some(&it.new);
-                moved.iter().filter(|it| it.is_quoted).all(is_in_place)
-            })
-        });
-        let offsets = offsets.into_iter().sorted().dedup();
-        is_same && offsets.is_sorted_by(|one, next| one.0 < next.0 && one.1 < next.1)
+        let moved = self
+            .trace
+            .reads
+            .iter()
+            .map(|(section, reads)| self.moved(*section, reads, &mut searched));
+        let Some(moved) = moved.collect::<Option<Vec<_>>>() else {
+            return false;
+        };
+        let moved = || moved.iter().flatten();
+        let is_in_place = |it: &Moved| self.shift.bytes(&it.old).as_ref() == Some(&it.new);
+        self.shift.changes_quotes = !moved().filter(|it| it.is_quoted).all(is_in_place);
+        let offsets =
+            moved().flat_map(|it| [(it.old.start, it.new.start), (it.old.end, it.new.end)]);
+        offsets
+            .sorted()
+            .dedup()
+            .is_sorted_by(|one, next| one.0 < next.0 && one.1 < next.1)
     }
 
     fn moved(

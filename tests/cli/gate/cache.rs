@@ -88,17 +88,22 @@ fn an_edit_of_nothing_that_was_read_needs_no_analysis() {
 }
 
 #[test]
-fn renaming_a_variable_that_a_prompt_passes_through_needs_no_analysis() {
+fn renaming_a_variable_that_a_prompt_or_an_old_fault_passes_through_needs_no_analysis() {
     let scratch = warm_repository();
-    let named = |name| {
+    assert!(is_recalled(
+        scratch.write("words.py", OPENING.replace("greeting", "welcome"))
+    ));
+    // The fault's own expression, and so its fingerprint, has the name in it.
+    let listed = |name| {
         OPENING.replace(
             "return greeting",
-            &format!("{name} = greeting\n    return {name}"),
+            &format!("{name} = ['tides', 'berths']\n    return greeting + ', '.join(set({name}))"),
         )
     };
-    assert!(!is_recalled(scratch.write("words.py", named("said"))));
-    scratch.commit();
-    assert!(is_recalled(scratch.write("words.py", named("spoken"))));
+    scratch.write("words.py", listed("items"));
+    scratch.stage().commit();
+    assert!(!is_recalled(&scratch));
+    assert!(is_recalled(scratch.write("words.py", listed("topics"))));
 }
 
 #[test]
@@ -175,6 +180,26 @@ fn a_new_file_of_a_go_package_is_analysed_only_if_the_others_use_it() {
         scratch.write(path, format!("package desk\n\n{added}\n"));
         assert_eq!(is_recalled(&scratch), is_unread, "{path}: {added}");
     }
+}
+
+#[test]
+fn an_import_from_outside_the_repository_is_analysed_only_once_it_is_there() {
+    let outside = Scratch::new();
+    let name = outside.path().file_name().unwrap().to_str().unwrap();
+    let desk = format!(
+        "import {{ opening }} from '../{name}/words';\n\
+         export const ask = (client, input) => client.responses.create({{ model: 'gpt-5', instructions: opening, input }});\n"
+    );
+    let scratch = Scratch::repository_of(&[("desk.ts", &desk)]);
+    assert!(!is_recalled(&scratch));
+    assert!(is_recalled(&scratch));
+    // Any stale result would differ from the uncached one, which `is_recalled` compares it with.
+    outside.write(
+        "words.ts",
+        "export const opening = `It is ${Date.now()}.`;\n",
+    );
+    is_recalled(&scratch);
+    assert_eq!(scratch.blocking_rules(&[]), ["clock-in-prefix"]);
 }
 
 #[test]
