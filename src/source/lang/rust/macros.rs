@@ -65,7 +65,8 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
                 builder.call_built_in(name, values.into_iter().map(Entry::plain).collect())
             })
         }
-        _ => builder.add(Op::Unknown),
+        // A statement such as `println!` leaves no node, so adding one changes no graph.
+        _ => NodeId::UNSET,
     }
 }
 
