@@ -68,6 +68,7 @@ class Bench:
         target = self.work / package
         if not target.exists():
             options = ["--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile"]
+            options += ["--ignore-requires-python"]
             wheel = ["--python-version", "3.14", "--only-binary", ":all:", release]
             self.run(self.installed("pip"), "install", *options, "--target", target, *wheel)
         return target / package

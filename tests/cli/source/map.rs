@@ -387,7 +387,7 @@ fn tools_are_read_from_each_file_of_a_glob() {
         let scratch = Scratch::new();
         for name in names {
             scratch.write(
-                &format!("tools/{name}.json"),
+                format!("tools/{name}.json"),
                 json!({"name": name, "description": "Looks it up."}).to_string(),
             );
         }
