@@ -15,6 +15,7 @@ mod unread;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 pub(crate) use omissions::omissions;
 pub(crate) use replay::{Replay, Row};
@@ -82,7 +83,7 @@ fn sort(project: &Project) -> Sorted {
         .into_iter()
         .partition(|file| unread::language(&file.path).is_some());
     let (catalogs, recordings) = data
-        .into_iter()
+        .into_par_iter()
         .partition(|file| catalog::claims(project, file));
     Sorted {
         code,
