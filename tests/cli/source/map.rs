@@ -435,3 +435,24 @@ fn system_text_that_only_a_parser_gives_is_said_to_be_out_of_sight() {
         post(json!({\"model\": \"gpt-5\", \"system\": format!(\"Desk. {}\", self.agent.opening), \"messages\": []}));\n} }\n";
     assert_eq!(calls_of("desk.rs", code)[0]["coverage"], "partial");
 }
+
+#[test]
+fn a_package_that_is_checked_from_inside_finds_its_own_modules() {
+    let scratch = Scratch::new();
+    scratch.write("desk/__init__.py", "");
+    scratch.write(
+        "desk/words.py",
+        "import time\ndef opening():\n    return f'It is {time.time()}.'\n",
+    );
+    scratch.write(
+        "desk/ask.py",
+        "from desk.words import opening\ndef ask(client, turns):\n    client.responses.create(model='gpt-5', instructions=opening(), input=turns)\n",
+    );
+    let report = scratch
+        .run_in("desk", &["check", "--format", "concise"])
+        .stdout;
+    assert!(
+        report.starts_with("words.py:3:") && report.contains("clock-in-prefix"),
+        "{report}"
+    );
+}

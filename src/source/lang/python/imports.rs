@@ -54,11 +54,18 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
             // A program is run from its top folder, even if that has an `__init__.py`.
             let top =
                 || file_in(files.folders_above(from).last()?).filter(|_| absolute.contains('.'));
+            // The top folder may itself be the package, as when an installed one is checked from inside.
+            let own = || {
+                let top = files.folders_above(from).pop()?;
+                let is_it = crate::input::absolute(&top).ends_with(package) && !is_root(&top);
+                is_it.then(|| file_in(&top.join("..")))?
+            };
             roots
                 .find_map(|root| file_in(&root))
                 .or_else(|| elsewhere.find_map(file_in))
                 .or_else(beside)
                 .or_else(top)
+                .or_else(own)
         }
         dots => file_in(&from.join("../".repeat(dots))),
     };
