@@ -251,19 +251,18 @@ impl<'p> Finder<'p> {
             !sink.keys.is_empty() && sink.keys.iter().all(|group| group.iter().any(has_key))
         })?;
         // Counts or settings may be kept under such keys too.
+        let is_record = |value: Site<'p>| {
+            matches!(
+                value.op(),
+                Op::Collection {
+                    kind: Kind::Map,
+                    ..
+                }
+            ) && value.used_name().is_none()
+                && Record::at(value).find(&API.role_keys).is_none()
+        };
         let holds_record = |(key, value): (&str, Site<'p>)| {
-            row.sink.messages.iter().any(|it| same_key(it, key))
-                && matches!(
-                    first_version(value).op(),
-                    Op::Collection {
-                        kind: Kind::Map,
-                        ..
-                    }
-                )
-                && first_version(value).used_name().is_none()
-                && Record::at(first_version(value))
-                    .find(&API.role_keys)
-                    .is_none()
+            row.sink.messages.iter().any(|it| same_key(it, key)) && is_record(first_version(value))
         };
         (!Record::at(site).names().any(holds_record)).then(|| Sink::new(site, Form::Arguments(row)))
     }

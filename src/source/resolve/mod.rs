@@ -51,7 +51,7 @@ pub(super) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 /// Answers that are worked out once. A question that is asked while it is being answered gets the
 /// empty answer, which ends any circle.
-pub(super) struct Cache<K, V>(/*DBG*/ pub RefCell<FxHashMap<K, V>>);
+pub(super) struct Cache<K, V>(RefCell<FxHashMap<K, V>>);
 
 /// A language, the package that a name is seen in if not in all, and the name.
 type ScopedName<'p> = (&'static str, Option<&'p Path>, &'p str);
