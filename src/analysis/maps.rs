@@ -185,10 +185,20 @@ fn segments(subject: &Subject) -> Vec<Segment> {
         let tokens = part
             .text()
             .map(|_| subject.tokens_before(at + 1) - subject.tokens_before(at));
-        let is_shown = part.layer == Layer::Tools && segments.iter().any(|it| it.rate == part.rate);
+        let is_shown =
+            part.layer == Layer::Tools && segments.iter().any(|it| it.what == describe(part));
         let is_tool = matches!(part.content, Content::Tool);
         let tools = (!is_tool || !part.is_unbounded).then_some(usize::from(is_tool));
-        let last = segments.last_mut();
+        // What is not known of one tool does not part it from the next.
+        let is_aside = |it: &Segment| {
+            it.layer == Layer::Tools
+                && matches!(it.rate, Rate::Unknown | Rate::Deploy)
+                && !it.breakpoint
+        };
+        let joins_tools = part.layer == Layer::Tools && (is_tool || tokens.is_some());
+        let last = segments
+            .iter_mut()
+            .rfind(|it| !joins_tools || !is_aside(it));
         match (&part.content, last) {
             (Content::Marker(_), Some(last)) => last.breakpoint = true,
             (Content::Tool, Some(last))

@@ -17,6 +17,8 @@ use crate::rules::source::API;
 /// No template or manifest is larger.
 const LARGEST_FILE: u64 = 1 << 20;
 
+pub(super) const SETTINGS_EXTENSIONS: [&str; 3] = ["toml", "yaml", "yml"];
+
 pub(super) struct Files<'a> {
     project: &'a Project<'a>,
     sources: FxHashSet<&'a Path>,
@@ -255,10 +257,23 @@ impl<'a> Files<'a> {
             .filter(|it| !it.starts_with(".."));
         let inner = itertools::iproduct!(folders, &API.settings_folders)
             .map(|(outer, name)| paths::tidy(&outer.join(name)));
-        let searches = itertools::iproduct!(inner, ["toml", "yaml", "yml"]);
+        let searches = itertools::iproduct!(inner, SETTINGS_EXTENSIONS);
         searches
             .flat_map(|(folder, it)| self.below(&folder, it.as_ref()).to_vec())
             .collect()
+    }
+
+    /// The files anywhere in the project of `from` that have this extension.
+    pub fn anywhere(&self, from: &Path, extension: &OsStr) -> Arc<[PathBuf]> {
+        let is_inside = from.is_relative() && !from.starts_with("..");
+        let holds_all = |folder: &&Path| self.sources.iter().all(|it| it.starts_with(folder));
+        let root = match is_inside {
+            true => Some(Path::new(".")),
+            false => from.ancestors().skip(1).find(holds_all),
+        };
+        let root = root.filter(|it| it.parent().is_some());
+        root.map(|it| self.below(&paths::tidy(it), extension))
+            .unwrap_or_default()
     }
 
     /// The files at any depth that have this extension, or all of them if it is empty.

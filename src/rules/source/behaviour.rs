@@ -120,6 +120,8 @@ pub(crate) enum Behaviour {
     Reversed,
     /// The items of all operands.
     Concat,
+    /// A list whose items are the operands.
+    Tuple,
     /// The subject's items, and then the other operands.
     Appended,
     Slice,

@@ -68,7 +68,7 @@ pub(super) fn rust_outline(text: &str) -> Vec<Piece> {
                     let name = after_word(&member.head, "fn").filter(|_| !marks_test(&member.head));
                     let piece = Piece::new(name.map_or("", leading_word), Some(owner), member.span);
                     pieces.push(Piece {
-                        implements: implements.map(Into::into),
+                        implements: implements.map(|it| it.replace("::", ".").into()),
                         ..piece
                     });
                 }
@@ -105,7 +105,7 @@ fn after_word<'t>(head: &'t str, word: &str) -> Option<&'t str> {
     rests.find(|rest| rest.starts_with([' ', '<']))
 }
 
-/// The type and the trait of `<T> a::Trait<T> for Type<T>`.
+/// The type's name and the trait's path in `<T> a::Trait<T> for Type<T>`.
 fn owner_and_trait(mut subject: &str) -> (&str, Option<&str>) {
     let generics = subject.strip_prefix('<').unwrap_or_default();
     if subject.starts_with('<') {
@@ -116,18 +116,17 @@ fn owner_and_trait(mut subject: &str) -> (&str, Option<&str>) {
         };
         subject = subject.split_once(closes).map_or(subject, |(_, rest)| rest);
     }
+    fn path(written: &str) -> &str {
+        let mut words = written.trim_start().split(['<', ' ', '\r', '\n']);
+        words.next().unwrap_or_default().trim_start_matches("::")
+    }
     fn name(written: &str) -> &str {
-        let path = written
-            .trim_start()
-            .split(['<', ' ', '\n'])
-            .next()
-            .unwrap_or_default();
-        leading_word(path.rsplit("::").next().unwrap_or(path))
+        leading_word(path(written).rsplit("::").next().unwrap_or_default())
     }
     match after_word(subject, "for") {
         // What is implemented for any type is as good as the trait's own.
         Some(owner) if leading_word(generics) == name(owner) => (name(subject), None),
-        Some(owner) => (name(owner), Some(name(subject))),
+        Some(owner) => (name(owner), Some(path(subject))),
         None => (name(subject), None),
     }
 }

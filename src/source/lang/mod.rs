@@ -10,6 +10,7 @@ mod rust;
 mod syntax;
 mod typescript;
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,8 @@ pub(super) struct Language {
     pub table: &'static str,
     /// Comments are found with this, whatever the front end.
     grammar: fn(&Path) -> tree_sitter::Language,
+    /// Respells syntax that is newer than the grammar, and keeps every offset.
+    respell: fn(&str) -> Cow<'_, str>,
     front: Front,
     /// Finds functions without parsing, so that each can be parsed alone if it is ever needed.
     outline: Option<fn(&str) -> Vec<Piece>>,
@@ -56,7 +59,7 @@ enum Front {
 pub(super) struct Piece {
     pub name: Name,
     pub owner: Option<Name>,
-    /// The trait whose implementation it is part of.
+    /// The dotted path of the trait whose implementation it is part of.
     pub implements: Option<Name>,
     pub span: Range<usize>,
 }
@@ -66,7 +69,11 @@ impl Piece {
     pub fn words(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&*self.name)
             .chain(self.owner.as_deref())
-            .chain(self.implements.as_deref())
+            .chain(self.trait_name())
+    }
+
+    pub fn trait_name(&self) -> Option<&str> {
+        self.implements.as_deref()?.rsplit('.').next()
     }
 
     fn new(name: &str, owner: Option<&str>, span: Range<usize>) -> Self {
@@ -156,7 +163,7 @@ impl Language {
             parser
                 .set_included_ranges(&parts.iter().map(range).collect::<Vec<_>>())
                 .ok()?;
-            parser.parse(text, None)
+            parser.parse(&*(self.respell)(text), None)
         })
     }
 }

@@ -33,7 +33,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn number(&mut self, node: Node) -> NodeId {
-        let number = self.source(node).replace('_', "").parse();
+        // Rust's may end in their type.
+        let digits = self.source(node).split(['u', 'i', 'f']).next();
+        let number = digits.unwrap_or_default().replace('_', "").parse();
         self.add(number.map_or(Op::Unknown, Op::Number))
     }
 

@@ -183,6 +183,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 _ => Value::new(),
             },
             B::Concat => self.list(&spread(usize::MAX), demand),
+            B::Tuple => {
+                let mut items = Record::at(site);
+                items
+                    .entries
+                    .retain(|(key, _)| !matches!(key, Key::Name(_)));
+                self.list(&items, demand)
+            }
             B::Appended => {
                 let items =
                     Record::of(site, Record::at(site).entries.into_iter().skip(1).collect());

@@ -2,22 +2,35 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde_json::{Map, Value as Data};
 
 use super::{Call, Evaluator};
 use crate::rules::source::{API, same_key};
 use crate::source::resolve::{ClassRef, Site};
-use crate::source::shape::{Demand, Depth, Flags, Kind, Mode, Part, Spot, Step, Text, Value};
+use crate::source::shape::{
+    Demand, Depth, Flags, Kind, Mode, Part, Spot, Step, Text, Value, Values,
+};
 
 impl<'p> dyn Evaluator<'p> + '_ {
     /// What a parser gives for a file, if that is text or tools. Other values may be a user's to set.
     pub(super) fn parsed(&self, call: Call<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
         let is_prompt = match demand.mode {
-            Mode::Content | Mode::Text => demand.depth == Depth::Full,
+            Mode::Content | Mode::Text => matches!(demand.depth, Depth::Full | Depth::Definition),
             mode => matches!(mode, Mode::Tools | Mode::Tool),
         };
         let source = call.subject.filter(|_| is_prompt)?;
         let texts = self.settle(self.value(source, Demand::printed()));
+        if let Some(files) = texts.iter().find_map(|it| self.namesakes(*it)) {
+            let found = files
+                .iter()
+                .filter_map(|it| self.in_file(call, *it.atom.spot?, demand));
+            let found = match demand.depth {
+                Depth::Definition => found.flatten().collect(),
+                _ => self.shapes().any(found, call.site, false),
+            };
+            return Some(found.with(Flags::GUESS | Flags::OPTIONAL)).filter(|it| !it.is_empty());
+        }
         let files = texts
             .iter()
             .filter(|it| !matches!(it.kind(), Kind::Otherwise(_)));
@@ -39,15 +52,15 @@ impl<'p> dyn Evaluator<'p> + '_ {
             self.resolver().declared_fields(class),
         );
         let is_field = |key: &String| fields.iter().any(|it| same_key(it, key));
-        let in_file = |path: PathBuf| {
-            let root = files.data(&path);
+        let in_file = |path: &PathBuf| {
+            let root = files.data(path);
             let tables = tables_in(&root)
                 .into_iter()
                 .filter(|it| it.keys().all(is_field));
             let mut texts = tables.flatten().filter(|(key, _)| same_key(key, field));
             let (_, found) =
                 texts.find(|(_, it)| it.as_str().is_some_and(|it| !it.trim().is_empty()))?;
-            let file = *self.text_of(site, &path)?.first()?.atom.spot?;
+            let file = *self.text_of(site, path)?.first()?.atom.spot?;
             Some(vec![self.data_text(
                 found.as_str()?,
                 site,
@@ -55,14 +68,28 @@ impl<'p> dyn Evaluator<'p> + '_ {
             )])
         };
         let near = files.settings_near(&class.unit.module.path);
-        near.into_iter().filter_map(in_file).collect()
+        let named = self.resolver().program.named_settings(class.unit.module);
+        let all = near.iter().chain(&*named).unique();
+        all.filter_map(in_file).collect()
     }
 
     fn in_file(&self, call: Call<'p>, file: Spot<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
         let root = self.resolver().program.files.data(file.document.path);
-        let found = demand.path.iter().fold(vec![&*root], |all, &step| {
+        let (steps, wants_keys) = match &*demand.path {
+            [steps @ .., Step::Keys] => (steps, true),
+            steps => (steps, false),
+        };
+        let found = steps.iter().fold(vec![&*root], |all, &step| {
             all.into_iter().flat_map(|it| members(it, step)).collect()
         });
+        let tables = found.iter().filter_map(|it| it.as_object());
+        let keys = tables.flat_map(Map::keys).filter(|_| wants_keys);
+        let keys = keys.map(|it| Data::from(it.as_str())).collect_vec();
+        let found = if wants_keys {
+            keys.iter().collect()
+        } else {
+            found
+        };
         let tool = |tool: &Data| {
             let spot = place_of(tool, file);
             let start = self.shapes().part_at(Kind::Tool, call.site, Some(spot));
@@ -83,6 +110,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .filter(|it| !it.is_empty())?;
         Some(match demand.mode {
             Mode::Tool => values.concat(),
+            _ if demand.depth == Depth::Definition => values.concat(),
             _ => self.shapes().any(values, call.site, false),
         })
     }

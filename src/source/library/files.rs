@@ -19,15 +19,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         if !demand.wants_text() || demand.mode == Mode::Causes {
             return shapes.unseen(Unseen::File, site, demand);
         }
-        // `loader.get_template(name)` is given the path, and `path.read_text()` is called on it.
-        let is_method = call.subject.is_some() && call.subject == site.receiver();
-        let is_name = |it: &Site<'p>| self.known_text(*it).is_none_or(|text| text.contains('.'));
-        let path = call
-            .operands()
-            .next()
-            .filter(|it| is_method && is_name(it))
-            .or(call.subject);
-        let path = self.settle(self.value_of(path, Demand::printed()));
+        let path = self.path_read_by(call);
         if let Some(texts) = self.listed(site, &path) {
             return texts;
         }
@@ -52,6 +44,38 @@ impl<'p> dyn Evaluator<'p> + '_ {
             false => shapes.opaque(Kind::Live, site, demand).with(Flags::GUESS),
         };
         like().unwrap_or_default().with(Flags::GUESS).then(other)
+    }
+
+    fn path_read_by(&self, call: Call<'p>) -> Value<'p> {
+        // `loader.get_template(name)` is given the path, and `path.read_text()` is called on it.
+        let is_method = call.subject.is_some() && call.subject == call.site.receiver();
+        let is_name = |it: &Site<'p>| self.known_text(*it).is_none_or(|text| text.contains('.'));
+        let path = call
+            .operands()
+            .next()
+            .filter(|it| is_method && is_name(it))
+            .or(call.subject);
+        self.settle(self.value_of(path, Demand::printed()))
+    }
+
+    /// The texts of the project's files of one name, where `unread` stands for such a file in a folder that is not known.
+    pub(super) fn namesakes(&self, unread: Part<'p>) -> Option<Value<'p>> {
+        let site = unread.atom.site;
+        let (behaviour @ Behaviour::Read, subject) = self.resolver().operands_of(site)? else {
+            return None;
+        };
+        let call = Call {
+            site,
+            behaviour,
+            subject,
+        };
+        let endings = (!unread.kind().is_fixed()).then(|| endings(&self.path_read_by(call)))?;
+        let end = Path::new(endings.last()?.trim_start_matches('/'));
+        let files = self.resolver().program.files;
+        let all = files.anywhere(&site.unit.module.path, end.extension()?);
+        let found = all.iter().filter(|it| it.ends_with(end));
+        let texts = found.clone().filter_map(|it| self.text_of(site, it));
+        (found.count() <= MOST_FILES).then(|| texts.flatten().collect())
     }
 
     /// The texts of all the files that fit a glob, where the path is an item of its result.

@@ -91,10 +91,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Some(inner) => self.value(site, inner),
             None if steps.contains(&Step::Keys) && !demand.may_be_key() => Value::new(),
             None => {
-                // System text that lies so deep is still among all that its field holds.
-                let is_system = matches!(demand.mode, Mode::Text | Mode::Content)
-                    && demand.depth == Depth::Full;
-                let member = demand.last_member(false).filter(|_| is_system);
+                // System text or tools that lie so deep are still among all that their field holds.
+                let is_prefix = matches!(
+                    demand.mode,
+                    Mode::Text | Mode::Content | Mode::Tools | Mode::Tool
+                ) && demand.depth == Depth::Full;
+                let member = demand.last_member(false).filter(|_| is_prefix);
                 let pooled =
                     member.map(|(class, name, inner)| self.shapes().field(class, name, inner));
                 let pooled = pooled

@@ -54,8 +54,8 @@ impl<'p> Grading<'_, '_, 'p> {
         let (cause, rate) = match part.kind() {
             Kind::Counter => match self.rate_of_counter(part) {
                 Some(rate) => (Cause::Counter, at_most(rate)),
-                // A loop that only makes objects gives each its own text, from items that were not followed.
-                None if is_printed => {
+                // The items of a loop that sends other requests were not followed.
+                None if is_printed && self.grader.engine.may_send_from(part.atom.site) => {
                     return Some((Content::Unseen(Unseen::Depth), Rate::Unknown, None));
                 }
                 None => return None,
@@ -110,7 +110,9 @@ impl<'p> Grading<'_, '_, 'p> {
                 } else {
                     Rate::Unknown
                 };
-                return (!is_control).then_some((Content::Unseen(reason), rate, None));
+                // Where the way was given up says less than what it was the way to.
+                let site = part.trail.entry().filter(|_| reason == Unseen::Depth);
+                return (!is_control).then_some((Content::Unseen(reason), rate, site));
             }
             _ if self.is_loose_json(layer, part) => {
                 return Some((

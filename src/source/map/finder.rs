@@ -262,7 +262,7 @@ impl<'p> Finder<'p> {
                 && Record::at(value).find(&API.role_keys).is_none()
         };
         let holds_record = |(key, value): (&str, Site<'p>)| {
-            row.sink.messages.iter().any(|it| same_key(it, key)) && is_record(first_version(value))
+            row.sink.messages.iter().any(|it| same_key(it, key)) && is_record(value.first_version())
         };
         (!Record::at(site).names().any(holds_record)).then(|| Sink::new(site, Form::Arguments(row)))
     }
@@ -301,23 +301,6 @@ fn is_system_literal(record: &Record) -> bool {
                 && record.find(&API.outcome_keys).is_none()
         }
     }
-}
-
-/// What a variable was given, before any of its fields were set.
-fn first_version(value: Site) -> Site {
-    let earlier = |version: &Site<'_>| match *version.definition().op() {
-        Op::Store { before, .. }
-        | Op::Called { before, .. }
-        | Op::Carried { before, .. }
-        | Op::Finished(before)
-        | Op::Typed(before, _)
-        | Op::Choice {
-            otherwise: before, ..
-        } => Some(before),
-        _ => None,
-    };
-    let versions = std::iter::successors(Some(value), |it| Some(it.to(earlier(it)?)));
-    versions.last().unwrap_or(value).definition()
 }
 
 /// The keys that a change gives a record.

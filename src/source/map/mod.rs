@@ -92,9 +92,13 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
         layouts.extend(contained(engine, sink, &mut failed, read).unwrap_or_default());
     }
     engine.sink.set(None);
+    let steps = sinks.iter().filter(|it| it.is_step(engine));
+    let sent: FxHashSet<_> = steps.filter_map(|it| it.class(engine)).collect();
     layouts.retain(|layout| {
         let sink = layout.request.sink;
-        !sink.is_step(engine) && !run.contains(&sink.site) && layout.says_anything()
+        let is_unsent =
+            sink.class(engine).is_some_and(|it| sent.contains(&it)) && sink.is_only_read(engine);
+        !is_unsent && !sink.is_step(engine) && !run.contains(&sink.site) && layout.says_anything()
     });
     // A history that some call sends whole is only quoted by the calls that cut it.
     let uncut = layouts.iter().filter(|layout| !layout.is_cut());

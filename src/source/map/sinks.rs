@@ -6,7 +6,7 @@ use crate::rules::source::Behaviour;
 use crate::rules::source::{self as rules, Sdk, same_key};
 use crate::source::ir::{NodeId, Op, Operator};
 use crate::source::library::Record;
-use crate::source::resolve::{FunctionRef, Site};
+use crate::source::resolve::{Callee, ClassRef, FunctionRef, Site};
 use crate::source::summary::Engine;
 
 #[derive(Clone, Copy)]
@@ -129,6 +129,43 @@ impl<'p> Sink<'p> {
             && self.sdk().is_some_and(|sdk| !sdk.by_shape)
             && (self.sends() || self.row().is_some_and(|row| row.sink.is_agent));
         !is_declared && !is_sent && engine.is_used(self.site)
+    }
+
+    /// The project's own class that it is an object of.
+    pub(super) fn class(self, engine: &Engine<'p>) -> Option<ClassRef<'p>> {
+        engine.resolver.class_at(self.site.named()?)
+    }
+
+    /// Whether it only goes to functions of the project that read its fields, and send nothing.
+    pub(super) fn is_only_read(self, engine: &Engine<'p>) -> bool {
+        let (resolver, mut seen) = (&engine.resolver, FxHashSet::default());
+        let mut pending = vec![self.site];
+        while let Some(value) = pending.pop() {
+            for user in value.users() {
+                let Some(Callee::Project { targets, .. }) =
+                    user.named().map(|_| resolver.callee(user))
+                else {
+                    return false;
+                };
+                for function in targets.iter().map(|it| it.function()) {
+                    let Some(function) = function.filter(|it| !engine.is_sender(*it)) else {
+                        return false;
+                    };
+                    let is_it = |it: &Site<'p>| {
+                        resolver
+                            .types(*it)
+                            .iter()
+                            .any(|it| it.class() == self.class(engine))
+                    };
+                    let Some(parameter) = (0..).map_while(|at| function.parameter(at)).find(is_it)
+                    else {
+                        return false;
+                    };
+                    pending.extend(seen.insert(parameter).then_some(parameter));
+                }
+            }
+        }
+        !seen.is_empty()
     }
 
     /// Those that show more of a request are read first.

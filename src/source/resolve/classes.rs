@@ -183,7 +183,7 @@ impl<'p> Resolver<'p> {
             let methods = self.methods(class);
             let traits = methods
                 .iter()
-                .filter_map(|it| self.class_named(it.module, it.implements()?));
+                .filter_map(|it| self.class_at(self.at_path(it.module, it.implements()?)?));
             let above = bases
                 .chain(traits)
                 .unique()
@@ -295,7 +295,7 @@ impl<'p> Resolver<'p> {
         }
         let mut found = match home.library.detached_methods {
             true if !ir.is_interface => Vec::new(),
-            true => owners(name, &|piece| piece.implements.as_deref() == Some(name)),
+            true => owners(name, &|piece| piece.trait_name() == Some(name)),
             false => {
                 let units = self.program.search(home, name, Usage::InHeading);
                 units.into_iter().flat_map(super::Unit::classes).collect()

@@ -105,6 +105,47 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    /// The types of a field that is declared with its class's only type parameter, as `state` of a `Context<State>`.
+    pub(super) fn generic_field(&self, field: Site<'p>) -> Option<Vec<Type<'p>>> {
+        let &Op::Field(object, _) = field.op() else {
+            return None;
+        };
+        let Declared(unit, applied) = self.annotation(field.to(object))?;
+        let [argument] = &applied.arguments[..] else {
+            return None;
+        };
+        let Declared(home, own) = self.annotation(field)?;
+        let is_parameter = own.arguments.is_empty()
+            && !matches!(self.symbol(home.at(own.path).origin()), Some(Symbol::External(path)) if path.contains('.'))
+            && self.class_at(unit.at(applied.path)).is_some();
+        is_parameter.then(|| self.declared(unit, argument))
+    }
+
+    /// The type that is written for a variable or a field.
+    fn annotation(&self, value: Site<'p>) -> Option<Declared<'p>> {
+        let value = value.first_version();
+        match value.op() {
+            &Op::Parameter(index) => {
+                let declared = value
+                    .function()
+                    .ir()
+                    .parameters
+                    .get(index)?
+                    .declared
+                    .as_ref();
+                Some(Declared(value.unit, declared?))
+            }
+            Op::Field(object, name) => {
+                let class = self
+                    .types(value.to(*object))
+                    .iter()
+                    .find_map(|it| it.class())?;
+                self.declared_type(class, name)
+            }
+            _ => None,
+        }
+    }
+
     /// The types of what the enum variant named here holds.
     fn payload(&self, variant: Site<'p>) -> Option<Vec<Type<'p>>> {
         let Op::Field(owner, name) = variant.op() else {

@@ -14,7 +14,7 @@ use typed_arena::Arena;
 use super::usage::Question;
 use super::words::{Key, WordIndex};
 use super::{Asked, Cache, Module, Section, Unit, Usage};
-use crate::source::files::Files;
+use crate::source::files::{Files, SETTINGS_EXTENSIONS};
 
 pub(in crate::source) struct Program<'p> {
     pub files: &'p Files<'p>,
@@ -30,6 +30,7 @@ pub(in crate::source) struct Program<'p> {
     index: OnceCell<WordIndex>,
     /// The last file tells whether the one that asks, which need not be a searched one, was added.
     searches: Cache<Search<'p>, Vec<Unit<'p>>>,
+    named_settings: Cache<&'static str, Rc<[PathBuf]>>,
     /// What has been asked of all the files in each language.
     pub asked: &'p RefCell<FxHashMap<&'static str, Asked>>,
 }
@@ -60,6 +61,7 @@ impl<'p> Program<'p> {
             paths: Cache::default(),
             index: OnceCell::new(),
             searches: Cache::default(),
+            named_settings: Cache::default(),
             asked,
         }
     }
@@ -145,6 +147,25 @@ impl<'p> Program<'p> {
             found.push(from);
         }
         found
+    }
+
+    /// The project's YAML and TOML files whose names stand in code of the language of `from`.
+    pub fn named_settings(&self, from: &'p Module) -> Rc<[PathBuf]> {
+        let with_extension = |extension: &'static str| {
+            let modules = self.mentioning(from, extension, Question::Mentioned);
+            if modules.is_empty() {
+                return Vec::new();
+            }
+            let files = self.files.anywhere(&from.path, extension.as_ref());
+            let is_named = |path: &&PathBuf| {
+                let name = path.file_name().and_then(|it| it.to_str());
+                name.is_some_and(|name| modules.iter().any(|it| it.holds(name)))
+            };
+            files.iter().filter(is_named).cloned().collect()
+        };
+        let all = || SETTINGS_EXTENSIONS.into_iter().flat_map(with_extension);
+        self.named_settings
+            .get(from.language.table, || all().collect())
     }
 
     /// The sections in the language of `from` that may use `identifier` in this way.

@@ -74,7 +74,7 @@ impl<'p> Resolver<'p> {
         };
         let items = subject.map(Type::ItemsOf);
         match behaviour {
-            B::Same | B::Copy | B::Setter | B::Slice | B::Concat => same(),
+            B::Same | B::Copy | B::Setter | B::Slice | B::Concat | B::Tuple => same(),
             B::Appended => [same(), Vec::from_iter(last.map(Type::Holds))].concat(),
             B::Last => of_last(),
             B::Either => [same(), of_last()].concat(),

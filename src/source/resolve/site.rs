@@ -200,6 +200,22 @@ impl<'p> Site<'p> {
         self.to(self.unit.graph.origin(self.node))
     }
 
+    /// What a variable was given, before any of its fields were set.
+    pub fn first_version(self) -> Self {
+        let earlier = |version: &Self| match *version.definition().op() {
+            Op::Store { before, .. }
+            | Op::Called { before, .. }
+            | Op::Carried { before, .. }
+            | Op::Finished(before)
+            | Op::Choice {
+                otherwise: before, ..
+            } => Some(self.to(before)),
+            _ => None,
+        };
+        let versions = std::iter::successors(Some(self), earlier);
+        versions.last().unwrap_or(self).definition()
+    }
+
     pub fn is_receiver(self) -> bool {
         matches!(
             self.op(),

@@ -117,6 +117,21 @@ impl<'p> Resolver<'p> {
         }
     }
 
+    /// What a dotted path names, whose start may be a module that no import has brought in.
+    pub(super) fn at_path(&self, from: &'p Module, path: &'p str) -> Option<Site<'p>> {
+        let Some((outer, name)) = path.rsplit_once('.') else {
+            return self.global(from, path);
+        };
+        let found = match self.global(from, outer).and_then(|it| self.symbol(it)) {
+            Some(Symbol::Module(module)) => self.member_of_module(module, name)?,
+            _ => self.import(from, outer, Some(name)),
+        };
+        match found {
+            Symbol::Defined(value) => Some(value),
+            _ => None,
+        }
+    }
+
     fn import(&self, from: &'p Module, path: &'p str, member: Option<&'p str>) -> Symbol<'p> {
         let home = self.module_at(from, path);
         let Some(member) = member else {

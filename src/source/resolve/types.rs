@@ -200,7 +200,10 @@ impl<'p> Resolver<'p> {
                     }
                     ref found => found.to_vec(),
                 };
-                of(*base).into_iter().flat_map(member).collect()
+                match of(*base).into_iter().flat_map(member).collect_vec() {
+                    found if found.is_empty() => self.generic_field(site).unwrap_or_default(),
+                    found => found,
+                }
             }
             Op::Index(base, key) => {
                 let position = self.position(site.to(*key));

@@ -132,6 +132,14 @@ impl<'p> Resolver<'p> {
         self.writes(class, field).iter().all(is_default)
     }
 
+    /// Whether a field keeps what its object's constructor gave it.
+    pub fn is_set_once(&self, class: ClassRef<'p>, field: &'p str) -> bool {
+        self.writes(class, field).iter().all(|write| match write {
+            Write::Change { site, .. } => site.function().role() == Role::Constructor,
+            _ => true,
+        })
+    }
+
     /// The objects that are made, the class's own writes, and those of `changes` that are to its objects.
     fn writes_among(
         &self,

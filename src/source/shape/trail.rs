@@ -72,12 +72,29 @@ impl<'p> Trail<'p> {
 
     /// The first step of the kind `later` that follows one of the kind `earlier`.
     pub fn after(self, earlier: Hop, later: Hop) -> Option<Site<'p>> {
+        self.after_any(earlier, &[later])
+    }
+
+    fn after_any(self, earlier: Hop, later: &[Hop]) -> Option<Site<'p>> {
         self.first(earlier)?;
+        let hops = later
+            .iter()
+            .fold(1 << earlier as u8, |all, &it| all | 1 << it as u8);
         let mut steps = self
-            .walk(false, 1 << earlier as u8 | 1 << later as u8)
+            .walk(false, hops)
             .take(LONGEST_SEARCH)
             .skip_while(|(_, hop)| *hop != earlier);
-        steps.find(|(_, hop)| *hop == later).map(|(site, _)| site)
+        steps
+            .find(|(_, hop)| later.contains(hop))
+            .map(|(site, _)| site)
+    }
+
+    /// Where it is first printed, or put into a list once a field has kept it.
+    pub fn entry(self) -> Option<Site<'p>> {
+        match self.is_before(Hop::Kept, Hop::Printed) {
+            true => self.after_any(Hop::Kept, &[Hop::Printed, Hop::Placed]),
+            false => self.first(Hop::Printed),
+        }
     }
 
     /// Whether it takes a step of the kind `earlier` before any of the kind `later`.

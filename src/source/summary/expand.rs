@@ -25,6 +25,8 @@ pub(super) struct Way {
     fields: u8,
     /// One of them held text, and not a list or a whole prompt.
     has_text: bool,
+    /// Its only field is set once, by a constructor, and so passes a value on as a parameter does.
+    is_argument: bool,
 }
 
 impl<'p> Engine<'p> {
@@ -67,7 +69,7 @@ impl<'p> Engine<'p> {
                 ..part
             });
             match part.kind() {
-                _ if is_too_far(part, way) || is_kept_for_turn(part) => {
+                _ if is_too_far(part, way) || is_kept_for_turn(part, way) => {
                     leaves.extend(self.left_out(part))
                 }
                 Kind::Field(..) => {
@@ -113,7 +115,16 @@ impl<'p> Engine<'p> {
             .is_some_and(|it| matches!(it.mode, Mode::Text | Mode::Causes));
         // Two pooled fields of text may well be of objects that never meet.
         let field = field.flagged(Flags::GUESS.when(is_text && way.has_text));
+        let is_argument = match field.kind() {
+            Kind::Field(class, name, demand)
+                if way.fields == 0 && demand.depth == Depth::Printed =>
+            {
+                !field.has(Flags::STORED | Flags::QUOTED) && self.resolver.is_set_once(class, name)
+            }
+            _ => false,
+        };
         let way = Way {
+            is_argument,
             fields: way.fields + 1,
             has_text: way.has_text || is_text,
         };
@@ -147,7 +158,7 @@ impl<'p> Engine<'p> {
     fn no_deeper_than_stored(&self, part: Part<'p>, way: Way) -> Part<'p> {
         match part.kind() {
             Kind::Parameter(function, index, demand)
-                if way.fields > 0 && demand.depth == Depth::Printed =>
+                if way.fields > 0 && !way.is_argument && demand.depth == Depth::Printed =>
             {
                 let local = Demand {
                     depth: Depth::Local,
@@ -169,10 +180,12 @@ impl<'p> Engine<'p> {
     fn left_out(&self, reference: Part<'p>) -> Value<'p> {
         let is_sent =
             !reference.has(Flags::CONTROL | Flags::INDIRECT | Flags::QUOTED | Flags::STORED);
+        // What a parser has put in a field is an input, which stands beside it.
+        let is_input = matches!(reference.kind(), Kind::Field(class, name, _) if is_sent && self.resolver.is_filled_out_of_sight(class, name));
         let demand = reference
             .kind()
             .demand()
-            .filter(|it| is_sent && it.mode != Mode::Causes);
+            .filter(|it| is_sent && !is_input && it.mode != Mode::Causes);
         let site = reference.trail.first_site().unwrap_or(reference.atom.site);
         let unseen = demand.map(|demand| self.shapes.unseen(Unseen::Depth, site, demand));
         unseen
@@ -255,11 +268,21 @@ fn is_too_far(part: Part, way: Way) -> bool {
     match part.kind() {
         _ if is_list && way.has_text => true,
         Kind::Field(..) | Kind::Parameter(..) if !is_list && part.has(Flags::QUOTED) => true,
+        // A history may be quoted on its way from the one field that keeps it to another.
+        _ if demand.mode == Mode::Turns
+            && way.fields == 1
+            && !part.has(Flags::STORED)
+            && demand.depth == Depth::Full
+            && (matches!(part.kind(), Kind::Field(..)) || demand.last_member(false).is_some()) =>
+        {
+            false
+        }
         // Of turns that are quoted or stored, only the list that they are in matters.
         Kind::Field(..) if is_list && part.has(Flags::QUOTED | Flags::STORED) => true,
         // Data that one record holds of another could only make a note.
         Kind::Field(..) | Kind::Parameter(..)
             if way.has_text
+                && demand.depth != Depth::Definition
                 && part.has(Flags::GUESS | Flags::ANY_OBJECT)
                 && !demand.path.is_empty() =>
         {
@@ -269,6 +292,7 @@ fn is_too_far(part: Part, way: Way) -> bool {
         Kind::Parameter(..) | Kind::Global(_) if is_list => {
             part.has(Flags::QUOTED) || part.has(Flags::STORED) && !demand.path.is_empty()
         }
+        Kind::Parameter(..) if way.is_argument && demand.depth == Depth::Printed => false,
         // The items of data that has been kept twice, or for a turn, are state wherever they came from.
         Kind::Parameter(..) if demand.mode == Mode::Text => {
             demand.names() < demand.path.len() && (way.fields > 1 || demand.depth != Depth::Full)
@@ -320,7 +344,7 @@ fn is_settled(part: Part) -> bool {
 }
 
 /// Whether a reference is to what was put in a field that a turn prints. It is no part of any prefix.
-fn is_kept_for_turn(part: Part) -> bool {
+fn is_kept_for_turn(part: Part, way: Way) -> bool {
     let (Kind::Global(demand) | Kind::Parameter(.., demand)) = part.kind() else {
         return false;
     };
@@ -329,6 +353,7 @@ fn is_kept_for_turn(part: Part) -> bool {
         && !part.has(Flags::CONTROL | Flags::INDIRECT)
         && demand.mode == Mode::Text
         && part.role != Role::None
+        && !way.is_argument
 }
 
 /// Whether a part is too far from the prompt to make it change: a condition of a lookup's argument,

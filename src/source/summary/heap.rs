@@ -183,8 +183,9 @@ impl<'p> Engine<'p> {
         let is_system_text = [Mode::Text, Mode::Content]
             .map(Demand::of)
             .contains(&demand);
-        if is_system_text && !writes.iter().any(is_given) {
-            // A parser fills it in, and which file a deployment gives that is not known.
+        let is_plain = || self.resolver.constructor(class).is_none() && !class.ir().is_interface;
+        if is_system_text && (is_plain() || !writes.iter().any(is_given)) {
+            // A parser may fill it in, and which file a deployment gives that is not known.
             let texts = self.at(site).library().configured(class, name, site);
             contents
                 .alternatives

@@ -103,6 +103,11 @@ impl<'p> Frame<'_, 'p> {
         }
         let item = self.library().at(over, &[step], demand);
         match demand.mode {
+            // Unless it leads to a request in some way that was not proved, it only makes objects.
+            Mode::Text | Mode::Content if !self.engine.may_send_from(site) => {
+                let counter = self.shapes().one(Kind::Counter, site);
+                counter.then(item.with(Flags::OPTIONAL))
+            }
             Mode::Text | Mode::Content | Mode::Causes => {
                 let counter = self.shapes().one(Kind::Counter, site);
                 // It differs each round whatever it holds, so nothing in it is a cause of its own.

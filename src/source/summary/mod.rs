@@ -165,6 +165,12 @@ impl<'p> Engine<'p> {
         self.senders.contains(&function)
     }
 
+    /// Whether the code around `site` leads to a model call.
+    pub fn may_send_from(&self, site: Site<'p>) -> bool {
+        let mut around = site.function().outwards().chain([site.function()]);
+        around.any(|it| self.is_sender(it))
+    }
+
     /// Whether a function gives what a model has answered, and not a request that is yet to be sent.
     fn gives_reply(&self, function: FunctionRef<'p>) -> bool {
         let is_body = |it: Type<'p>| it.identity().is_some_and(|it| self.bodies.contains(&it));

@@ -34,7 +34,11 @@ impl<'p> Frame<'_, 'p> {
         let methods = class
             .map(|class| resolver.implementations(class, name))
             .unwrap_or_default();
-        let is_field = |class| resolver.declared_fields(class).contains(&name);
+        // The fields of an enum's variants are not listed, and may share a name with its functions.
+        let is_field = |class: ClassRef<'p>| {
+            class.ir().is_enum && site.library().detached_methods
+                || resolver.declared_fields(class).contains(&name)
+        };
         let subclass = (methods.len() > 1 && base.is_receiver()).then(|| self.subclass());
         let methods = subclass
             .flatten()

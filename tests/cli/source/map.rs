@@ -308,7 +308,7 @@ fn a_field_that_a_turn_prints_is_not_taken_for_fixed_text() {
         client.chat.completions.create(model='gpt-5', messages=[turn])\n";
     assert_eq!(
         parts_of("messages", "desk.py", code),
-        ["text", "too far to follow", "text"]
+        ["text", "the question", "text"]
     );
 }
 

@@ -1,6 +1,7 @@
 //! Tests of source analysis.
 
 mod cases;
+mod following;
 mod laws;
 mod limits;
 mod map;

@@ -83,6 +83,9 @@ fn call<'t>(builder: &mut Builder, node: Node<'t>) -> NodeId {
         written = Vec::from_iter(std::iter::successors(Some(view), inner).last());
     }
     if let ("make" | "new", Some(made)) = (builder.source_of(node, "function"), written.first()) {
+        if !made.kind().ends_with("_type") && !made.kind().ends_with("identifier") {
+            return expression(builder, *made);
+        }
         let declared = definitions::declared(builder, *made, 0);
         return collection(builder, declared, Vec::new());
     }

@@ -4,6 +4,10 @@ mod definitions;
 mod expressions;
 mod imports;
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
 use tree_sitter::Node;
 
 use super::syntax::{children, children_of, fields, first_child};
@@ -14,10 +18,19 @@ use expressions::expression;
 pub(super) static GO: Language = Language {
     table: "go",
     grammar: |_| tree_sitter_go::LANGUAGE.into(),
+    respell,
     front: Front::TreeSitter(lower),
     outline: Some(braces::go_outline),
     locate: imports::locate,
 };
+
+/// Since Go 1.26 `new` also takes a value. The grammar accepts that under any other name.
+fn respell(text: &str) -> Cow<'_, str> {
+    static OF_VALUE: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r#"new(\(\s*(?:["`'0-9!&-]|[A-Za-z0-9_.]+ ?[({+*/-]))"#).ok());
+    let of_value = text.contains("new(").then(|| OF_VALUE.as_ref()).flatten();
+    of_value.map_or(text.into(), |it| it.replace_all(text, "neW$1"))
+}
 
 fn lower(builder: &mut Builder, root: Node, _: Option<&Name>) {
     builder.lower_statements(children(root), statement);

@@ -17,6 +17,7 @@ use expressions::expression;
 pub(super) static PYTHON: Language = Language {
     table: "python",
     grammar: |_| tree_sitter_python::LANGUAGE.into(),
+    respell: |text| text.into(),
     front: Front::Own {
         lower_piece,
         lower_around: |builder, _, pieces| lower_around(builder, pieces),

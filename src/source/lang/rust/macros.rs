@@ -58,8 +58,8 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
         "json" => json(builder, &tokens_inside(tokens)),
         "panic" | "bail" | "unreachable" | "todo" | "unimplemented" => builder.abandon(),
         "context" => context(builder, &tokens_inside(tokens)),
-        // Any other is taken for a function, where its value is used.
-        _ if node.next_sibling().is_none_or(|it| it.kind() != ";") || is_bound(node) => {
+        // Any other is taken for a function, where its value is used or it is given code to run.
+        _ if is_used(node) || holds_closure(tokens) => {
             parsed(builder, inside, |builder, arguments| {
                 let values = builder.lower_values(arguments.to_vec(), expression);
                 builder.call_built_in(name, values.into_iter().map(Entry::plain).collect())
@@ -70,9 +70,18 @@ pub(super) fn lower(builder: &mut Builder, node: Node) -> NodeId {
     }
 }
 
-fn is_bound(node: Node) -> bool {
-    node.parent()
-        .is_some_and(|it| it.kind() == "let_declaration")
+fn is_used(node: Node) -> bool {
+    let is_bound = |parent: Node| parent.kind() == "let_declaration";
+    node.next_sibling().is_none_or(|it| it.kind() != ";") || node.parent().is_some_and(is_bound)
+}
+
+/// Whether one of a macro's arguments is a closure with a block for its body.
+fn holds_closure(arguments: Node) -> bool {
+    let is_block = |it: &Node| it.child(0).is_some_and(|it| it.kind() == "{");
+    let tokens = tokens_inside(arguments);
+    tokens
+        .array_windows()
+        .any(|[bar, body]| matches!(bar.kind(), "|" | "||") && is_block(body))
 }
 
 /// A template's data: `name => value`, or a variable under its own name.

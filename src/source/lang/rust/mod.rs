@@ -16,6 +16,7 @@ use expressions::expression;
 pub(super) static RUST: Language = Language {
     table: "rust",
     grammar: |_| tree_sitter_rust::LANGUAGE.into(),
+    respell: |text| text.into(),
     front: Front::TreeSitter(lower),
     outline: Some(braces::rust_outline),
     locate: imports::locate,

@@ -24,6 +24,7 @@ pub(super) static TYPESCRIPT: Language = Language {
         true => tree_sitter_typescript::LANGUAGE_TSX.into(),
         false => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     },
+    respell: |text| text.into(),
     front: Front::Own {
         // With no outline, a file has no pieces.
         lower_piece: |_, _| true,

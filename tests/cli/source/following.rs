@@ -1,0 +1,133 @@
+//! The ways along which `map` follows a value to its text.
+
+use serde_json::Value;
+
+use crate::support::Scratch;
+
+fn calls(files: &[(&str, &str)]) -> Vec<Value> {
+    let scratch = Scratch::new();
+    for (path, text) in files {
+        scratch.write(path, text);
+    }
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    map["calls"].as_array().unwrap().clone()
+}
+
+/// The rows of one layer of the first call, each as `what path:line`.
+fn rows(layer: &str, files: &[(&str, &str)]) -> Vec<String> {
+    let calls = calls(files);
+    let parts = calls[0]["parts"].as_array().unwrap().iter();
+    let row = |part: &Value| {
+        let text = |key: &str| part[key].as_str().unwrap().to_owned();
+        format!("{} {}:{}", text("what"), text("path"), part["line"])
+    };
+    parts.filter(|it| it["layer"] == layer).map(row).collect()
+}
+
+#[test]
+fn the_results_of_gathered_tasks_are_kept_apart() {
+    let code = "import asyncio, uuid
+async def ticket(): return str(uuid.uuid4())
+async def rules(): return 'Run the desk.'
+async def ask(client):
+    number, system = await asyncio.gather(ticket(), rules())
+    await client.responses.create(model='gpt-5', instructions=system, input=number)
+";
+    assert_eq!(rows("system", &[("desk.py", code)]), ["text desk.py:3"]);
+}
+
+#[test]
+fn objects_that_a_loop_makes_have_the_text_of_its_items() {
+    let code = "DESKS = [{'name': 'north', 'rules': 'Run the north desk.'}]
+class Desk:
+    def __init__(self, rules):
+        self.rules = rules
+    def ask(self, client, turns):
+        client.responses.create(model='gpt-5', instructions=self.rules, input=turns)
+def open_all():
+    desks = {}
+    for row in DESKS:
+        desks[row['name']] = Desk(row['rules'])
+    return desks
+";
+    assert_eq!(rows("system", &[("desk.py", code)]), ["text desk.py:1"]);
+}
+
+#[test]
+fn a_settings_file_that_code_names_gives_a_field_its_text() {
+    let code = "import dataclasses, tomllib
+@dataclasses.dataclass
+class Model:
+    system_prompt: str
+BLANK = Model(system_prompt='')
+def load(folder):
+    return parse(Model, folder / 'agent.toml')
+def ask(client, model: Model, turns):
+    client.responses.create(model='gpt-5', instructions=model.system_prompt, input=turns)
+";
+    let settings = "[model]\nsystem_prompt = 'Run the desk.'\n";
+    let text_in = |path| {
+        let rows = rows("system", &[("desk.py", code), (path, settings)]);
+        rows.contains(&format!("text {path}:2"))
+    };
+    assert!(text_in("agents/desk/agent.toml"));
+    assert!(!text_in("agents/desk/other.toml"));
+}
+
+#[test]
+fn tools_are_read_from_the_files_of_one_name_in_any_folder() {
+    let code = "import yaml
+def tools_in(folder):
+    listed = yaml.safe_load((folder / 'bundle.yaml').read_text())['tools']
+    return [{'name': name, 'description': tool['about']} for name, tool in listed.items()]
+def ask(client, folder, turns):
+    client.responses.create(model='gpt-5', tools=tools_in(folder), input=turns)
+";
+    let bundle = "tools:\n  tide:\n    about: Gives the height of the tide at a port.\n";
+    let tokens = |paths: &[&str]| {
+        let mut files = vec![("desk.py", code)];
+        files.extend(paths.iter().map(|&path| (path, bundle)));
+        calls(&files)[0]["fixed_tokens"].as_u64().unwrap()
+    };
+    let (one, two) = ("sea/bundle.yaml", "river/bundle.yaml");
+    assert_eq!(tokens(&["sea/other.yaml"]), tokens(&[]));
+    assert!(tokens(&[]) < tokens(&[one]) && tokens(&[one]) < tokens(&[one, two]));
+}
+
+#[test]
+fn a_request_that_is_only_measured_is_no_call() {
+    let code = r#"pub struct Request { model: String, system: String, messages: Vec<Turn> }
+fn send(request: Request) {
+    post(serde_json::json!({"model": request.model, "system": request.system, "messages": request.messages}));
+}
+fn size(request: &Request) -> usize { request.messages.len() }
+fn is_large(request: &Request) -> bool { size(request) > 9 }
+pub fn ask(messages: Vec<Turn>) {
+    let probe = Request { model: "claude-sonnet-4-6".into(), system: "Guess.".into(), messages: vec![] };
+    let _ = is_large(&probe);
+    send(Request { model: "claude-sonnet-4-6".into(), system: "Run the desk.".into(), messages });
+}
+"#;
+    let calls = calls(&[("src/main.rs", code)]);
+    let lines: Vec<_> = calls.iter().map(|it| &it["line"]).collect();
+    assert_eq!(lines, [10]);
+}
+
+#[test]
+fn a_variant_s_field_is_not_taken_for_a_function_of_its_name() {
+    let code = r#"enum Block { Text { text: String } }
+impl Block {
+    fn text(text: String) -> Self { Self::Text { text } }
+}
+pub fn log() -> Block { Block::text(chrono::Utc::now().to_string()) }
+pub fn ask() {
+    let block: Block = Block::text("Run the desk.".into());
+    let Block::Text { text } = block;
+    post(serde_json::json!({"model": "claude-sonnet-4-6", "system": text, "messages": []}));
+}
+"#;
+    assert_eq!(
+        rows("system", &[("src/main.rs", code)]),
+        ["text src/main.rs:7"]
+    );
+}
