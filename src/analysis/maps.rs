@@ -13,7 +13,7 @@ use crate::outcome::model_call::{Alternative, Coverage, ModelCall, Rate, Segment
 use crate::prompt::Layer;
 use crate::rules::Models;
 use crate::rules::source::Sdk;
-use crate::source::facts::{Call, Cause, Content, History, Part, Place, Unseen};
+use crate::source::facts::{Call, Cause, Content, History, Part, Place, Position, Unseen};
 
 /// The longest stretch of code that names a part.
 const LONGEST_NAME: usize = 40;
@@ -244,7 +244,38 @@ fn segments(subject: &Subject) -> Vec<Segment> {
         }
     }
     segments.dedup_by(|next, last| repeats(next, last));
+    if subject.call.is_agent
+        && !subject.call.is_fragment
+        && segments.iter().all(|it| !it.is_history)
+    {
+        add_steps(&mut segments, subject.call);
+    }
     segments
+}
+
+/// The row for the history that a framework's own loop keeps, which takes the request's marker.
+fn add_steps(segments: &mut Vec<Segment>, call: &Call) {
+    let mut markers = call.markers();
+    let breakpoint = markers.any(|(_, _, it)| it.position == Position::Request);
+    let has_own = |layer| {
+        call.markers()
+            .any(|(_, part, it)| part.layer == layer && it.position != Position::Request)
+    };
+    if let Some(last) = segments.last_mut().filter(|_| breakpoint) {
+        last.breakpoint = has_own(last.layer);
+    }
+    segments.push(Segment {
+        layer: Layer::Messages,
+        rate: Rate::Conversation,
+        tokens: None,
+        tools: Some(0),
+        what: "the agent's steps",
+        code: String::new(),
+        location: call.sink.location(),
+        is_history: true,
+        breakpoint,
+        ends_reuse: false,
+    });
 }
 
 /// One for each file or function that holds any, at its longest piece.

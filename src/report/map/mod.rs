@@ -5,7 +5,7 @@ mod markdown;
 mod text;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use clap::ValueEnum;
@@ -86,11 +86,13 @@ fn shown(call: &ModelCall, all: bool) -> (Vec<&Segment>, usize) {
     let mut places = HashMap::new();
     let heaviest = call.parts.iter().enumerate();
     let heaviest = heaviest.sorted_by_key(|(_, part)| Reverse(weight(part)));
-    let ranked = heaviest.sorted_by_cached_key(|(_, part)| {
+    let mut said = HashSet::new();
+    let ranked = heaviest.sorted_by_cached_key(|&(_, part)| {
+        let is_repeat = !said.insert((part.layer, part.what, &part.location));
         let kind = (part.layer, part.is_history, part.tokens.is_some());
         let place = places.entry(kind).or_insert(0);
-        *place += 1;
-        (!part.ends_reuse && !part.breakpoint, *place)
+        *place += usize::from(!is_repeat);
+        (!part.ends_reuse && !part.breakpoint, is_repeat, *place)
     });
     let kept = ranked
         .take(if all { usize::MAX } else { MOST_PARTS })

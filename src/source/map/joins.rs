@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use super::arguments::{self, Contents};
 use super::reader::Reader;
 use super::sinks::{Form, Sink};
-use crate::source::ir::Op;
+use crate::source::ir::{self, Op};
 use crate::source::library::Evaluator;
-use crate::source::resolve::Site;
+use crate::source::resolve::{FunctionRef, Site};
 use crate::source::shape::{AccessPath, Demand, Flags, Kind, Mode, Part, Step, Value, Values};
 use crate::source::summary::Engine;
 
@@ -29,6 +29,8 @@ pub(super) struct Makers<'p> {
 #[derive(Default)]
 pub(super) struct Joined<'p> {
     pub makers: Vec<Sink<'p>>,
+    /// For each thing that it runs, the maker's site and the calls of factories that returned it.
+    pub origins: Vec<Vec<Site<'p>>>,
     pub contents: Contents<'p>,
 }
 
@@ -75,21 +77,30 @@ impl<'p> Makers<'p> {
         let shapes = &engine.shapes;
         for made in self.made_for(engine, sink) {
             let made = way.map_or(made, |way| made.within(way, shapes));
-            let maker = self.sinks.get(&made.atom.site).copied();
-            let Some(maker) =
-                maker.filter(|it| joined.makers.iter().all(|own| own.site != it.site))
+            let (Some(&maker), Kind::Maker(calls)) = (self.sinks.get(&made.atom.site), made.kind())
             else {
                 continue;
             };
-            joined.makers.push(maker);
+            let sites = std::iter::once(maker.site).chain(calls.iter().map(|it| it.0));
+            let origin = sites.collect_vec();
+            if joined.origins.contains(&origin) {
+                continue;
+            }
+            joined.origins.push(origin);
             let way = Part {
                 flags: made.flags & Flags::GUESS,
                 ..made
             };
-            let own = arguments::read(engine, maker);
+            let raise = |own: Contents<'p>, &(call, factory): &(Site<'p>, FunctionRef<'p>)| {
+                own.map(|value| engine.at(call).raise(value, call, factory, false))
+            };
+            let own = calls.iter().fold(arguments::read(engine, maker), raise);
             let own = own.map(|value| value.clone().each(|part| part.within(way, shapes)));
             joined.contents = joined.contents.join(&own, shapes, sink.site);
-            self.gather(engine, maker, Some(way), joined);
+            if joined.makers.iter().all(|it| it.site != maker.site) {
+                joined.makers.push(maker);
+                self.gather(engine, maker, Some(way), joined);
+            }
         }
     }
 
@@ -118,6 +129,29 @@ impl<'p> Makers<'p> {
     }
 }
 
+/// Whether a function returns what `maker` makes.
+pub(super) fn is_factory<'p>(
+    engine: &Engine<'p>,
+    function: FunctionRef<'p>,
+    maker: Sink<'p>,
+) -> bool {
+    let result = function.unit.at(function.ir().result);
+    let is_tuple = matches!(
+        result.origin().op(),
+        Op::Collection {
+            kind: ir::Kind::Tuple,
+            ..
+        }
+    );
+    let results = result
+        .origin()
+        .handed_on()
+        .filter(|_| is_tuple)
+        .chain([result]);
+    let made = || makers_of(engine, function.site(), results);
+    maker.is_maker() && made().iter().any(|it| it.atom.site == maker.site)
+}
+
 /// The calls of a library that made these values, as they are at `site`.
 fn makers_of<'p>(
     engine: &Engine<'p>,
@@ -132,5 +166,5 @@ fn makers_of<'p>(
     let made = values.into_iter().flat_map(|it| frame.value(it, demand));
     engine
         .expand(&frame.finish(made.collect()))
-        .only(|part| part.kind() == Kind::Maker)
+        .only(|part| matches!(part.kind(), Kind::Maker(_)))
 }

@@ -36,7 +36,7 @@ pub(super) use finder::Finder;
 pub(super) use hints::is_sample;
 pub(super) use markings::{marker_sections, names_marker, names_type};
 
-use super::resolve::Resolver;
+use super::resolve::{Resolver, Site};
 use super::summary::Engine;
 use facts::{Call, Marking};
 use joins::Makers;
@@ -66,7 +66,10 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
     );
     let mut failed = Vec::new();
     let (mut layouts, mut bindings) = (Vec::<Layout>::new(), Bindings::default());
-    let (makers, mut run) = (Makers::among(engine, &sinks), FxHashSet::default());
+    let (makers, mut run) = (
+        Makers::among(engine, &sinks),
+        FxHashSet::<Vec<Site>>::default(),
+    );
     for &sink in &sinks {
         // What is known by its shape alone may be one step towards a call that has been read.
         if sink.is_step(engine)
@@ -81,7 +84,7 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
             if joined.makers.is_empty() && sink.needs_join() {
                 return Vec::new();
             }
-            run.extend(joined.makers.iter().map(|maker| maker.site));
+            run.extend(joined.origins.iter().cloned());
             let requests = bindings
                 .unread(requests::of(engine, sink, joined))
                 .into_iter();
@@ -94,11 +97,18 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
     engine.sink.set(None);
     let steps = sinks.iter().filter(|it| it.is_step(engine));
     let sent: FxHashSet<_> = steps.filter_map(|it| it.class(engine)).collect();
+    let is_run = |own: &[Site<'p>]| {
+        run.iter()
+            .any(|it| std::iter::zip(own, it).all(|(a, b)| a == b))
+    };
     layouts.retain(|layout| {
         let sink = layout.request.sink;
         let is_unsent =
             sink.class(engine).is_some_and(|it| sent.contains(&it)) && sink.is_only_read(engine);
-        !is_unsent && !sink.is_step(engine) && !run.contains(&sink.site) && layout.says_anything()
+        !is_unsent
+            && !sink.is_step(engine)
+            && !is_run(&layout.request.origin)
+            && layout.says_anything()
     });
     // A history that some call sends whole is only quoted by the calls that cut it.
     let uncut = layouts.iter().filter(|layout| !layout.is_cut());

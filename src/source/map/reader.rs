@@ -368,7 +368,7 @@ impl<'p> Reader<'_, '_, 'p> {
         let middleware = sink.middleware.iter();
         let middleware = middleware
             .flat_map(|path| self.frame.settle(self.argument(path, makers)))
-            .filter(|part| part.kind() == Kind::Maker)
+            .filter(|part| matches!(part.kind(), Kind::Maker(_)))
             .map(|part| part.atom.site)
             .filter(|&item| library.marker_made_by(item).is_some());
         let asked = self

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::{self, Contents};
-use super::joins::Joined;
+use super::joins::{Joined, is_factory};
 use super::questions;
 use super::sinks::{Row, Sink};
 use crate::source::ir::Op;
@@ -20,6 +20,8 @@ pub(super) struct Request<'p> {
     pub sink: Sink<'p>,
     /// The call that binds it, which is the sink itself if no wrapper lies between.
     pub site: Site<'p>,
+    /// The sink's site, and the calls of factories that returned what it makes.
+    pub origin: Vec<Site<'p>>,
     pub contents: Contents<'p>,
     /// The loops at `site` or in a wrapper that repeat it.
     pub loops: Vec<Repeat<'p>>,
@@ -182,6 +184,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
     let mut first = Request {
         sink,
         site: sink.site,
+        origin: vec![sink.site],
         contents,
         loops: loops(sink.site),
         makers: joined.makers.into(),
@@ -191,7 +194,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         wrappers: Vec::new(),
     };
     first.note_recursion(engine);
-    if wrappers(&first).next().is_none() {
+    if wrappers(engine, &first).next().is_none() {
         return vec![first];
     }
     // A call is followed further only when every way to it has been, so each is followed once.
@@ -213,10 +216,13 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
             let merging = request.merging.and(engine.resolver.merging_of(function))?;
             (!callers.is_empty()).then_some((function, callers, merging))
         };
-        let Some((function, callers, merging)) = wrappers(&request).find_map(ways_up) else {
+        let Some((function, callers, merging)) = wrappers(engine, &request).find_map(ways_up)
+        else {
             bound.push(request);
             continue;
         };
+        let is_made =
+            request.origin.last() == Some(&request.site) && is_factory(engine, function, sink);
         for caller in callers {
             engine.note_use(caller.call);
             let frame = engine.at(caller.call);
@@ -224,6 +230,12 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                 makers: request.makers.clone(),
                 sink,
                 site: caller.call,
+                origin: request
+                    .origin
+                    .iter()
+                    .copied()
+                    .chain(is_made.then_some(caller.call))
+                    .collect(),
                 contents: request
                     .contents
                     .map(|value| frame.raise(value, caller.call, function, caller.is_guess)),
@@ -252,12 +264,20 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
 }
 
 /// The functions around a request that leave its binding to their callers.
-fn wrappers<'p>(request: &Request<'p>) -> impl Iterator<Item = FunctionRef<'p>> {
-    request
-        .site
-        .function()
-        .outwards()
-        .filter(|&function| is_unbound(&request.contents, function))
+fn wrappers<'p>(
+    engine: &Engine<'p>,
+    request: &Request<'p>,
+) -> impl Iterator<Item = FunctionRef<'p>> {
+    // Each caller of a factory gets an agent of its own, with the system text that it asks for.
+    let is_asked_for = move |function| {
+        let is_given = |part: &Part<'p>| {
+            matches!(part.kind(), Kind::Parameter(own, Some(_), demand) if own == function && demand.last_member(true).is_none())
+                && !part.has(Flags::CONTROL | Flags::INDIRECT)
+        };
+        request.contents.system.iter().any(is_given) && is_factory(engine, function, request.sink)
+    };
+    let around = request.site.function().outwards();
+    around.filter(move |&it| is_unbound(&request.contents, it) || is_asked_for(it))
 }
 
 /// Ranks the functions that lead to `start`, each below its callers unless they form a circle.

@@ -40,8 +40,8 @@ pub(in crate::source) enum Kind<'p> {
     /// These fields of a value that could not be followed.
     Unseen(Unseen, &'p str),
     Cut(Cut),
-    /// A call of a library that made the value.
-    Maker,
+    /// A call of a library that made the value, and the calls that have returned it since.
+    Maker(&'p [(Site<'p>, FunctionRef<'p>)]),
 
     /// The start of a tool's definition.
     Tool,

@@ -11,6 +11,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::cell::LazyCell;
 
+/// Past this many factories in a row, their callers are no longer told apart.
+const MOST_FACTORIES: usize = 3;
+
 /// Where a callee's parameters get their values.
 #[derive(Clone, Copy)]
 pub(super) struct Application<'a, 'p> {
@@ -229,6 +232,7 @@ impl<'p> Frame<'_, 'p> {
                 )),
                 _ => None,
             };
+            let part = self.returned_by(part, call);
             match passed {
                 Some(passed) => substituted.extend(passed.each(|inner| inner.within(part, shapes))),
                 None if part.kind().is_fixed() => substituted.push(part),
@@ -239,6 +243,23 @@ impl<'p> Frame<'_, 'p> {
             }
         }
         substituted
+    }
+
+    /// A part of a callee's result. What a factory makes is told apart by the call that asks for it.
+    fn returned_by(&self, part: Part<'p>, call: Application<'_, 'p>) -> Part<'p> {
+        let (Kind::Maker(calls), Arguments::Written) = (part.kind(), call.arguments) else {
+            return part;
+        };
+        let last = calls.last().map_or(part.atom.site, |it| it.0);
+        if calls.len() >= MOST_FACTORIES || !call.function.contains(last) {
+            return part;
+        }
+        let calls = [calls, &[(call.site, call.function)]].concat();
+        let made = Kind::Maker(self.shapes().arena.alloc_slice_copy(&calls));
+        Part {
+            atom: self.shapes().part(made, part.atom.site).atom,
+            ..part
+        }
     }
 
     /// What a call passes to a parameter, or with no index as the receiver, if that is known.

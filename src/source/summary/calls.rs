@@ -33,7 +33,9 @@ impl<'p> Frame<'_, 'p> {
         let value = match self.resolver().callee(site) {
             Callee::External | Callee::Unresolved if demand.first() == Some(Step::Maker) => {
                 let made = site.receiver().map(|it| self.value(it, demand));
-                return made.unwrap_or_default().then(shapes.one(Kind::Maker, site));
+                return made
+                    .unwrap_or_default()
+                    .then(shapes.one(Kind::Maker(&[]), site));
             }
             // `prompt.pipe(model)` is made of both.
             Callee::Library {

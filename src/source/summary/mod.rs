@@ -297,6 +297,7 @@ impl<'p> Engine<'p> {
         // No caller of this function fills in the parameters of a callback that it ran.
         let is_open = |part: Part<'p>| match part.kind() {
             Kind::Parameter(own, ..) => function.outwards().any(|it| it == own),
+            Kind::Maker(_) => true,
             _ => part.is_open(),
         };
         Summary {

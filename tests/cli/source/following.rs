@@ -131,3 +131,31 @@ pub fn ask() {
         ["text src/main.rs:7"]
     );
 }
+
+#[test]
+fn each_agent_of_a_factory_has_its_own_system_text() {
+    let code = "import time
+from pydantic_ai import Agent
+def make(rules):
+    return Agent('openai:gpt-5', instructions=rules + ' Be brief.')
+def ask(question):
+    return make('Run the desk.').run_sync(question)
+clock = make(f'It is {time.time()}.')
+";
+    let calls = calls(&[("desk.py", code)]);
+    let summary = |call: &Value| {
+        let mut parts = call["parts"].as_array().unwrap().iter();
+        let has_clock = parts.any(|it| it["what"] == "a clock");
+        (call["line"].as_u64().unwrap(), has_clock)
+    };
+    let summaries: Vec<_> = calls.iter().map(summary).collect();
+    assert_eq!(summaries, [(6, false), (7, true)]);
+}
+
+#[test]
+fn an_agent_s_own_loop_is_shown_as_its_history() {
+    let code =
+        "from agents import Agent\ndesk = Agent(name='desk', instructions='Run the desk.')\n";
+    let rows = rows("messages", &[("desk.py", code)]);
+    assert_eq!(rows, ["the agent's steps desk.py:2"]);
+}
