@@ -210,7 +210,7 @@ fn segments(subject: &Subject) -> Vec<Segment> {
                 if last.layer == part.layer && last.rate == Rate::Never && !last.breakpoint =>
             {
                 last.tokens = Some(last.tokens.unwrap_or(0) + tokens.unwrap_or(0));
-                if text.len() > longest && (part.layer != Layer::Tools || last.tools.is_none()) {
+                if text.len() > longest && last.tools.is_none_or(|it| it == 0) {
                     (longest, last.location) = (text.len(), part.place.location());
                 }
             }
@@ -237,6 +237,8 @@ fn segments(subject: &Subject) -> Vec<Segment> {
                     },
                     location: part.place.location(),
                     is_history: matches!(part.content, Content::History),
+                    is_alternative: part.is_uncounted && part.layer == Layer::System,
+                    is_condition: part.is_control,
                     breakpoint: false,
                     ends_reuse: first_change == Some(at),
                 });
@@ -273,6 +275,8 @@ fn add_steps(segments: &mut Vec<Segment>, call: &Call) {
         code: String::new(),
         location: call.sink.location(),
         is_history: true,
+        is_alternative: false,
+        is_condition: false,
         breakpoint,
         ends_reuse: false,
     });

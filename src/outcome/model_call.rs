@@ -179,6 +179,10 @@ pub(crate) struct Segment {
     pub code: String,
     pub location: Location,
     pub is_history: bool,
+    /// It is sent instead of what the other rows show.
+    pub is_alternative: bool,
+    /// It is not sent, but decides what is.
+    pub is_condition: bool,
     /// A marker follows it.
     pub breakpoint: bool,
     pub ends_reuse: bool,

@@ -63,6 +63,7 @@ fn part(part: &Segment) -> Value {
         "changes": part.rate.to_string(),
         "tokens": part.tokens,
         "breakpoint": part.breakpoint,
+        "alternative": part.is_alternative,
         "ends_reuse": part.ends_reuse,
         "history": part.is_history,
         "what": super::what(part),

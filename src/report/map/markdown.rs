@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{changes, heading, shown, size, verdict, what};
+use super::{changes, heading, label, shown, size, verdict};
 use crate::finding::Location;
 use crate::outcome::Outcome;
 use crate::report::markdown::prose;
@@ -42,9 +42,9 @@ pub(super) fn write(out: &mut dyn Write, outcome: &Outcome, all: bool) -> io::Re
                 .filter_map(|(applies, mark)| applies.then_some(mark))
                 .collect();
             let origin = if part.code.is_empty() {
-                what(part)
+                label(part)
             } else {
-                format!("{}: `{}`", what(part), part.code)
+                format!("{}: `{}`", label(part), part.code)
             };
             writeln!(
                 out,

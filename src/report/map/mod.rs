@@ -79,6 +79,7 @@ fn shown(call: &ModelCall, all: bool) -> (Vec<&Segment>, usize) {
             part.breakpoint || part.is_history,
             part.rate > Rate::Unknown && part.rate != Rate::Maybe,
             part.tokens.unwrap_or(0) / 100,
+            !part.is_condition,
             part.rate,
         )
     };
@@ -88,11 +89,11 @@ fn shown(call: &ModelCall, all: bool) -> (Vec<&Segment>, usize) {
     let heaviest = heaviest.sorted_by_key(|(_, part)| Reverse(weight(part)));
     let mut said = HashSet::new();
     let ranked = heaviest.sorted_by_cached_key(|&(_, part)| {
-        let is_repeat = !said.insert((part.layer, part.what, &part.location));
+        let is_minor = !said.insert((part.layer, part.what, &part.location)) || part.is_alternative;
         let kind = (part.layer, part.is_history, part.tokens.is_some());
         let place = places.entry(kind).or_insert(0);
-        *place += usize::from(!is_repeat);
-        (!part.ends_reuse && !part.breakpoint, is_repeat, *place)
+        *place += usize::from(!is_minor);
+        (!part.ends_reuse && !part.breakpoint, is_minor, *place)
     });
     let kept = ranked
         .take(if all { usize::MAX } else { MOST_PARTS })
@@ -165,6 +166,12 @@ fn what(part: &Segment) -> String {
         Some(tools) => count(tools, "tool"),
         None => "a list of tools".to_owned(),
     }
+}
+
+/// `or a clock`, where a part is sent only with other system text than the rows show.
+fn label(part: &Segment) -> String {
+    let or = if part.is_alternative { "or " } else { "" };
+    format!("{or}{}", what(part))
 }
 
 /// `Reuses 0 of 4,060 fixed tokens: about $14 more for 1,000 requests.`

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
-use super::{changes, heading, shown, size, verdict, what};
+use super::{changes, heading, label, shown, size, verdict};
 use crate::finding::Location;
 use crate::outcome::Outcome;
 use crate::outcome::model_call::{ModelCall, Rate, Segment};
@@ -53,9 +53,9 @@ fn table(out: &mut dyn Write, call: &ModelCall, all: bool) -> io::Result<()> {
         .max(1);
     let origin = |part: &Segment| {
         printable(if part.code.is_empty() {
-            what(part)
+            label(part)
         } else {
-            format!("{}: {}", what(part), part.code)
+            format!("{}: {}", label(part), part.code)
         })
     };
     let width = parts

@@ -48,6 +48,7 @@ pub(crate) struct Api {
     pub template_state: Words,
     pub marker_paths: Vec<Vec<String>>,
     pub settings_folders: Vec<String>,
+    pub workspace_files: Vec<String>,
     pub template_folders: Vec<String>,
     pub template_endings: Vec<String>,
 }

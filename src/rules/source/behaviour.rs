@@ -91,6 +91,10 @@ pub(crate) enum Behaviour {
     /// Fills in a template's named placeholders.
     Render,
     Replace,
+    /// The first operand, with the second in place of what the subject matches.
+    ReplaceMatches,
+    /// The same, with the two operands swapped.
+    Substitute,
     Json,
     /// Turns into a JSON value, whose keys are sorted unless a build option says otherwise.
     JsonValue,
@@ -166,6 +170,8 @@ pub(crate) enum Behaviour {
     Execute,
     /// Parses data into the last argument.
     Decode,
+    /// Gives its first argument the value of a setting.
+    Bind,
 }
 
 impl Behaviour {

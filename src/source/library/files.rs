@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Call, Evaluator};
-use crate::rules::source::Behaviour;
+use crate::rules::source::{API, Behaviour};
 use crate::source::resolve::Site;
 use crate::source::shape::Part;
 use crate::source::shape::{
@@ -23,8 +23,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
         if let Some(texts) = self.listed(site, &path) {
             return texts;
         }
+        let is_in_any_folder = |end: &String| {
+            let name = end.trim_start_matches("./").trim_start_matches('/');
+            API.workspace_files.iter().any(|it| it == name)
+        };
         let documents = endings(&path)
             .into_iter()
+            .filter(|end| !is_in_any_folder(end))
             .filter_map(|end| self.document(site, &end));
         let content = shapes.any(documents, site, false);
         let like = || {

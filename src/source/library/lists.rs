@@ -213,6 +213,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let converted = Flags::QUOTED | Flags::OPTIONAL | Flags::CHOSEN | Flags::ALTERNATIVE;
         let items = items.each(|part| Part {
             flags: part.flags - converted,
+            branches: Default::default(),
             ..part
         });
         items.then(

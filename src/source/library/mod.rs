@@ -231,9 +231,15 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 _ => Value::new(),
             },
             B::Read => self.read(call, demand),
-            B::Text | B::Path | B::Join | B::Split | B::Replace | B::Json | B::JsonValue => {
-                self.text(call, demand)
-            }
+            B::Text
+            | B::Path
+            | B::Join
+            | B::Split
+            | B::Replace
+            | B::ReplaceMatches
+            | B::Substitute
+            | B::Json
+            | B::JsonValue => self.text(call, demand),
             B::Format | B::Printf | B::Render => self.rendered(call, demand),
             _ => self.collection(call, demand),
         }

@@ -58,6 +58,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
             B::Decode if call.all_operands().next_back() == Some(operand) => {
                 self.shapes().unseen(Unseen::Parsed, site, demand)
             }
+            B::Bind if call.site.handed_on().next() == Some(operand) => {
+                self.shapes().opaque(|_| Kind::Setting, site, demand)
+            }
+            B::Bind => old(demand),
             _ if call.subject != Some(operand) => old(demand),
             B::Append => self.appended(old(demand), &given(), demand),
             B::Prepend => self.list(&given(), demand).then(old(demand)),

@@ -66,6 +66,18 @@ impl<'p> Record<'p> {
         Self::of(start, entries)
     }
 
+    /// The definition of the tool that a call makes of a description, which may be in an object of options.
+    pub fn tool_made_by(call: Site<'p>) -> Option<Self> {
+        let arguments = Self::at(call);
+        let options = arguments.entries.iter().map(|(_, it)| it.origin());
+        let options = options.filter(|it| matches!(it.op(), Op::Collection { .. }));
+        let named = arguments.names().map(|(name, it)| (Key::Name(name), it));
+        let mut records = options
+            .map(Self::at)
+            .chain([Self::of(call, named.collect())]);
+        records.find(|it| it.find(&API.description_keys).is_some())
+    }
+
     /// The calls among its entries that stand for named ones.
     pub fn options_at(site: Site<'p>) -> impl Iterator<Item = Site<'p>> {
         site.handed_on().filter(|&entry| option(entry).is_some())

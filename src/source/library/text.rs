@@ -3,7 +3,7 @@
 use super::{Call, Evaluator};
 use crate::rules::source::Behaviour;
 use crate::source::ir::Op;
-use crate::source::resolve::Site;
+use crate::source::resolve::{Site, Type};
 use crate::source::shape::{Demand, Flags, Hop, Kind, Mode, Part, Step, Text, Value, Values};
 
 impl<'p> dyn Evaluator<'p> + '_ {
@@ -72,6 +72,26 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 })
             }
             Behaviour::Replace => self.replaced(call, demand),
+            Behaviour::ReplaceMatches | Behaviour::Substitute => {
+                let mut operands = call.operands();
+                let (first, second) = (operands.next(), operands.next());
+                let (text, replacement) = match call.behaviour {
+                    Behaviour::Substitute => (second, first),
+                    _ => (first, second),
+                };
+                let is_picked = |it| {
+                    self.resolver()
+                        .types(it)
+                        .iter()
+                        .any(|it| matches!(it, Type::Function(_)))
+                };
+                let filled = replacement.map(|it| {
+                    self.replacement(it, demand)
+                        .with(Flags::MATCHED.when(is_picked(it)))
+                });
+                self.value_of(text, demand.text())
+                    .then(filled.unwrap_or_default())
+            }
             Behaviour::Json => {
                 let sorts = library
                     .sort_keys_argument
@@ -102,6 +122,18 @@ impl<'p> dyn Evaluator<'p> + '_ {
         self.read_members(text, call.site, demand)
     }
 
+    /// What a replacement adds to a text.
+    fn replacement(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
+        // A callback is given a piece of the text itself.
+        let is_match = |part: &Part<'p>| matches!(part.kind(), Kind::Parameter(own, Some(0), _) if self.resolver().types(site).contains(&Type::Function(own)));
+        let filled = self.produced(site, demand.text()).only(|it| !is_match(it));
+        let is_short = |part: &Part| matches!(part.kind(), Kind::Text(text) if text.0.len() < SHORTEST_SECTION);
+        match filled.iter().all(is_short) {
+            true => Value::new(),
+            false => filled.via(site, Hop::Printed, self.shapes()),
+        }
+    }
+
     /// `text.replace(placeholder, value)`, or a time's `replace(hour=0)`.
     fn replaced(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
         let base = self.value_of(call.subject, demand.text());
@@ -113,13 +145,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .find(|(field, _)| call.named(field).is_some());
             return base.with(grain.map_or(Flags::empty(), |(_, grain)| grain));
         };
-        let filled =
-            self.produced(replacement, demand.text())
-                .via(replacement, Hop::Printed, self.shapes());
-        if filled
-            .iter()
-            .all(|part| matches!(part.kind(), Kind::Text(text) if text.0.len() < SHORTEST_SECTION))
-        {
+        let filled = self.replacement(replacement, demand);
+        if filled.is_empty() {
             return base;
         }
         let Some(needle) = self

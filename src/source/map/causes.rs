@@ -117,7 +117,7 @@ impl<'p> Grading<'_, '_, 'p> {
     }
 
     pub(super) fn at_most(&self, part: &Part<'p>, most: Rate) -> Rate {
-        let (frequencies, call) = (&self.grader.frequencies, self.layout.request.site);
+        let (frequencies, call) = (&self.grader.frequencies, self.layout.request.sent_from);
         let rate = match (part.drawn, part.trail.first(Hop::Kept)) {
             (Drawn::Once, _) => Rate::Process,
             (Drawn::BeforeLoop, _) => {

@@ -1,7 +1,10 @@
 //! Which of a layer's texts count for its size.
 
+use itertools::Itertools;
+
+use super::hints::is_sample;
 use super::layout::leaf;
-use crate::source::shape::{Flags, Kind, Part, Value};
+use crate::source::shape::{Flags, Kind, Part, Side, Value};
 use rustc_hash::FxHashSet;
 
 /// A text or a tool that has come by two ways, such as converted and as it is, is sent once.
@@ -17,36 +20,72 @@ pub(super) fn drop_repeated_text(layer: &mut Value) {
     });
 }
 
-/// Which of two alternatives counts for a prompt's size is chosen before their references are
-/// followed. Where the other turns out to hold the longest text, what is written with that counts.
-pub(super) fn count_longest_text<'p>(layer: &mut Value<'p>) {
-    let length = |part: &Part| match part.kind() {
-        Kind::Text(text) if !part.has(Flags::QUOTED | Flags::CONTROL | Flags::INDIRECT) => {
-            text.0.len()
-        }
-        _ => 0,
-    };
-    let counted: usize = layer
-        .iter()
-        .filter(|part| !part.has(Flags::ALTERNATIVE))
-        .map(length)
-        .sum();
-    let longest = layer
-        .iter()
-        .max_by_key(|part| length(part))
-        .filter(|part| length(part) > counted);
-    let file = |part: &Part<'p>| part.atom.spot.map(|it| it.document.path);
-    if let Some((site, own_file)) = longest.map(|part| (part.atom.site, file(part))) {
-        let is_beside = |part: &&mut Part<'p>| {
-            part.atom.site.function() == site.function()
-                && (part.atom.site != site || file(part) == own_file)
-                && part.atom.site.conditions().eq(site.conditions())
+/// Of each choice, the side with more text counts, and the other's text is an alternative. What the
+/// project's own code sends comes before what a sample does.
+pub(super) fn count_largest_sides(layer: &mut Value) {
+    let is_sent = |part: &Part| !part.has(Flags::QUOTED | Flags::CONTROL | Flags::INDIRECT);
+    let weighed = |(at, part): (usize, &Part)| {
+        let bytes = match part.kind() {
+            Kind::Text(text) if !part.has(Flags::STORED) => text.0.len(),
+            _ => 0,
         };
-        layer
-            .iter_mut()
-            .filter(is_beside)
-            .for_each(|part| part.flags -= Flags::ALTERNATIVE);
+        let is_own = !is_sample(&part.atom.site.unit.module.path);
+        Weighed {
+            at,
+            sides: part.branches.sides().collect(),
+            weight: [
+                if is_own { bytes } else { 0 },
+                usize::from(is_own && is_sent(part) && !part.kind().is_fixed()),
+                bytes,
+            ],
+        }
+    };
+    let chosen = layer
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !it.branches.is_empty() && (is_sent(it) || !it.kind().is_fixed()));
+    let chosen = chosen.map(weighed).collect_vec();
+    let counted = heaviest(chosen.iter().collect(), 0);
+    let counted: FxHashSet<usize> = counted.iter().map(|it| it.at).collect();
+    for Weighed { at, .. } in chosen {
+        let flag = match layer[at].kind() {
+            Kind::Text(_) => Flags::ALTERNATIVE,
+            _ => Flags::UNCOUNTED,
+        };
+        layer[at].flags.set(flag, !counted.contains(&at));
     }
+}
+
+struct Weighed {
+    at: usize,
+    sides: Vec<Side>,
+    /// Compared in order: the project's own text, its other parts, and any text.
+    weight: [usize; 3],
+}
+
+/// The heaviest parts that one request can have together, of those that share `depth` sides.
+fn heaviest(parts: Vec<&Weighed>, depth: usize) -> Vec<&Weighed> {
+    let weight = |parts: &[&Weighed]| {
+        [0, 1, 2].map(|it| parts.iter().map(|part| part.weight[it]).sum::<usize>())
+    };
+    let choices = parts
+        .into_iter()
+        .into_group_map_by(|it| it.sides.get(depth).map(|it| it.choice));
+    let choose = |(choice, parts): (Option<_>, Vec<_>)| {
+        if choice.is_none() {
+            return parts;
+        }
+        let (first, second) = parts
+            .into_iter()
+            .partition(|it: &&Weighed| it.sides[depth].is_first);
+        let [first, second] = [first, second].map(|it| heaviest(it, depth + 1));
+        if weight(&second) > weight(&first) {
+            second
+        } else {
+            first
+        }
+    };
+    choices.into_iter().flat_map(choose).collect()
 }
 
 /// Each round of a loop over tools defines another one, so all that it may print is sent.

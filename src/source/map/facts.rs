@@ -200,6 +200,8 @@ pub(crate) struct Part {
     pub is_optional: bool,
     /// It is sent instead of other parts, which count for the prompt's size.
     pub is_alternative: bool,
+    /// It goes with other text than that which is counted.
+    pub is_uncounted: bool,
     /// It is there for each of any number of items, whatever they hold.
     pub is_unbounded: bool,
     /// It is in a turn that is kept and sent again as it is.

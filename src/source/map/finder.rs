@@ -95,6 +95,12 @@ impl<'p> Finder<'p> {
                     .and_then(|name| resolver.class_at(name))
                     .is_none()
             }
+            // A project's own class of that name may be a notice for its users.
+            Form::SystemMessage => {
+                let class = sink.site.named().and_then(|name| resolver.class_at(name));
+                let has_role = |class| resolver.has_member(class, &|name| API.role_keys.has(name));
+                class.is_none_or(|it| has_role(it) || !resolver.is_closed(it))
+            }
             _ => true,
         };
         let is_runnable = |sink: &Sink<'p>| {
@@ -261,8 +267,13 @@ impl<'p> Finder<'p> {
             ) && value.used_name().is_none()
                 && Record::at(value).find(&API.role_keys).is_none()
         };
+        // So may labels, though a question is text too.
+        let is_label = |key: &str, value: Site| {
+            matches!(value.op(), Op::Text(_)) && !API.question_keys.has(key)
+        };
         let holds_record = |(key, value): (&str, Site<'p>)| {
-            row.sink.messages.iter().any(|it| same_key(it, key)) && is_record(value.first_version())
+            row.sink.messages.iter().any(|it| same_key(it, key))
+                && (is_record(value.first_version()) || is_label(key, value))
         };
         (!Record::at(site).names().any(holds_record)).then(|| Sink::new(site, Form::Arguments(row)))
     }

@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::facts::Rate;
+use crate::rules::source::{API, Sdk};
 use crate::source::ir::Role;
-use crate::source::library::is_once_guarded;
+use crate::source::library::{Record, is_once_guarded};
 use crate::source::resolve::{Cache, FunctionRef, Merging, Site};
 use crate::source::summary::{Engine, Repeat};
 
@@ -18,6 +19,8 @@ struct Edge<'p> {
     site: Site<'p>,
     from: usize,
     repeats: Vec<Repeat<'p>>,
+    /// It only registers the function, which a framework runs later.
+    registers: bool,
 }
 
 /// How a function stands to a model call.
@@ -83,6 +86,7 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             site,
             from: self.number(site.function()),
             repeats: self.engine.repeats_around(site),
+            registers: site.used_name().is_some_and(|it| API.graph_nodes.has(it)),
         }
     }
 
@@ -93,8 +97,12 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             known => return known.and_then(|(_, ways)| ways.clone()).unwrap_or_default(),
         };
         let callers = self.engine.resolver.callers(function);
-        let calls = callers.iter().map(|it| it.call).chain(function.consumer());
-        let ways: Rc<[_]> = calls.map(|call| self.edge(call)).collect();
+        let mut written = function.consumer().map(|call| self.edge(call));
+        if let Some(edge) = &mut written {
+            edge.registers |= makes_tool(edge.site);
+        }
+        let calls = callers.iter().map(|it| self.edge(it.call));
+        let ways: Rc<[_]> = calls.chain(written).collect();
         self.graph.borrow_mut()[number] = Some(ways.clone());
         ways
     }
@@ -109,7 +117,7 @@ impl<'e, 'p> Frequencies<'e, 'p> {
                 let Some(merging) = merging.and(Merging::of(ways.len())) else {
                     continue;
                 };
-                for Edge { from, repeats, .. } in ways.iter() {
+                for Edge { from, repeats, .. } in ways.iter().filter(|it| !it.registers) {
                     found.loops.extend(repeats.iter().map(|&it| (*from, it)));
                     let standing = if repeats.is_empty() {
                         below
@@ -230,4 +238,14 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             _ => Rate::Request,
         }
     }
+}
+
+fn makes_tool(call: Site) -> bool {
+    let rows = Sdk::all()
+        .flat_map(|sdk| &sdk.sinks)
+        .filter(|it| it.defines_tool);
+    let mut makers = rows.flat_map(|it| &it.calls);
+    call.used_name()
+        .is_some_and(|name| makers.any(|it| it.ends_as(name)))
+        || Record::tool_made_by(call).is_some()
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Contents;
-use super::counting::{count_listed_tools, count_longest_text, drop_repeated_text};
+use super::counting::{count_largest_sides, count_listed_tools, drop_repeated_text};
 use super::facts::History;
 use super::requests::Request;
 use crate::prompt::Layer;
@@ -15,7 +15,7 @@ use crate::source::library::{Record, ingredients};
 use crate::source::resolve::Site;
 use crate::source::resolve::{Callee, Resolver, Type, dotted_path};
 use crate::source::shape::{
-    Atom, Drawn, Flags, Hop, Kind, Part, Position, Role, Unseen, Value, Values,
+    Atom, Branches, Drawn, Flags, Hop, Kind, Part, Position, Role, Unseen, Value, Values,
 };
 use crate::source::shape::{Demand, Mode};
 use crate::source::summary::Engine;
@@ -112,11 +112,14 @@ impl<'p> Layout<'p> {
                 || it.has(Flags::ELEMENT)
                 || it.kind().is_structure()
         });
+        for layer in Layer::ALL {
+            count_largest_sides(leaves.layer(layer));
+        }
         count_listed_tools(&mut leaves.tools);
         for layer in [&mut leaves.tools, &mut leaves.system, &mut leaves.messages] {
             drop_repeated_text(layer);
+            doubt_unplaced(layer);
             place_markers(layer);
-            count_longest_text(layer);
         }
         Self { request, leaves }
     }
@@ -218,16 +221,21 @@ impl<'p> Layout<'p> {
             .map(dotted_path)
             .unwrap_or_default();
         let is_named = !self.request.sink.is_by_shape()
-            && self.request.sink.row().is_some_and(|row| {
-                row.sink.mentions.is_empty()
-                    || row.sink.is_builder
-                    || row
-                        .sink
-                        .mentions
-                        .iter()
-                        .any(|sdk| path.first() == Some(&sdk.as_str()))
-                    || !row.sink.system.is_empty() && row.sink.keys.len() > 1
-            });
+            && self
+                .request
+                .sink
+                .row()
+                .filter(|row| !row.sink.defines_tool)
+                .is_some_and(|row| {
+                    row.sink.mentions.is_empty()
+                        || row.sink.is_builder
+                        || row
+                            .sink
+                            .mentions
+                            .iter()
+                            .any(|sdk| path.first() == Some(&sdk.as_str()))
+                        || !row.sink.system.is_empty() && row.sink.keys.len() > 1
+                });
         let is_posted = || {
             let module = self.request.sink.site.unit.module;
             !self.leaves.model.is_empty()
@@ -237,7 +245,8 @@ impl<'p> Layout<'p> {
         is_named
             || !self.request.makers.is_empty()
             || self.leaves.model.iter().any(is_known)
-                && self.leaves.messages.iter().any(|it| it.role != Role::None)
+                && (!self.request.sink.is_by_shape()
+                    || self.leaves.messages.iter().any(|it| it.role != Role::None))
             || self.layers().any(|(_, leaves)| leaves.iter().any(is_known))
             || is_posted()
     }
@@ -451,7 +460,10 @@ fn take_first_system_message<'p>(messages: &mut Value<'p>) -> Value<'p> {
         .flatten()
         .filter(|at| length(at) > 0);
     let others: Value = others
-        .map(|&at| messages[at].flagged(Flags::ALTERNATIVE))
+        .map(|&at| Part {
+            branches: Branches::default(),
+            ..messages[at].flagged(Flags::ALTERNATIVE)
+        })
         .collect();
     let guessed = |part: Part<'p>| Part {
         flags: (part.flags - Flags::STORED) | Flags::GUESS,
@@ -459,6 +471,19 @@ fn take_first_system_message<'p>(messages: &mut Value<'p>) -> Value<'p> {
     };
     let first = messages.drain(first[0]..first[0] + first.len());
     first.chain(others).map(guessed).collect()
+}
+
+/// What would fill a placeholder is only a guess, unless the text that is in sight has one.
+fn doubt_unplaced(layer: &mut Value) {
+    let has_tag = |part: &Part| {
+        matches!(part.kind(), Kind::Text(text) if text.0.contains("{{") || text.0.contains("${"))
+            && !part.has(Flags::MATCHED)
+    };
+    if layer.iter().any(|it| it.has(Flags::MATCHED)) && !layer.iter().any(has_tag) {
+        for part in layer.iter_mut().filter(|it| it.has(Flags::MATCHED)) {
+            part.flags |= Flags::GUESS;
+        }
+    }
 }
 
 /// Moves the markers that are set on a list's first item to the end of that item.

@@ -350,6 +350,7 @@ impl<'p> Grading<'_, '_, 'p> {
             is_control,
             is_optional: part.has(Flags::OPTIONAL),
             is_alternative: part.has(Flags::ALTERNATIVE),
+            is_uncounted: part.has(Flags::UNCOUNTED),
             is_unbounded: part.has(Flags::REPEATED)
                 && (part.kind() == Kind::Tool
                     || !part.has(Flags::CHOSEN) && !self.helpers_of(part).any(|it| it.is_counted)),

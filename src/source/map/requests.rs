@@ -20,6 +20,8 @@ pub(super) struct Request<'p> {
     pub sink: Sink<'p>,
     /// The call that binds it, which is the sink itself if no wrapper lies between.
     pub site: Site<'p>,
+    /// The last call on the way to `site` that runs for each request. One that only makes a closure does not.
+    pub sent_from: Site<'p>,
     /// The sink's site, and the calls of factories that returned what it makes.
     pub origin: Vec<Site<'p>>,
     pub contents: Contents<'p>,
@@ -184,6 +186,7 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
     let mut first = Request {
         sink,
         site: sink.site,
+        sent_from: sink.site,
         origin: vec![sink.site],
         contents,
         loops: loops(sink.site),
@@ -223,6 +226,13 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
         };
         let is_made =
             request.origin.last() == Some(&request.site) && is_factory(engine, function, sink);
+        let returned = function
+            .unit
+            .at(function.ir().result)
+            .origin()
+            .as_function();
+        let is_sent = request.sent_from == request.site
+            && !returned.is_some_and(|it| it.contains(request.site));
         for caller in callers {
             engine.note_use(caller.call);
             let frame = engine.at(caller.call);
@@ -230,6 +240,11 @@ pub(super) fn of<'p>(engine: &Engine<'p>, sink: Sink<'p>, joined: Joined<'p>) ->
                 makers: request.makers.clone(),
                 sink,
                 site: caller.call,
+                sent_from: if is_sent {
+                    caller.call
+                } else {
+                    request.sent_from
+                },
                 origin: request
                     .origin
                     .iter()

@@ -112,6 +112,8 @@ impl<'p> Resolver<'p> {
             | B::Printf
             | B::Render
             | B::Replace
+            | B::ReplaceMatches
+            | B::Substitute
             | B::Json
             | B::Read => {
                 vec![Type::Container(Container::Text)]

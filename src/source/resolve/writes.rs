@@ -178,6 +178,12 @@ impl<'p> Resolver<'p> {
                             .flat_map(|it| self.read_member(it, name, search))
                             .collect(),
                     ),
+                    Step::Index(_) => Some(
+                        types
+                            .into_iter()
+                            .flat_map(|it| self.items(it, None, search))
+                            .collect(),
+                    ),
                     _ => None,
                 })?;
             let is_ours = holders

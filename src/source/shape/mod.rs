@@ -2,6 +2,7 @@
 //! expression: literal text, causes of change, markers, and references that are followed later.
 
 mod atom;
+mod branches;
 mod demand;
 mod part;
 mod path;
@@ -15,6 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use atom::{Atom, Cut, Document, Kind, Marker, Parts, Spot, Text};
 pub(crate) use atom::{Disorder, Flaw, Position, Unmarkable, Unseen};
+pub(super) use branches::{Branches, Side};
 pub(super) use demand::{Demand, Depth, Mode, Step};
 pub(super) use part::{Drawn, Flags, Part, Role};
 pub(super) use path::AccessPath;

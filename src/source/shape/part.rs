@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::{Atom, Kind, Mode, Shapes, Trail};
+use super::{Atom, Branches, Kind, Mode, Shapes, Trail};
 use crate::rules::source::API;
 
 bitflags::bitflags! {
@@ -65,6 +65,10 @@ bitflags::bitflags! {
         const ELAPSED = 1 << 27;
         /// It is what one of several callers passes, and another part may be from another of them.
         const MERGED = 1 << 28;
+        /// A function picks it for a placeholder that a pattern has matched.
+        const MATCHED = 1 << 29;
+        /// It goes with other text than that which counts for its prompt's size.
+        const UNCOUNTED = 1 << 30;
     }
 }
 
@@ -83,6 +87,7 @@ impl Flags {
         .union(Self::FALLBACK)
         .union(Self::ANY_OBJECT)
         .union(Self::MERGED)
+        .union(Self::MATCHED)
         .union(Self::GUESS);
 }
 
@@ -135,6 +140,7 @@ pub(in crate::source) struct Part<'p> {
     pub role: Role,
     pub drawn: Drawn,
     pub trail: Trail<'p>,
+    pub branches: Branches<'p>,
 }
 
 impl<'p> Part<'p> {
@@ -145,6 +151,7 @@ impl<'p> Part<'p> {
             role: Role::None,
             drawn: Drawn::default(),
             trail: Trail::default(),
+            branches: Branches::default(),
         }
     }
 
@@ -181,11 +188,12 @@ impl<'p> Part<'p> {
     pub fn within(self, outer: Self, shapes: &Shapes<'p>) -> Self {
         Self {
             trail: self.trail_within(outer, shapes),
+            branches: self.branches.within(outer.branches, shapes),
             ..self.under(outer)
         }
     }
 
-    pub fn trail_within(self, outer: Self, shapes: &Shapes<'p>) -> Trail<'p> {
+    fn trail_within(self, outer: Self, shapes: &Shapes<'p>) -> Trail<'p> {
         match self.kind() {
             Kind::Text(_) | Kind::Constant | Kind::Otherwise(_) | Kind::BlockEnd | Kind::Tool => {
                 self.trail
@@ -194,7 +202,7 @@ impl<'p> Part<'p> {
         }
     }
 
-    /// The same, but for its trail.
+    /// The same, but for its trail and its branches.
     pub fn under(self, outer: Self) -> Self {
         // A converter's role is only that of the message that it was given.
         let keeps_role =

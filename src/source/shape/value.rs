@@ -5,7 +5,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use std::cmp::Ordering;
 
-use super::{Drawn, Flags, Hop, Kind, Part, Parts, Role, Shapes, Unseen};
+use super::{Branches, Drawn, Flags, Hop, Kind, Part, Parts, Role, Shapes, Unseen};
 use crate::source::resolve::Site;
 use itertools::Itertools;
 
@@ -125,6 +125,7 @@ fn either<'p>(one: Part<'p>, other: Part<'p>) -> Part<'p> {
     let doubts = Flags::ALTERNATIVE | Flags::RARE | Flags::FALLBACK | Flags::GUESS;
     Part {
         flags: (one.flags | other.flags) - (doubts - (one.flags & other.flags)),
+        branches: also(one, other).branches,
         ..one
     }
 }
@@ -144,7 +145,13 @@ impl<'p> Alignment<'p> {
 
     /// The least value that covers both. `deciding` goes where they begin to differ, `between`
     /// parts the sides if each has parts of its own, and those parts get `flags`.
-    pub fn joined(self, deciding: Value<'p>, between: Option<Part<'p>>, flags: Flags) -> Value<'p> {
+    pub fn joined(
+        self,
+        deciding: Value<'p>,
+        between: Option<Part<'p>>,
+        flags: Flags,
+        shapes: &Shapes<'p>,
+    ) -> Value<'p> {
         let Self {
             start,
             mut left,
@@ -177,7 +184,21 @@ impl<'p> Alignment<'p> {
             Flags::empty()
         };
         let right = Value::from_iter(unmatched).with(flags | Flags::OPTIONAL | alternative);
-        let between = between.filter(|_| is_exclusive && !right.is_empty());
+        if !is_exclusive || right.is_empty() {
+            return [start, deciding, left, right, end].concat();
+        }
+        let on = |side: Branches<'p>, part: Part<'p>| match matched.contains(&part) {
+            true => part,
+            false => Part {
+                branches: part.branches.within(side, shapes),
+                ..part
+            },
+        };
+        let [first, second] = shapes.choice();
+        let (left, right) = (
+            left.each(|it| on(first, it)),
+            right.each(|it| on(second, it)),
+        );
         [start, deciding, left, Vec::from_iter(between), right, end].concat()
     }
 }
@@ -207,7 +228,7 @@ impl<'p> Shapes<'p> {
             let between = is_list.then(|| self.part(Kind::Otherwise(number), site));
             (
                 number,
-                align(so_far, next).joined(Value::new(), between, Flags::empty()),
+                align(so_far, next).joined(Value::new(), between, Flags::empty(), self),
             )
         });
         joined.map(|(_, value)| value).unwrap_or_default()
@@ -291,10 +312,23 @@ pub(in crate::source) fn distinct(value: Value<'_>) -> Value<'_> {
     for part in value {
         match places.insert_full(part) {
             (_, true) => kept.push(part),
-            (first, false) => kept[first].flags &= part.flags | Flags::REPEATED | Flags::RERENDERED,
+            (first, false) => kept[first] = also(kept[first], part),
         }
     }
     kept
+}
+
+fn also<'p>(first: Part<'p>, again: Part<'p>) -> Part<'p> {
+    let branches = if again.branches.is_empty() {
+        again.branches
+    } else {
+        first.branches
+    };
+    Part {
+        flags: first.flags & (again.flags | Flags::REPEATED | Flags::RERENDERED),
+        branches,
+        ..first
+    }
 }
 
 #[cfg(test)]
@@ -324,10 +358,6 @@ mod tests {
         value.iter().filter_map(number).collect()
     }
 
-    fn join<'p>(one: &Value<'p>, other: &Value<'p>) -> Value<'p> {
-        align(one.clone(), other.clone()).joined(Value::new(), None, Flags::empty())
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -336,6 +366,7 @@ mod tests {
             let (module, arena) = (Module::new(Path::new("a.py"), "a = 1".into()).unwrap(), bumpalo::Bump::new());
             let (shapes, site) = (Shapes::new(&arena), module.unit(None).at(NodeId::UNSET));
             let part = |number| shapes.part(Kind::Otherwise(number), site);
+            let join = |one: &Vec<_>, other: &Vec<_>| align(one.clone(), other.clone()).joined(Value::new(), None, Flags::empty(), &shapes);
             let [a, b, c] = &numbers.map(|numbers| numbers.into_iter().map(part).collect::<Value>());
             prop_assert_eq!(meaning(join(a, b)), meaning(join(b, a)));
             prop_assert_eq!(meaning(join(&join(a, b), c)), meaning(join(a, &join(b, c))));

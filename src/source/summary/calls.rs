@@ -289,9 +289,9 @@ impl<'p> Frame<'_, 'p> {
         }
         if demand.mode == Mode::Tool
             && demand.path.is_empty()
-            && let Some(tool) = self.defined_tool(&record, demand)
+            && let Some(tool) = Record::tool_made_by(site)
         {
-            return tool;
+            return library.record(&tool, demand);
         }
         if let Mode::Marker(&marked, position) = demand.mode {
             return if demand.path.is_empty() && reason == Unseen::Library {
@@ -340,18 +340,6 @@ impl<'p> Frame<'_, 'p> {
             }
             _ => result,
         }
-    }
-
-    /// The tool that a library's function makes of a description, which may be in an object of options.
-    fn defined_tool(&self, arguments: &Record<'p>, demand: Demand<'p>) -> Option<Value<'p>> {
-        let options = arguments.entries.iter().map(|(_, it)| it.origin());
-        let options = options.filter(|it| matches!(it.op(), Op::Collection { .. }));
-        let named = arguments.names().map(|(name, it)| (Key::Name(name), it));
-        let mut records = options
-            .map(Record::at)
-            .chain([Record::of(arguments.site, named.collect())]);
-        let definition = records.find(|it| it.find(&API.description_keys).is_some())?;
-        Some(self.library().record(&definition, demand))
     }
 
     /// A function that stands where a value is wanted. A framework calls it for each request.

@@ -161,6 +161,7 @@ impl<'p> Frame<'_, 'p> {
             } else {
                 Flags::CHOSEN
             },
+            self.shapes(),
         )
     }
 

@@ -11,7 +11,7 @@ use super::Engine;
 use crate::source::resolve::Merging;
 use crate::source::shape::Atom;
 use crate::source::shape::{
-    Demand, Depth, Drawn, Flags, Kind, Mode, Part, Role, Trail, Unseen, Value, Values,
+    Branches, Demand, Depth, Drawn, Flags, Kind, Mode, Part, Role, Trail, Unseen, Value, Values,
 };
 
 /// A longer way through fields reaches most of a large program.
@@ -64,10 +64,7 @@ impl<'p> Engine<'p> {
             if is_settled(part) {
                 continue;
             }
-            let part = outer.map_or(inner, |outer| Part {
-                trail: inner.trail_within(outer, &self.shapes),
-                ..part
-            });
+            let part = outer.map_or(inner, |outer| inner.within(outer, &self.shapes));
             match part.kind() {
                 _ if is_too_far(part, way) || is_kept_for_turn(part, way) => {
                     leaves.extend(self.left_out(part))
@@ -132,6 +129,7 @@ impl<'p> Engine<'p> {
             flags: field.flags
                 - (Flags::PRESENCE - Flags::RERENDERED - Flags::GUESS - Flags::ANY_OBJECT),
             trail: Trail::default(),
+            branches: Branches::default(),
             ..field
         };
         let leaves = self
@@ -188,9 +186,10 @@ impl<'p> Engine<'p> {
             .filter(|it| is_sent && !is_input && it.mode != Mode::Causes);
         let site = reference.trail.first_site().unwrap_or(reference.atom.site);
         let unseen = demand.map(|demand| self.shapes.unseen(Unseen::Depth, site, demand));
-        unseen
-            .unwrap_or_default()
-            .each(|part| part.under(reference))
+        unseen.unwrap_or_default().each(|part| Part {
+            branches: reference.branches,
+            ..part.under(reference)
+        })
     }
 }
 

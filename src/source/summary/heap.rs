@@ -106,9 +106,9 @@ impl<'p> Engine<'p> {
                     let (Op::Store { path, .. } | Op::Called { path, .. }) = site.op() else {
                         continue;
                     };
-                    let holders = path[..depth].iter().filter_map(|step| match step {
-                        ir::Step::Field(name) => Some(Step::Field(name)),
-                        _ => None,
+                    let holders = path[..depth].iter().map(|step| match step {
+                        ir::Step::Field(name) => Step::Field(name),
+                        _ => Step::Values,
                     });
                     let asked = Demand {
                         is_stored: demand.mode == Mode::Turns && !is_first,
@@ -146,16 +146,19 @@ impl<'p> Engine<'p> {
                             .get(depth + 1)
                             .is_some_and(|it| frame.key_of(site, it).is_some());
                     let new = new.with(Flags::GUESS.when(is_entry));
+                    let is_this =
+                        |holder, field| field == name && self.resolver.are_related(class, holder);
                     let is_old = |part: &Part<'p>| match part.kind() {
                         Kind::Parameter(_, _, own) => {
                             own.path.len() > demand.path.len()
                                 && own.mode == demand.mode
-                                && own.last_member(false).is_some_and(|(_, field, rest)| {
-                                    field == name && rest.path == demand.path
+                                && own.last_member(false).is_some_and(|(holder, field, rest)| {
+                                    is_this(holder, field) && rest.path == demand.path
                                 })
                         }
-                        Kind::Field(_, field, own) => {
-                            field == name && (own.path, own.mode) == (demand.path, demand.mode)
+                        Kind::Field(holder, field, own) => {
+                            is_this(holder, field)
+                                && (own.path, own.mode) == (demand.path, demand.mode)
                         }
                         _ => false,
                     };

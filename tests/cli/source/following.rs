@@ -159,3 +159,140 @@ fn an_agent_s_own_loop_is_shown_as_its_history() {
     let rows = rows("messages", &[("desk.py", code)]);
     assert_eq!(rows, ["the agent's steps desk.py:2"]);
 }
+
+/// The fixed tokens of the first call, and the lines of the other system text that it may send.
+fn counted(file: &str, code: &str) -> (u64, Vec<u64>) {
+    let call = &calls(&[(file, code)])[0];
+    let others = call["system_alternatives"].as_array().unwrap().iter();
+    let lines = others.map(|it| it["line"].as_u64().unwrap());
+    (call["fixed_tokens"].as_u64().unwrap(), lines.collect())
+}
+
+#[test]
+fn of_texts_that_exclude_each_other_only_the_largest_counts() {
+    let code = |night: &str| {
+        format!(
+            "import os
+DAY = 'Run the desk by day, when the ferries come and go.'
+NIGHT = '{night}'
+def by_day(): return DAY + os.environ['PORT'] + os.environ['PIER']
+def by_night(): return NIGHT
+def ask(client, is_day, turns):
+    client.responses.create(model='gpt-5', instructions=by_day() if is_day else by_night(), input=turns)
+"
+        )
+    };
+    let (short, long) = ("Sleep.".to_owned(), ["word"; 40].join(" "));
+    assert_eq!(counted("desk.py", &code(&short)), (12, vec![3]));
+    assert_eq!(counted("desk.py", &code(&long)), (40, vec![2]));
+    let map = &calls(&[("desk.py", &code(&long))])[0];
+    let mut parts = map["parts"].as_array().unwrap().iter();
+    let setting = parts.find(|it| it["what"] == "a setting").unwrap();
+    assert_eq!(setting["alternative"], true);
+}
+
+#[test]
+fn a_pattern_is_no_part_of_the_text_that_it_tidies() {
+    let tidied = |call: &str| {
+        let code = format!(
+            "import re\nSPACES = re.compile(r'(?<=[a-z])[ ]+(?=[.,;:!?])')\nRULES = 'Run the desk.'
+def ask(client, turns):
+    client.responses.create(model='gpt-5', instructions={call}, input=turns)
+"
+        );
+        rows("system", &[("desk.py", &code)])
+    };
+    assert_eq!(tidied("SPACES.sub('', RULES)"), ["text desk.py:3"]);
+    assert_eq!(tidied("re.sub(r'[ ]+$', '', RULES)"), ["text desk.py:3"]);
+}
+
+#[test]
+fn a_project_s_notes_for_agents_are_not_those_of_its_user() {
+    let code = |name| {
+        format!(
+            "def ask(client, folder, turns):
+    client.responses.create(model='gpt-5', instructions=(folder / '{name}').read_text(), input=turns)
+"
+        )
+    };
+    let first = |name| rows("system", &[("desk.py", &code(name)), (name, "Be brief.")]).remove(0);
+    assert_eq!(first("desk.md"), "text desk.md:1");
+    assert_eq!(first("AGENTS.md"), "live data desk.py:2");
+}
+
+#[test]
+fn a_tsconfig_may_leave_its_paths_to_another() {
+    let files = [
+        ("tsconfig.json", r#"{"references": [{"path": "./tsconfig.app.json"}]}"#),
+        ("tsconfig.app.json", r#"{"compilerOptions": {"paths": {"@desk/*": ["lib/*"]}}}"#),
+        ("lib/rules.ts", "export const rules = 'Run the desk.';"),
+        (
+            "ask.ts",
+            "import { rules } from '@desk/rules';
+export const ask = (client, input) => client.responses.create({ model: 'gpt-5', instructions: rules, input });",
+        ),
+    ];
+    assert_eq!(rows("system", &files), ["text lib/rules.ts:1"]);
+}
+
+#[test]
+fn what_go_fills_in_through_a_pointer_is_said_to_be_there() {
+    let first = |fill: &str| {
+        let code = format!(
+            r#"package main
+import ("flag"; "github.com/anthropics/anthropic-sdk-go"; "github.com/spf13/viper")
+type Settings struct {{ Rules string }}
+func Ask(client anthropic.Client, turns []anthropic.MessageParam) {{
+	var settings Settings
+	{fill}
+	client.Messages.New(ctx, anthropic.MessageNewParams{{Model: "claude-haiku-4-5", Messages: turns,
+		System: []anthropic.TextBlockParam{{{{Text: settings.Rules}}}}}})
+}}
+"#
+        );
+        rows("system", &[("main.go", &code)]).remove(0)
+    };
+    assert_eq!(first("viper.Unmarshal(&settings)"), "parsed data main.go:6");
+    assert_eq!(
+        first(r#"flag.StringVar(&settings.Rules, "rules", "", "")"#),
+        "a setting main.go:6"
+    );
+}
+
+#[test]
+fn a_history_is_found_in_an_object_that_a_table_holds() {
+    let code = "class Chat:
+    def __init__(self): self.turns = []
+class Desk:
+    def __init__(self): self.chats = {}
+    def open(self, guest): self.chats[guest] = Chat()
+    def ask(self, client, guest, question):
+        self.chats[guest].turns.append({'role': 'user', 'content': question})
+        client.chat.completions.create(model='gpt-5', messages=self.chats[guest].turns)
+";
+    assert!(rows("messages", &[("desk.py", code)]).contains(&"history desk.py:7".into()));
+}
+
+#[test]
+fn labels_notices_and_empty_tools_are_no_model_calls() {
+    let files = [
+        (
+            "tabs.ts",
+            "export const tabs = { messages: 'Inbox', tools: 'Workshop' };",
+        ),
+        (
+            "notice.py",
+            "import dataclasses
+@dataclasses.dataclass
+class SystemMessage:
+    content: str
+def warn(screen): screen.show(SystemMessage(content='The desk is closed.'))
+",
+        ),
+        (
+            "tide.py",
+            "from langchain_core.tools import tool\n@tool('tide')\ndef tide(port): return 3\n",
+        ),
+    ];
+    assert_eq!(calls(&files), [] as [Value; 0]);
+}

@@ -111,9 +111,9 @@ fn zero(builder: &mut Builder, variable: Node, declared: &Option<Type>) -> NodeI
     let is_pointer = builder.source_of(variable, "type").starts_with('*');
     match declared
         .as_ref()
-        .filter(|_| !is_pointer)
         .map(|declared| (&*declared.word, declared.path))
     {
+        _ if is_pointer => builder.add(Op::Nothing),
         None | Some(("error" | "bool" | "any", _)) => builder.add(Op::Unknown),
         Some(("int" | "int32" | "int64" | "uint" | "float64", _)) => builder.add(Op::Number(0.0)),
         Some(("slice", _)) => builder.collection(Kind::List, Vec::new()),

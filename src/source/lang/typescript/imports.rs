@@ -94,6 +94,7 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
             let mut bases = configs
                 .filter_map(|config| files.existing(&config))
                 .take(1)
+                .flat_map(|config| with_references(files, config))
                 .flat_map(|config| aliased(files, config, module))
                 .collect::<Vec<_>>();
             // Bundlers give these two prefixes the same meaning, from configs that are programs.
@@ -135,6 +136,15 @@ fn file_at(files: &Files, base: &Path) -> Option<PathBuf> {
     endings
         .iter()
         .find_map(|ending| files.existing(Path::new(&format!("{stem}{ending}"))))
+}
+
+/// A tsconfig may leave its options to the ones that it refers to.
+fn with_references(files: &Files, config: PathBuf) -> Vec<PathBuf> {
+    let data = files.data(&config);
+    let references = data["references"].as_array().into_iter().flatten();
+    let paths =
+        references.filter_map(|it| files.existing(&config.join("..").join(it["path"].as_str()?)));
+    std::iter::once(config.clone()).chain(paths).collect()
 }
 
 /// Where `paths` and `baseUrl` send a module's name.
