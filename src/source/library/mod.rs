@@ -102,9 +102,14 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 let pooled = pooled
                     .unwrap_or_default()
                     .with(Flags::GUESS | Flags::ANY_OBJECT);
-                self.shapes()
-                    .unseen(Unseen::Depth, site, demand)
-                    .then(pooled)
+                // Or it lies in an input or in stored data, which is worth saying.
+                let is_text = is_prefix && demand.mode.is_prose() && member.is_none();
+                let outer = is_text.then(|| self.shapes().towards(steps, demand));
+                let source = outer.flatten().map(|it| self.value(site, it));
+                let source = source.unwrap_or_default().with(Flags::GUESS);
+                let is_said = demand.path.last() == Some(&Step::Beyond);
+                let unseen = self.shapes().unseen(Unseen::Depth, site, demand);
+                [unseen.only(|_| !is_said), pooled, source].concat()
             }
         }
     }

@@ -153,7 +153,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             (Some(Step::Each | Step::Values | Step::Last), _) => each(demand.rest()),
             (Some(Step::Keys), _) => self.keys(record, demand),
             (Some(Step::At(_)), _) => self.list(record, demand),
-            (Some(Step::Invoke), _) => Value::new(),
+            (Some(Step::Invoke | Step::Beyond), _) => Value::new(),
             (Some(step), _) => self.field(record, step, demand),
             (None, Mode::Turns) => match record.find(&API.history_keys) {
                 Some(turns) => self.value(turns, demand),

@@ -79,18 +79,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     Behaviour::Substitute => (second, first),
                     _ => (first, second),
                 };
+                let text = self.value_of(text, demand.text());
+                let is_written = text.iter().any(|it| matches!(it.kind(), Kind::Text(_)));
                 let is_picked = |it| {
                     self.resolver()
                         .types(it)
                         .iter()
                         .any(|it| matches!(it, Type::Function(_)))
                 };
-                let filled = replacement.map(|it| {
-                    self.replacement(it, demand)
-                        .with(Flags::MATCHED.when(is_picked(it)))
-                });
-                self.value_of(text, demand.text())
-                    .then(filled.unwrap_or_default())
+                let flags = Flags::MATCHED.when(!is_written && replacement.is_some_and(is_picked));
+                let filled = replacement.map(|it| self.replacement(it, demand));
+                text.then(filled.unwrap_or_default().with(flags))
             }
             Behaviour::Json => {
                 let sorts = library

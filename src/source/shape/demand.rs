@@ -76,6 +76,8 @@ pub(in crate::source) enum Step<'p> {
     Invoke,
     /// The calls of a library that made it.
     Maker,
+    /// Steps that a path had no room for. Only data that is not looked into has anything there.
+    Beyond,
 }
 
 impl<'p> Step<'p> {
@@ -190,7 +192,7 @@ impl<'p> Demand<'p> {
     /// Whether a time or an id can answer it. They have none of a request's keys, but a template may name their fields.
     pub fn fits_scalar(self) -> bool {
         let is_api_key = matches!(self.first(), Some(Step::Key(_))) && self.mode != Mode::Text;
-        self.mode.has_content() && !is_api_key
+        self.mode.has_content() && !is_api_key && self.path.last() != Some(&Step::Beyond)
     }
 
     pub fn is_shallow(self) -> bool {
@@ -334,6 +336,22 @@ impl<'p> Shapes<'p> {
         fits.then(|| Demand {
             path: self.path(steps, demand.path),
             ..demand
+        })
+    }
+
+    /// The same for a piece that lies too deep, with as many of the outer steps as there is room for.
+    pub fn towards(&self, steps: &[Step<'p>], demand: Demand<'p>) -> Option<Demand<'p>> {
+        let known = demand
+            .path
+            .iter()
+            .take_while(|it| **it != Step::Beyond)
+            .count();
+        (0..known).rev().find_map(|kept| {
+            let path = self.path(
+                &[&demand.path[..kept], &[Step::Beyond]].concat(),
+                AccessPath::EMPTY,
+            );
+            self.inside(steps, Demand { path, ..demand })
         })
     }
 }

@@ -65,7 +65,7 @@ bitflags::bitflags! {
         const ELAPSED = 1 << 27;
         /// It is what one of several callers passes, and another part may be from another of them.
         const MERGED = 1 << 28;
-        /// A function picks it for a placeholder that a pattern has matched.
+        /// A function picks it for what a pattern matches in text that is written elsewhere.
         const MATCHED = 1 << 29;
         /// It goes with other text than that which counts for its prompt's size.
         const UNCOUNTED = 1 << 30;

@@ -296,3 +296,14 @@ def warn(screen): screen.show(SystemMessage(content='The desk is closed.'))
     ];
     assert_eq!(calls(&files), [] as [Value; 0]);
 }
+
+#[test]
+fn text_that_lies_too_deep_is_still_traced_to_the_data_that_holds_it() {
+    let code = "import json
+def ask(client, path, turns):
+    plan = json.load(open(path))
+    rules = plan['desks']['north']['shifts']['day']['rules']
+    client.responses.create(model='gpt-5', instructions=rules, input=turns)
+";
+    assert!(rows("system", &[("desk.py", code)]).contains(&"parsed data desk.py:3".into()));
+}
