@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::lang::Language;
 use super::memo::Memo;
@@ -74,7 +75,27 @@ pub(super) fn read(
             ..Skipped::warning(&file.path, reason)
         }))
     });
-    read.collect::<Vec<_>>().into_iter().partition_result()
+    let (modules, skipped) = read.collect::<Vec<_>>().into_iter().partition_result();
+    (without_test_modules(modules, files), skipped)
+}
+
+/// Only the file that declares such a module says that it is a test.
+fn without_test_modules(mut modules: Vec<Arc<Module>>, files: &[InputFile]) -> Vec<Arc<Module>> {
+    let declared = |module: &Arc<Module>| {
+        let tests = (module.language.test_modules)(&module.path, module.text());
+        // Asking notes the declaration, so that an edit of it is seen to matter.
+        let noted = tests.into_iter().filter(|it| module.holds(it.declaration));
+        noted.map(|it| it.path).collect_vec()
+    };
+    let tests: FxHashSet<PathBuf> = modules.par_iter().flat_map_iter(declared).collect();
+    let is_test = |path: &Path| {
+        path.with_extension("")
+            .ancestors()
+            .any(|it| tests.contains(it))
+    };
+    let is_named = |path: &Path| files.iter().any(|it| it.named && it.path == path);
+    modules.retain(|it| tests.is_empty() || !is_test(&it.path) || is_named(&it.path));
+    modules
 }
 
 fn read_one(store: &dyn Store, file: &InputFile) -> Read {

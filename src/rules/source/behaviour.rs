@@ -90,6 +90,8 @@ pub(crate) enum Behaviour {
     Printf,
     /// Fills in a template's named placeholders.
     Render,
+    /// Renders its first operand, which is a template's text.
+    RenderText,
     Replace,
     /// The first operand, with the second in place of what the subject matches.
     ReplaceMatches,

@@ -41,6 +41,14 @@ pub(super) struct Language {
     outline: Option<fn(&str) -> Vec<Piece>>,
     /// The files that an import names.
     pub locate: fn(&Files, &Path, &str) -> Vec<PathBuf>,
+    /// The modules that a file declares for tests alone.
+    pub test_modules: for<'t> fn(&Path, &'t str) -> Vec<TestModule<'t>>,
+}
+
+pub(super) struct TestModule<'t> {
+    /// Its folder, and with an extension, its file.
+    pub path: PathBuf,
+    pub declaration: &'t str,
 }
 
 enum Front {

@@ -110,7 +110,13 @@ pub(super) fn divides(site: Site) -> bool {
     let is_fraction =
         |it: Site| matches!(it.origin().op(), Op::Number(0.0..=MOST_KEPT_BY_COMPACTION));
     let is_division = |site: &Site| match site.op() {
-        Op::Operation(Operator::Multiply, _) => site.operands().any(is_fraction),
+        Op::Operation(Operator::Multiply, _) => {
+            let is_share = site.operands().any(|it| is_length(it.origin()))
+                && !site
+                    .operands()
+                    .any(|it| matches!(it.origin().op(), Op::Number(_)));
+            is_share || site.operands().any(is_fraction)
+        }
         op => matches!(
             op,
             Op::Operation(Operator::Divide | Operator::FloorDivide, _)

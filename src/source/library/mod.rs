@@ -236,6 +236,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 _ => Value::new(),
             },
             B::Read => self.read(call, demand),
+            B::RenderText => {
+                let (behaviour, subject) = (B::Render, call.operands().next());
+                self.call(
+                    Call {
+                        behaviour,
+                        subject,
+                        ..call
+                    },
+                    demand,
+                )
+            }
             B::Text
             | B::Path
             | B::Join

@@ -48,6 +48,7 @@ impl<'p> Record<'p> {
                 Op::Choice {
                     then, otherwise, ..
                 } => versions.contains(&then) || versions.contains(&otherwise),
+                _ if site == start => true,
                 _ => site
                     .receiver()
                     .is_some_and(|it| versions.contains(&it.node)),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::hints::is_sample;
 use super::layout::leaf;
-use crate::source::shape::{Flags, Kind, Part, Side, Value};
+use crate::source::shape::{Flags, Kind, Part, Side, Unseen, Value};
 use rustc_hash::FxHashSet;
 
 /// A text or a tool that has come by two ways, such as converted and as it is, is sent once.
@@ -29,13 +29,15 @@ pub(super) fn count_largest_sides(layer: &mut Value) {
             Kind::Text(text) if !part.has(Flags::STORED) => text.0.len(),
             _ => 0,
         };
+        let is_traced =
+            !part.kind().is_fixed() && !matches!(part.kind(), Kind::Unseen(Unseen::Depth, _));
         let is_own = !is_sample(&part.atom.site.unit.module.path);
         Weighed {
             at,
             sides: part.branches.sides().collect(),
             weight: [
                 if is_own { bytes } else { 0 },
-                usize::from(is_own && is_sent(part) && !part.kind().is_fixed()),
+                usize::from(is_own && is_sent(part) && is_traced),
                 bytes,
             ],
         }
@@ -86,6 +88,15 @@ fn heaviest(parts: Vec<&Weighed>, depth: usize) -> Vec<&Weighed> {
         }
     };
     choices.into_iter().flat_map(choose).collect()
+}
+
+/// Those that a sample passes in the place of the project's own.
+pub(super) fn drop_tools_of_samples(tools: &mut Value) {
+    tools.retain(|it| {
+        let is_other = it.has(Flags::UNCOUNTED)
+            || matches!(it.kind(), Kind::Text(_)) && it.has(Flags::ALTERNATIVE);
+        !(is_other && it.kind().is_fixed() && is_sample(&it.atom.site.unit.module.path))
+    });
 }
 
 /// Each round of a loop over tools defines another one, so all that it may print is sent.

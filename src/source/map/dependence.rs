@@ -129,6 +129,7 @@ impl<'p> Grading<'_, '_, 'p> {
             _ if part.has(Flags::INDIRECT) => part.trail.last(Hop::Queried),
             Cause::Growth => added_at(part.atom.site),
             Cause::State | Cause::Live => None,
+            Cause::Input => part.trail.entry(),
             _ => part.trail.first(Hop::Printed),
         };
         Some((Content::Varying(cause), rate, site))

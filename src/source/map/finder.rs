@@ -160,7 +160,18 @@ impl<'p> Finder<'p> {
             .iter()
             .flat_map(|sink| Record::options_at(sink.site))
             .collect();
-        sinks.retain(|sink| !options.contains(&sink.site));
+        // So is a builder's setter.
+        let builders = sinks.iter().filter(|it| it.is_builder());
+        let set: FxHashSet<_> = builders
+            .flat_map(|it| Record::built_from(it.site).entries)
+            .map(|it| it.1)
+            .collect();
+        let is_setter = |sink: &Sink<'p>| {
+            !sink.is_builder()
+                && sink.site.receiver().is_some()
+                && sink.site.handed_on().any(|it| set.contains(&it))
+        };
+        sinks.retain(|sink| !options.contains(&sink.site) && !is_setter(sink));
         decorators.chain(hooks).chain(sinks).collect()
     }
 
@@ -230,7 +241,7 @@ impl<'p> Finder<'p> {
             sink.calls
                 .iter()
                 .any(|call| call.ends_as(name) && call.matches(&path()))
-                && (has_arguments != sink.is_builder)
+                && (has_arguments || sink.is_builder)
                 && sink.decorates.is_none()
                 && sink.requires.iter().all(is_given)
                 && (!sink.needs_join || site.receiver().is_some())

@@ -4,7 +4,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::arguments::Contents;
-use super::counting::{count_largest_sides, count_listed_tools, drop_repeated_text};
+use super::counting::{
+    count_largest_sides, count_listed_tools, drop_repeated_text, drop_tools_of_samples,
+};
 use super::facts::History;
 use super::requests::Request;
 use crate::prompt::Layer;
@@ -115,6 +117,7 @@ impl<'p> Layout<'p> {
         for layer in Layer::ALL {
             count_largest_sides(leaves.layer(layer));
         }
+        drop_tools_of_samples(&mut leaves.tools);
         count_listed_tools(&mut leaves.tools);
         for layer in [&mut leaves.tools, &mut leaves.system, &mut leaves.messages] {
             drop_repeated_text(layer);
@@ -244,6 +247,8 @@ impl<'p> Layout<'p> {
         };
         is_named
             || !self.request.makers.is_empty()
+            || !self.request.sink.is_by_shape()
+                && self.leaves.system.iter().any(|it| it.role == Role::System)
             || self.leaves.model.iter().any(is_known)
                 && (!self.request.sink.is_by_shape()
                     || self.leaves.messages.iter().any(|it| it.role != Role::None))

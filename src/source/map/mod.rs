@@ -63,6 +63,7 @@ pub(super) fn map<'p>(resolver: Resolver<'p>, finder: &Finder<'p>) -> Mapped {
             .filter(|sink| sink.sends())
             .map(|sink| sink.site)
             .collect(),
+        is_sample,
     );
     let mut failed = Vec::new();
     let (mut layouts, mut bindings) = (Vec::<Layout>::new(), Bindings::default());

@@ -275,6 +275,12 @@ impl<'p> Reader<'_, '_, 'p> {
                 demand,
             );
         }
+        let inner = self.frame.shapes().inside(&keys, demand);
+        // A builder's setter may be called several times.
+        if let Some(inner) = inner.filter(|_| self.row.sink.is_builder) {
+            let each = |&entry| library.record(&Record::of(self.site, vec![entry]), inner);
+            return record.entries.iter().flat_map(each).collect();
+        }
         record.entries.retain(|(key, _)| *key != Key::Position);
         record.entries.splice(
             ..0,
@@ -282,9 +288,7 @@ impl<'p> Reader<'_, '_, 'p> {
                 .into_iter()
                 .map(|site| (Key::Spread, site)),
         );
-        self.frame
-            .shapes()
-            .inside(&keys, demand)
+        inner
             .map(|inner| library.record(&record, inner))
             .unwrap_or_default()
     }

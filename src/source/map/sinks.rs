@@ -65,6 +65,10 @@ impl<'p> Sink<'p> {
         self.row()?.sdk
     }
 
+    pub(super) fn is_builder(self) -> bool {
+        self.row().is_some_and(|row| row.sink.is_builder)
+    }
+
     pub(super) fn is_by_shape(self) -> bool {
         self.row().is_none_or(|row| {
             row.sdk.is_some_and(|sdk| sdk.by_shape) && row.sink.provider.is_none()

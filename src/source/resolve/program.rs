@@ -14,6 +14,7 @@ use typed_arena::Arena;
 use super::usage::Question;
 use super::words::{Key, WordIndex};
 use super::{Asked, Cache, Module, Section, Unit, Usage};
+use crate::rules::source::API;
 use crate::source::files::{Files, SETTINGS_EXTENSIONS};
 
 pub(in crate::source) struct Program<'p> {
@@ -159,7 +160,8 @@ impl<'p> Program<'p> {
             let files = self.files.anywhere(&from.path, extension.as_ref());
             let is_named = |path: &&PathBuf| {
                 let name = path.file_name().and_then(|it| it.to_str());
-                name.is_some_and(|name| modules.iter().any(|it| it.holds(name)))
+                name.filter(|name| !API.workspace_files.iter().any(|it| it == name))
+                    .is_some_and(|name| modules.iter().any(|it| it.holds(name)))
             };
             files.iter().filter(is_named).cloned().collect()
         };

@@ -114,6 +114,7 @@ impl<'p> Resolver<'p> {
             | B::Replace
             | B::ReplaceMatches
             | B::Substitute
+            | B::RenderText
             | B::Json
             | B::Read => {
                 vec![Type::Container(Container::Text)]

@@ -21,6 +21,7 @@ mod typing;
 mod versions;
 
 use std::cell::{Cell, RefCell};
+use std::path::Path;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -120,13 +121,15 @@ pub(super) struct Engine<'p> {
     senders: FxHashSet<FunctionRef<'p>>,
     /// The types of the literals that are whole requests.
     bodies: FxHashSet<Type<'p>>,
+    /// Whether a file only shows how to use the project, so that its calls stand for a user's.
+    is_sample: fn(&Path) -> bool,
     /// The sink that is being read, which does not count as used by its own request.
     pub sink: Cell<Option<Site<'p>>>,
 }
 
 impl<'p> Engine<'p> {
     /// `sinks` are the places that send a request.
-    pub fn new(resolver: Resolver<'p>, sinks: Vec<Site<'p>>) -> Self {
+    pub fn new(resolver: Resolver<'p>, sinks: Vec<Site<'p>>, is_sample: fn(&Path) -> bool) -> Self {
         let literals = sinks
             .iter()
             .filter(|it| matches!(it.op(), Op::Collection { .. }));
@@ -150,6 +153,7 @@ impl<'p> Engine<'p> {
 
             repeats: Cache::default(),
             used: RefCell::default(),
+            is_sample,
             sink: Cell::default(),
         }
     }

@@ -82,7 +82,15 @@ impl<'p> Engine<'p> {
             let input = is_input.then(|| self.input(function, index, demand));
             return input.into_iter().chain(field(false)).flatten().collect();
         }
-        self.passed_by(&callers, function, (index, role), demand)
+        let passed = self.passed_by(&callers, function, (index, role), demand);
+        // What only samples call is there for a library's users to call.
+        let is_sample = |site: Site| (self.is_sample)(&site.unit.module.path);
+        if is_sample(function.site()) || !callers.iter().all(|it| is_sample(it.call)) {
+            return passed;
+        }
+        let input = self.input(function, index, demand).with(Flags::GUESS);
+        let is_list = matches!(demand.mode, Mode::Turns | Mode::Content);
+        self.shapes.any([passed, input], function.site(), is_list)
     }
 
     /// A value of a method that `class` inherits, with only what is passed for objects of that class.

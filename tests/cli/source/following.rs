@@ -307,3 +307,16 @@ def ask(client, path, turns):
 ";
     assert!(rows("system", &[("desk.py", code)]).contains(&"parsed data desk.py:3".into()));
 }
+
+#[test]
+fn what_only_a_sample_calls_is_given_by_the_library_s_user() {
+    let library = "class Desk:
+    def __init__(self, rules): self.rules = rules
+    def ask(self, client):
+        client.responses.create(model='gpt-5', instructions=self.rules, input='Hello')
+";
+    let caller = "from desk import Desk\nDesk('Talk like a pirate.')\n";
+    let system = |path| rows("system", &[("desk.py", library), (path, caller)]);
+    assert_eq!(system("main.py"), ["text main.py:2"]);
+    assert_eq!(system("examples/pirate.py"), ["an input desk.py:4"]);
+}

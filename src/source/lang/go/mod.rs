@@ -22,6 +22,7 @@ pub(super) static GO: Language = Language {
     front: Front::TreeSitter(lower),
     outline: Some(braces::go_outline),
     locate: imports::locate,
+    test_modules: |_, _| Vec::new(),
 };
 
 /// Since Go 1.26 `new` also takes a value. The grammar accepts that under any other name.

@@ -25,6 +25,7 @@ pub(super) static PYTHON: Language = Language {
     },
     outline: Some(outline::outline),
     locate: imports::locate,
+    test_modules: |_, _| Vec::new(),
 };
 
 /// Makes an indented method a statement that can stand alone.

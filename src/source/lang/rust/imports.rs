@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use tree_sitter::Node;
 
 use crate::source::ir::{Builder, NodeId};
-use crate::source::lang::Files;
 use crate::source::lang::syntax::{children, children_of};
+use crate::source::lang::{Files, TestModule};
 
 pub(super) fn lower(builder: &mut Builder, tree: Node, prefix: &str) {
     let extended = |written: &str| {
@@ -72,14 +72,7 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
             .existing(&folder.with_extension("rs"))
             .or_else(|| first_of(folder, &["mod.rs"]))
     };
-    let is_folder_module = ["mod.rs", "lib.rs", "main.rs"]
-        .iter()
-        .any(|name| from.ends_with(name));
-    let own = if is_folder_module {
-        from.join("..")
-    } else {
-        from.with_extension("")
-    };
+    let own = folder_of(from);
     let mut parts = module.split('.').map(|part| part.trim_start_matches("r#"));
     let mut folder = match parts.next().unwrap_or_default() {
         "self" => Some(own),
@@ -100,6 +93,28 @@ pub(super) fn locate(files: &Files, from: &Path, module: &str) -> Vec<PathBuf> {
         .and_then(|folder| file_of(&folder).or_else(|| root_in(&folder)))
         .into_iter()
         .collect()
+}
+
+/// Where a file's own modules are.
+fn folder_of(file: &Path) -> PathBuf {
+    let fronts = ["mod.rs", "lib.rs", "main.rs"];
+    match fronts.iter().any(|name| file.ends_with(name)) {
+        true => file.join(".."),
+        false => file.with_extension(""),
+    }
+}
+
+pub(super) fn test_modules<'t>(file: &Path, text: &'t str) -> Vec<TestModule<'t>> {
+    let declared = |start: usize| {
+        let (declaration, _) = text.get(start..)?.split_once([';', '{'])?;
+        let [.., "mod", name] = declaration.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let path = crate::os::paths::tidy(&folder_of(file).join(name));
+        Some(TestModule { path, declaration })
+    };
+    let starts = memchr::memmem::find_iter(text.as_bytes(), "#[cfg(test)]");
+    starts.filter_map(declared).collect()
 }
 
 /// The source folder of a crate of the workspace.

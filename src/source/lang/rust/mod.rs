@@ -20,6 +20,7 @@ pub(super) static RUST: Language = Language {
     front: Front::TreeSitter(lower),
     outline: Some(braces::rust_outline),
     locate: imports::locate,
+    test_modules: imports::test_modules,
 };
 
 fn lower(builder: &mut Builder, root: Node, owner: Option<&Name>) {

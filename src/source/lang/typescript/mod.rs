@@ -35,6 +35,7 @@ pub(super) static TYPESCRIPT: Language = Language {
     },
     outline: None,
     locate: imports::locate,
+    test_modules: |_, _| Vec::new(),
 };
 
 /// What a `break` ends.
