@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::{Atom, Branches, Kind, Mode, Shapes, Trail};
+use super::{Atom, Branches, Depth, Kind, Mode, Shapes, Trail};
 use crate::rules::source::API;
 
 bitflags::bitflags! {
@@ -186,10 +186,32 @@ impl<'p> Part<'p> {
 
     /// This part, standing in for the reference `outer`.
     pub fn within(self, outer: Self, shapes: &Shapes<'p>) -> Self {
-        Self {
+        let part = Self {
             trail: self.trail_within(outer, shapes),
-            branches: self.branches.within(outer.branches, shapes),
             ..self.under(outer)
+        };
+        part.on(outer.branches, shapes)
+    }
+
+    /// This part on a side of some choices, if that can matter to a prompt's size or to its map.
+    pub fn on(self, sides: Branches<'p>, shapes: &Shapes<'p>) -> Self {
+        let is_stored_turn = self.has(Flags::STORED) && self.role != Role::System;
+        let is_shown = match self.kind() {
+            Kind::Constant | Kind::BlockEnd | Kind::Otherwise(_) => false,
+            kind => kind
+                .demand()
+                .is_none_or(|it| it.depth != Depth::Local && it.mode.has_content()),
+        };
+        if sides.is_empty()
+            || !is_shown
+            || is_stored_turn
+            || self.has(Flags::CONTROL | Flags::INDIRECT)
+        {
+            return self;
+        }
+        Self {
+            branches: self.branches.within(sides, shapes),
+            ..self
         }
     }
 

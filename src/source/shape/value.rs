@@ -189,10 +189,7 @@ impl<'p> Alignment<'p> {
         }
         let on = |side: Branches<'p>, part: Part<'p>| match matched.contains(&part) {
             true => part,
-            false => Part {
-                branches: part.branches.within(side, shapes),
-                ..part
-            },
+            false => part.on(side, shapes),
         };
         let [first, second] = shapes.choice();
         let (left, right) = (
