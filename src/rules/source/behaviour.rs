@@ -82,6 +82,8 @@ pub(crate) enum Behaviour {
     /// Text made from all operands.
     Text,
     Path,
+    /// The folder of the package whose dotted name is the subject.
+    Package,
     Join,
     Split,
     /// Fills in `{}` and `{name}`.

@@ -148,7 +148,9 @@ fn endings(path: &Value) -> Vec<String> {
     let known = path
         .iter()
         .rev()
-        .filter(|part| !part.has(Flags::CONTROL | Flags::INDIRECT));
+        .filter(|part| !part.has(Flags::CONTROL | Flags::INDIRECT))
+        // A setting may name another file in its place.
+        .skip_while(|part| part.has(Flags::OPTIONAL) && literal(part).is_none());
     let mut tail: Vec<(String, bool)> = known.map_while(literal).collect();
     tail.reverse();
     let with = |chosen: Option<usize>| {

@@ -141,6 +141,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
             (Mode::Content, Step::Each) if demand.path.len() == 1 && has_roles(over) => {
                 whole(Flags::empty())
             }
+            // A list of records that each hold a turn is a history.
+            (Mode::Message, Step::Each | Step::Values)
+                if is_listed && matches!(*demand.path, [Step::Member { .. }]) =>
+            {
+                self.at(over, &[step], demand).then(whole(Flags::empty()))
+            }
             // What else an item holds is of no account in a turn.
             _ if matches!(demand.depth, Depth::Printed | Depth::Local)
                 && !demand.path.is_empty()
@@ -210,6 +216,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
             return own.with(flags).then(items);
         }
         flags.set(Flags::RERENDERED, !items.is_empty());
+        // Any number of whole turns that are read from a store are a history.
+        let own = own.each(|part| {
+            let is_loaded = matches!(part.kind(), Kind::Unseen(Unseen::Parsed, ""))
+                && part.role == Role::None
+                && !part.has(Flags::CONTROL | Flags::INDIRECT);
+            part.flagged(Flags::LIST.when(is_loaded && !is_bounded))
+        });
         let converted = Flags::QUOTED | Flags::OPTIONAL | Flags::CHOSEN | Flags::ALTERNATIVE;
         let items = items.each(|part| Part {
             flags: part.flags - converted,

@@ -236,6 +236,19 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 _ => Value::new(),
             },
             B::Read => self.read(call, demand),
+            B::Package => match call.subject.and_then(|it| self.known_text(it)) {
+                Some(name) if demand.wants_text() => self.literal(
+                    self.shapes().arena.alloc_str(&name.replace('.', "/")),
+                    call.site,
+                ),
+                _ => self.text(
+                    Call {
+                        behaviour: B::Path,
+                        ..call
+                    },
+                    demand,
+                ),
+            },
             B::RenderText => {
                 let (behaviour, subject) = (B::Render, call.operands().next());
                 self.call(

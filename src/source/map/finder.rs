@@ -255,10 +255,15 @@ impl<'p> Finder<'p> {
         let mut keys = Record::at(site).names().map(|(name, _)| name).collect_vec();
         let is_telling = |key: &&str| self.words.is_key(key);
         let has_any = |words: &rules::Words| keys.iter().any(|key| words.has(key));
+        let taker = || {
+            site.user()
+                .filter(|it| matches!(it.op(), Op::Call { .. }))?
+                .used_name()
+        };
         let is_unfilled = matches!(site.op(), Op::Collection { kind: Kind::Map, entries, .. } if entries.is_empty());
         if !is_unfilled && !keys.iter().any(is_telling)
             || has_any(&API.outcome_keys) && !has_any(&API.sampling_keys)
-            || is_bystander(site.used_name().unwrap_or_default())
+            || is_bystander(site.used_name().or_else(taker).unwrap_or_default())
         {
             return None;
         }

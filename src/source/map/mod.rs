@@ -24,6 +24,7 @@ mod rates;
 mod reader;
 mod requests;
 mod sinks;
+mod system_text;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;

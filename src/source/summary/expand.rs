@@ -266,7 +266,9 @@ fn is_too_far(part: Part, way: Way) -> bool {
     let is_list = matches!(demand.mode, Mode::Turns | Mode::Message);
     match part.kind() {
         _ if is_list && way.has_text => true,
-        Kind::Field(..) | Kind::Parameter(..) if !is_list && part.has(Flags::QUOTED) => true,
+        Kind::Field(..) | Kind::Parameter(..) if !is_list && part.has(Flags::QUOTED) => {
+            demand.mode != Mode::Tool
+        }
         // A history may be quoted on its way from the one field that keeps it to another.
         _ if demand.mode == Mode::Turns
             && way.fields == 1

@@ -11,7 +11,7 @@ use crate::source::ir::{self, Op};
 use crate::source::library::Evaluator;
 use crate::source::resolve::{Site, with_stack};
 use crate::source::shape::{
-    AccessPath, Demand, Drawn, Flags, Kind, Mode, Part, Step, Value, Values,
+    AccessPath, Demand, Depth, Drawn, Flags, Kind, Mode, Part, Step, Value, Values,
 };
 
 /// What a round makes of a variable: the parts ahead of its old value, and those after it. With no
@@ -82,6 +82,12 @@ pub(super) fn of_changed<'p>(change: Site<'p>, demand: Demand<'p>) -> Option<Dem
     })
 }
 
+/// Whether a demand is for what an object may be given for its prefix. Turns are followed through their list.
+fn is_given(demand: Demand) -> bool {
+    let is_turn = demand.path.iter().any(|it| it.is_body() || it.is_content());
+    matches!(demand.depth, Depth::Full | Depth::Definition) && !is_turn
+}
+
 impl<'p> Frame<'_, 'p> {
     /// Whether the loop over this collection is running.
     pub(super) fn is_running(&self, over: Site<'p>) -> bool {
@@ -104,9 +110,9 @@ impl<'p> Frame<'_, 'p> {
         let item = self.library().at(over, &[step], demand);
         match demand.mode {
             // Unless it leads to a request in some way that was not proved, it only makes objects.
-            Mode::Text | Mode::Content if !self.engine.may_send_from(site) => {
+            Mode::Text | Mode::Content if is_given(demand) && !self.engine.may_send_from(site) => {
                 let counter = self.shapes().one(Kind::Counter, site);
-                counter.then(item.with(Flags::OPTIONAL))
+                counter.then(item.with(Flags::OPTIONAL | Flags::MERGED))
             }
             Mode::Text | Mode::Content | Mode::Causes => {
                 let counter = self.shapes().one(Kind::Counter, site);

@@ -178,7 +178,14 @@ impl<'p> Engine<'p> {
     /// Whether a function gives what a model has answered, and not a request that is yet to be sent.
     fn gives_reply(&self, function: FunctionRef<'p>) -> bool {
         let is_body = |it: Type<'p>| it.identity().is_some_and(|it| self.bodies.contains(&it));
-        self.is_sender(function) && !self.resolver.result_of(function).into_iter().any(is_body)
+        let holds_body = |it: Type<'p>| match it {
+            Type::Literal(record) => record
+                .handed_on()
+                .any(|it| self.resolver.types(it).iter().copied().any(is_body)),
+            _ => false,
+        };
+        let results = || self.resolver.result_of(function).into_iter();
+        self.is_sender(function) && !results().any(|it| is_body(it) || holds_body(it))
     }
 
     pub fn is_used(&self, site: Site<'p>) -> bool {

@@ -281,6 +281,10 @@ fn labels_notices_and_empty_tools_are_no_model_calls() {
             "export const tabs = { messages: 'Inbox', tools: 'Workshop' };",
         ),
         (
+            "audit.ts",
+            "export const note = (logger, messages) => logger.trace('Sent', { system: 'Run the desk.', messages });",
+        ),
+        (
             "notice.py",
             "import dataclasses
 @dataclasses.dataclass
@@ -319,4 +323,101 @@ fn what_only_a_sample_calls_is_given_by_the_library_s_user() {
     let system = |path| rows("system", &[("desk.py", library), (path, caller)]);
     assert_eq!(system("main.py"), ["text main.py:2"]);
     assert_eq!(system("examples/pirate.py"), ["an input desk.py:4"]);
+}
+
+#[test]
+fn a_file_is_found_by_its_package_or_where_a_setting_may_name_another() {
+    for path in [
+        "importlib.resources.files('desk.texts').joinpath('rules.md')",
+        "pathlib.Path('desk/texts/rules.md' if not os.getenv('RULES') else os.getenv('RULES'))",
+    ] {
+        let code = format!(
+            "import importlib.resources, os, pathlib
+def ask(client, turns):
+    client.responses.create(model='gpt-5', instructions={path}.read_text(), input=turns)
+"
+        );
+        let files = [("ask.py", &*code), ("desk/texts/rules.md", "Be brief.")];
+        assert_eq!(
+            rows("system", &files),
+            ["text desk/texts/rules.md:1"],
+            "{path}"
+        );
+    }
+}
+
+#[test]
+fn turns_that_are_each_wrapped_in_a_record_are_a_history() {
+    let python = "import dataclasses
+@dataclasses.dataclass
+class Logged:
+    turn: dict
+class Desk:
+    def __init__(self): self.log = []
+    def ask(self, client, question):
+        self.log.append(Logged(turn={'role': 'user', 'content': question}))
+        client.chat.completions.create(model='gpt-5', messages=[it.turn for it in self.log])
+";
+    let go = r#"package main
+type Turn struct{ Role, Content string }
+type Logged struct{ Turn }
+type Desk struct{ Log []Logged }
+func (desk *Desk) Ask(question string) {
+	desk.Log = append(desk.Log, Logged{Turn: Turn{Role: "user", Content: question}})
+	var turns []Turn
+	for _, logged := range desk.Log {
+		turns = append(turns, logged.Turn)
+	}
+	post(Request{Model: "gpt-5", Messages: turns})
+}
+"#;
+    for file in [("desk.py", python), ("desk.go", go)] {
+        let rows = rows("messages", &[file]);
+        assert!(rows.iter().any(|it| it.starts_with("history")), "{rows:?}");
+    }
+}
+
+#[test]
+fn a_request_may_be_returned_inside_a_record() {
+    let code = "import { streamText } from 'ai';
+function plan(turns) {
+  const request = { model: 'gpt-5', messages: [{ role: 'system', content: 'Run the desk.' }, ...turns] };
+  return { request, started: true };
+}
+export const ask = (turns) => streamText({ ...plan(turns).request });
+";
+    assert_eq!(calls(&[("desk.ts", code)]).len(), 1);
+    assert_eq!(rows("system", &[("desk.ts", code)]), ["text desk.ts:3"]);
+}
+
+#[test]
+fn tools_that_an_object_files_by_name_keep_their_text() {
+    let code = "const tide = { name: 'tide', description: 'Gives the tide.' };
+class Shelf {
+  byName: Record<string, any>;
+  constructor(all: any[]) { this.byName = all.reduce((so, it) => { so[it.name] = it; return so; }, {}); }
+  list() { return Object.entries(this.byName).map(([name, it]) => ({ name, description: it.description })); }
+}
+const send = (client, shelf: Shelf, input) => client.responses.create({ model: 'gpt-5', tools: shelf.list(), input });
+export const ask = (client, input) => send(client, new Shelf([tide]), input);
+";
+    assert_eq!(
+        rows("tools", &[("desk.ts", code)]),
+        ["a list of tools desk.ts:1"]
+    );
+}
+
+#[test]
+fn turns_that_are_parsed_one_by_one_are_a_history() {
+    let code = "import json
+def ask(client, path):
+    turns = []
+    for line in open(path):
+        turns.append(json.loads(line))
+    client.chat.completions.create(model='gpt-5', messages=turns)
+";
+    assert_eq!(
+        rows("messages", &[("desk.py", code)]),
+        ["history desk.py:5"]
+    );
 }

@@ -140,7 +140,10 @@ pub(super) fn named_type(builder: &mut Builder, node: Node) -> NodeId {
                 let names = fields(member, "name");
                 let declared = annotation(builder, member, "type");
                 match declared {
-                    Some(embedded) if names.is_empty() => class.bases.push(embedded.path),
+                    Some(embedded) if names.is_empty() => {
+                        class.bases.push(embedded.path);
+                        class.fields.push((embedded.word.clone(), Some(embedded)));
+                    }
                     _ => class.fields.extend(
                         names
                             .iter()
