@@ -74,6 +74,9 @@ impl<'a> Subject<'a> {
                 .or_else(|| Provider::hinted_by(name))?;
             Some(subject(model, Some(name.as_str()), Some(maker)))
         });
+        // An API that has no markers is not sent a model that needs them, which is for another branch.
+        let lacks_markers = call.is_provider_sure && !subject(None, None, None).needs_markers();
+        let named = named.filter(|it| !(lacks_markers && it.needs_markers()));
         let (own, others): (Vec<_>, Vec<_>) =
             named.partition(|subject| subject.provider.map(|(name, _)| name) == call.provider);
         let has_rivals = !own
