@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::facts::{self, Call, Cause, Content, Doubt, History, Rate};
 use super::frequency::Frequencies;
@@ -264,7 +264,7 @@ impl<'p> Grading<'_, '_, 'p> {
             .filter(|part| !part.has(Flags::CONTROL | Flags::INDIRECT) && !part.kind().is_fixed());
         let sent = sent
             .map(|part| (part.atom.site, path_of(part)))
-            .into_group_map();
+            .into_group_map_with_hasher(FxBuildHasher);
         let is_own_test = |part: &&Part<'p>| {
             let own = path_of(part);
             part.has(Flags::CONTROL)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::arguments::{self, Contents};
 use super::joins::{Joined, is_factory};
@@ -120,11 +120,14 @@ impl<'p> Request<'p> {
             .iter()
             .chain(&other.loops)
             .copied()
-            .unique()
+            .unique_with_hasher(FxBuildHasher)
             .collect();
         self.from.extend(&other.from);
         let wrappers = self.wrappers.iter().chain(&other.wrappers);
-        self.wrappers = wrappers.copied().unique().collect();
+        self.wrappers = wrappers
+            .copied()
+            .unique_with_hasher(FxBuildHasher)
+            .collect();
         self.is_guess &= other.is_guess;
         self.merging = self.merging.min(other.merging);
     }

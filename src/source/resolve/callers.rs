@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use super::types::Search;
 use super::usage::Question;
@@ -124,7 +125,10 @@ impl<'p> Resolver<'p> {
                 self.runs(&callee, function)
                     .then_some(Caller { call, is_guess })
             };
-            let mut callers = candidates.unique().filter_map(caller).collect_vec();
+            let mut callers = candidates
+                .unique_with_hasher(FxBuildHasher)
+                .filter_map(caller)
+                .collect_vec();
             callers.sort_by_key(|caller| caller.call.position());
             Rc::new(Uses {
                 callers: callers.into(),
@@ -330,7 +334,7 @@ impl<'p> Resolver<'p> {
 
     /// The calls of each parameter and field that these expressions reach.
     fn indirect_calls(&self, references: &[Site<'p>]) -> Vec<Site<'p>> {
-        let mut values: IndexSet<Site<'p>> = references.iter().copied().collect();
+        let mut values: IndexSet<Site<'p>, FxBuildHasher> = references.iter().copied().collect();
         let (mut calls, mut next) = (Vec::new(), 0);
         while let Some(&value) = values.get_index(next) {
             next += 1;

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use super::symbols::Symbol;
 use super::usage::Question;
@@ -163,7 +164,7 @@ impl<'p> Resolver<'p> {
             let descendants = self.descendants(class);
             let all = std::iter::once(&class).chain(descendants.iter());
             all.filter_map(|&class| self.method(class, name))
-                .unique()
+                .unique_with_hasher(FxBuildHasher)
                 .collect()
         })
     }
@@ -186,9 +187,12 @@ impl<'p> Resolver<'p> {
                 .filter_map(|it| self.class_at(self.at_path(it.module, it.implements()?)?));
             let above = bases
                 .chain(traits)
-                .unique()
+                .unique_with_hasher(FxBuildHasher)
                 .flat_map(|base| self.ancestors(base).to_vec());
-            std::iter::once(class).chain(above).unique().collect()
+            std::iter::once(class)
+                .chain(above)
+                .unique_with_hasher(FxBuildHasher)
+                .collect()
         })
     }
 
@@ -197,7 +201,9 @@ impl<'p> Resolver<'p> {
         self.descendants.get(class, || {
             let below = |child| std::iter::once(child).chain(self.descendants(child).to_vec());
             let all = self.children(class).into_iter().flat_map(below);
-            all.filter(|&found| found != class).unique().collect()
+            all.filter(|&found| found != class)
+                .unique_with_hasher(FxBuildHasher)
+                .collect()
         })
     }
 
@@ -258,7 +264,7 @@ impl<'p> Resolver<'p> {
                 pieces.filter_map(move |(_, piece)| Some((module, piece.owner.as_deref()?)))
             });
             owners
-                .unique()
+                .unique_with_hasher(FxBuildHasher)
                 .filter_map(|(module, owner)| self.class_named(module, owner))
                 .collect_vec()
         };
@@ -321,7 +327,10 @@ impl<'p> Resolver<'p> {
         self.declared_fields.get(class, || {
             let ancestors = self.ancestors(class);
             let fields = ancestors.iter().rev().flat_map(|class| &class.ir().fields);
-            fields.map(|(name, _)| &**name).unique().collect()
+            fields
+                .map(|(name, _)| &**name)
+                .unique_with_hasher(FxBuildHasher)
+                .collect()
         })
     }
 

@@ -6,6 +6,7 @@ use super::types::{Declared, Search, Type, Types, added_by};
 use super::{ClassRef, FunctionRef, Resolver, Site, Write};
 use crate::source::ir::{self, Label, Op, Role};
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 impl<'p> Resolver<'p> {
     pub(super) fn item_types(&self, collection: Site<'p>, search: Search) -> Vec<Type<'p>> {
@@ -24,7 +25,12 @@ impl<'p> Resolver<'p> {
     ) -> Vec<Type<'p>> {
         let of_items = |site: Site<'p>| {
             // A list may be filled from itself, so this goes through a cache.
-            let types = || self.item_types(site, search).into_iter().unique().collect();
+            let types = || {
+                self.item_types(site, search)
+                    .into_iter()
+                    .unique_with_hasher(FxBuildHasher)
+                    .collect()
+            };
             self.item_types.get((site, search), types).to_vec()
         };
         match collection {
@@ -168,7 +174,11 @@ impl<'p> Resolver<'p> {
                 _ => None,
             });
             let methods = methods.iter().map(|method| method.name);
-            declared.chain(assigned).chain(methods).unique().collect()
+            declared
+                .chain(assigned)
+                .chain(methods)
+                .unique_with_hasher(FxBuildHasher)
+                .collect()
         })
     }
 
@@ -188,7 +198,7 @@ impl<'p> Resolver<'p> {
             };
             self.or_inferred(declared.unwrap_or_default(), search, inferred)
                 .into_iter()
-                .unique()
+                .unique_with_hasher(FxBuildHasher)
                 .collect()
         })
     }

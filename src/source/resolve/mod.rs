@@ -25,7 +25,9 @@ use std::hash::Hash;
 use std::path::Path;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use indexmap::map::Entry;
+use rustc_hash::FxBuildHasher;
 
 pub(super) use arguments::{Argument, arguments_for};
 pub(super) use callees::{Callee, Target};
@@ -51,7 +53,7 @@ pub(super) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
 
 /// Answers that are worked out once. A question that is asked while it is being answered gets the
 /// empty answer, which ends any circle.
-pub(super) struct Cache<K, V>(RefCell<FxHashMap<K, V>>);
+pub(super) struct Cache<K, V>(RefCell<IndexMap<K, V, FxBuildHasher>>);
 
 /// A language, the package that a name is seen in if not in all, and the name.
 type ScopedName<'p> = (&'static str, Option<&'p Path>, &'p str);
@@ -62,14 +64,14 @@ impl<K, V> Default for Cache<K, V> {
     }
 }
 
-impl<K: Eq + Hash + Clone, V: Clone + Default> Cache<K, V> {
+impl<K: Eq + Hash, V: Clone + Default> Cache<K, V> {
     pub fn get(&self, key: K, find: impl FnOnce() -> V) -> V {
-        if let Some(known) = self.0.borrow().get(&key) {
-            return known.clone();
-        }
-        self.0.borrow_mut().insert(key.clone(), V::default());
+        let at = match self.0.borrow_mut().entry(key) {
+            Entry::Occupied(known) => return known.get().clone(),
+            Entry::Vacant(new) => new.insert_entry(V::default()).index(),
+        };
         let answer = with_stack(find);
-        self.0.borrow_mut().insert(key, answer.clone());
+        self.0.borrow_mut()[at] = answer.clone();
         answer
     }
 }

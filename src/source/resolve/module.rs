@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Unit;
 use super::trace::{Asked, Trace};
@@ -278,9 +278,7 @@ impl Module {
             let changed = fields.filter(|it| self.is_used_at(it.clone(), Usage::FieldChanged));
             changed
                 .map(|it| (self.text[it.clone()].into(), it.start))
-                .into_group_map()
-                .into_iter()
-                .collect()
+                .into_group_map_with_hasher(FxBuildHasher)
         });
         changed.get(field).cloned().unwrap_or_default()
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::symbols::Symbol;
 use super::{
@@ -130,7 +130,7 @@ impl<'p> Resolver<'p> {
         self.types.get((site, search), || {
             self.infer(site, search)
                 .into_iter()
-                .unique()
+                .unique_with_hasher(FxBuildHasher)
                 .take(MOST_TYPES)
                 .collect()
         })

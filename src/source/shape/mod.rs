@@ -9,14 +9,14 @@ mod path;
 mod trail;
 mod value;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use atom::{Atom, Cut, Document, Kind, Marker, Parts, Spot, Text};
 pub(crate) use atom::{Disorder, Flaw, Position, Unmarkable, Unseen};
-pub(super) use branches::{Branches, Side};
+pub(super) use branches::{Branches, Choices};
 pub(super) use demand::{Demand, Depth, Mode, Step};
 pub(super) use part::{Drawn, Flags, Part, Role};
 pub(super) use path::AccessPath;
@@ -31,6 +31,7 @@ pub(super) struct Shapes<'p> {
     pub arena: &'p Bump,
     atoms: RefCell<FxHashSet<&'p Atom<'p>>>,
     paths: RefCell<FxHashMap<(Step<'p>, AccessPath<'p>), AccessPath<'p>>>,
+    last_branches: Cell<Option<&'p branches::Node<'p>>>,
 }
 
 impl<'p> Shapes<'p> {
@@ -39,6 +40,7 @@ impl<'p> Shapes<'p> {
             arena,
             atoms: RefCell::default(),
             paths: RefCell::default(),
+            last_branches: Cell::default(),
         }
     }
 

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{Engine, Output};
 use crate::source::ir::{self, Op};
@@ -50,7 +50,10 @@ impl<'p> Engine<'p> {
                     _ => {}
                 }
             }
-            changes.into_iter().unique().collect()
+            changes
+                .into_iter()
+                .unique_with_hasher(FxBuildHasher)
+                .collect()
         })
     }
 

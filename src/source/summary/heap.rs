@@ -1,6 +1,7 @@
 //! Fields and globals, which hold whatever any code writes to them.
 
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 
 use super::apply::{Application, Arguments};
 use super::loops::{last_change, split_at_old};
@@ -77,7 +78,7 @@ impl<'p> Engine<'p> {
             Write::Change { site, .. } | Write::Construction(site) => Some(site),
             Write::Initializer(function) => Some(function.site()),
         };
-        for &write in real.unique_by(method) {
+        for &write in real.unique_by_with_hasher(method, FxBuildHasher) {
             match write {
                 Write::Initializer(function) => {
                     let (site, frame) = (function.site(), self.at(function.site()));
