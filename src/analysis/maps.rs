@@ -174,7 +174,7 @@ fn coverage(call: &Call) -> Coverage {
     }
 }
 
-/// The parts, with each run of fixed text as one.
+/// The parts, with each run of fixed text as one. System text has a row for each file that it is from.
 fn segments(subject: &Subject) -> Vec<Segment> {
     let (parts, first_change) = (
         &subject.call.parts,
@@ -207,11 +207,16 @@ fn segments(subject: &Subject) -> Vec<Segment> {
                 last.tools = last.tools.zip(tools).map(|(before, more)| before + more)
             }
             (Content::Text(text), Some(last))
-                if last.layer == part.layer && last.rate == Rate::Never && !last.breakpoint =>
+                if last.layer == part.layer
+                    && last.rate == Rate::Never
+                    && !last.breakpoint
+                    && (part.layer != Layer::System
+                        || longest.min(text.trim().len()) == 0
+                        || last.location.path == part.place.path()) =>
             {
                 last.tokens = Some(last.tokens.unwrap_or(0) + tokens.unwrap_or(0));
-                if text.len() > longest && last.tools.is_none_or(|it| it == 0) {
-                    (longest, last.location) = (text.len(), part.place.location());
+                if text.trim().len() > longest && last.tools.is_none_or(|it| it == 0) {
+                    (longest, last.location) = (text.trim().len(), part.place.location());
                 }
             }
             (Content::History, Some(last)) if last.is_history && !last.breakpoint => {}
@@ -219,7 +224,7 @@ fn segments(subject: &Subject) -> Vec<Segment> {
             // A tool's own fields are of no interest one by one.
             (Content::Unseen(_) | Content::Setting, _) if is_shown => {}
             _ => {
-                longest = part.text().map_or(0, str::len);
+                longest = part.text().map_or(0, |it| it.trim().len());
                 segments.push(Segment {
                     layer: part.layer,
                     rate: if part.is_question {

@@ -16,8 +16,6 @@ pub(crate) enum Behaviour {
     ClockInLayout,
     /// A URL that holds the time of signing.
     Signed,
-    /// Empty text, with room for as much as its argument says.
-    Reserved,
     /// An id or a nonce.
     Random,
     /// A random number or choice.

@@ -84,6 +84,8 @@ pub(crate) struct Library {
     pub iterator: Option<String>,
     /// The method that runs when an object is called.
     pub call_method: Option<String>,
+    /// The function that makes an empty text or collection, with room for as much as its argument says.
+    pub presized: Option<String>,
     /// Methods that a library calls on an object once its fields are filled in.
     pub after_constructor: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.

@@ -70,7 +70,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let near = files.settings_near(&class.unit.module.path);
         let named = self.resolver().program.named_settings(class.unit.module);
         let all = near.iter().chain(&*named).unique();
-        all.filter_map(in_file).collect()
+        let found = all.filter_map(|path| Some((in_file(path)?, named.contains(path))));
+        let found = found.collect_vec();
+        let is_any_named = found.iter().any(|(_, is_named)| *is_named);
+        let ranked = |(text, is_named): (Value<'p>, bool)| {
+            text.with(Flags::PRESET.when(is_any_named && !is_named))
+        };
+        found.into_iter().map(ranked).collect()
     }
 
     fn in_file(&self, call: Call<'p>, file: Spot<'p>, demand: Demand<'p>) -> Option<Value<'p>> {

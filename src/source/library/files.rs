@@ -60,7 +60,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .next()
             .filter(|it| is_method && is_name(it))
             .or(call.subject);
-        self.settle(self.value_of(path, Demand::printed()))
+        path.map(|it| self.path(it)).unwrap_or_default()
     }
 
     /// The texts of the project's files of one name, where `unread` stands for such a file in a folder that is not known.

@@ -197,6 +197,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
         is_bounded: bool,
         demand: Demand<'p>,
     ) -> Value<'p> {
+        // System text is never marked as an item, but a list that opens with it still does.
+        let is_opening = |part: &Part| part.role == Role::System && demand.is_turns();
+        let first_item = added.iter().position(|part| part.has(Flags::ELEMENT));
+        let opening = added.iter().take(first_item.unwrap_or(0));
+        let opening = opening.take_while(|part| is_opening(part)).count();
         let (items, own): (Value, Value) =
             added.into_iter().partition(|part| part.has(Flags::ELEMENT));
         let mut flags = if is_bounded {
@@ -217,7 +222,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
         }
         flags.set(Flags::RERENDERED, !items.is_empty());
         // Any number of whole turns that are read from a store are a history.
-        let own = own.each(|part| {
+        let mut own = own.each(|part| {
             let is_loaded = matches!(part.kind(), Kind::Unseen(Unseen::Parsed, ""))
                 && part.role == Role::None
                 && !part.has(Flags::CONTROL | Flags::INDIRECT);
@@ -229,10 +234,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
             branches: Default::default(),
             ..part
         });
-        items.then(
+        let later = own.split_off(opening);
+        let [own, later] = [own, later].map(|own| {
             own.only(|part| !matches!(part.kind(), Kind::Otherwise(_)))
-                .with(flags),
-        )
+                .with(flags)
+        });
+        own.then(items).then(later)
     }
 
     /// Whether a loop over this visits a number of items that the code limits.

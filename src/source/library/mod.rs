@@ -45,6 +45,9 @@ pub(super) trait Evaluator<'p> {
     /// The value with its references followed, so that its literal text can be read.
     fn settle(&self, value: Value<'p>) -> Value<'p>;
 
+    /// The pieces of a file's path, with those that the caller gives.
+    fn path(&self, site: Site<'p>) -> Value<'p>;
+
     /// The expression that `site` stands for here.
     fn known(&self, site: Site<'p>) -> Site<'p>;
 
@@ -146,11 +149,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
     pub fn call(&self, call: Call<'p>, demand: Demand<'p>) -> Value<'p> {
         use Behaviour as B;
         let (shapes, site) = (self.shapes(), call.site);
+        let presized = site.library().presized.as_deref();
         let drawn = |kind| match demand.fits_scalar() {
             true => shapes.one(kind, site),
             false => Value::new(),
         };
         match call.behaviour {
+            _ if presized.is_some() && presized == site.used_name() => Value::new(),
             B::Clock
             | B::Today
             | B::ClockOrSubject
@@ -185,7 +190,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             B::Measure | B::Length | B::Extreme | B::Search | B::SearchBack | B::Subtract => {
                 self.measure(call, demand)
             }
-            B::Failure | B::Reserved => Value::new(),
+            B::Failure => Value::new(),
             B::Same | B::Copy => self.copied(call, demand),
             B::Last => self.value_of(call.all_operands().next_back(), demand),
             B::Either => {

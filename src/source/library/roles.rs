@@ -59,6 +59,15 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     _ => None,
                 }
             }
+            // `turns[0].role if turns else "system"`: a copy's role is that which stands in for it.
+            &Op::Choice {
+                then, otherwise, ..
+            } => {
+                let is_copy = |side: Site<'p>| matches!(side.origin().op(), Op::Field(_, key) if API.role_keys.has(key));
+                let [then, otherwise] = [then, otherwise].map(|it| role.to(it));
+                let named = Role::named(self.resolver().text(otherwise)?);
+                named.filter(|it| *it == Role::System && is_copy(then))
+            }
             // A member of an enum whose value is `auto()`.
             Op::Call { .. }
                 if role.entries().is_empty() && role.function().role() == ir::Role::Initializer =>

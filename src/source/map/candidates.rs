@@ -229,6 +229,7 @@ fn usage_at(text: &str, word: Range<usize>, library: &Library) -> Uses {
         && (after.starts_with(['(', '{', '<', '['])
             || after.starts_with(" {")
             || after.starts_with("::<")
+            || after.starts_with("?.(")
             || is_decorator());
     let rest = after.trim_start_matches([' ', '\t']);
     let key = match after.strip_prefix(['"', '\'']) {

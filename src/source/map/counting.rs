@@ -21,7 +21,7 @@ pub(super) fn drop_repeated_text(layer: &mut Value) {
 }
 
 /// Of each choice, the side with more text counts, and the other's text is an alternative. What the
-/// project's own code sends comes before what a sample does.
+/// project's own code sends comes before what a sample or a preset does.
 pub(super) fn count_largest_sides(layer: &mut Value) {
     let is_sent = |part: &Part| !part.has(Flags::QUOTED | Flags::CONTROL | Flags::INDIRECT);
     let weight = |part: &Part| {
@@ -32,7 +32,9 @@ pub(super) fn count_largest_sides(layer: &mut Value) {
         let is_traced = is_sent(part)
             && !part.kind().is_fixed()
             && !matches!(part.kind(), Kind::Unseen(Unseen::Depth, _));
-        let is_own = (bytes > 0 || is_traced) && !is_sample(&part.atom.site.unit.module.path);
+        let is_own = (bytes > 0 || is_traced)
+            && !part.has(Flags::PRESET)
+            && !is_sample(&part.atom.site.unit.module.path);
         [
             if is_own { bytes } else { 0 },
             usize::from(is_own && is_traced),

@@ -79,7 +79,8 @@ impl<'p> Grading<'_, '_, 'p> {
                     Cause::HistoryEnd,
                     if is_control && layer != Layer::Tools
                         || part.flags.contains(Flags::MERGED | Flags::ALTERNATIVE)
-                        || part.has(Flags::INDIRECT) && !part.has(Flags::NEWEST)
+                        || part.has(Flags::INDIRECT)
+                            && (!part.has(Flags::NEWEST) || self.is_handed_whole(layer, part))
                     {
                         Rate::Maybe
                     } else {
@@ -133,6 +134,18 @@ impl<'p> Grading<'_, '_, 'p> {
             _ => part.trail.first(Hop::Printed),
         };
         Some((Content::Varying(cause), rate, site))
+    }
+
+    /// Whether the unknown function that is handed a history's newest turn gets all the others too, as a
+    /// model call does. Its result is then a reply or a summary, and not something found for that turn.
+    fn is_handed_whole(&self, layer: Layer, part: &Part<'p>) -> bool {
+        let call = part.trail.last(Hop::Queried);
+        self.layout.of_layer(layer).iter().any(|it| {
+            it.is(*part)
+                && it.has(Flags::INDIRECT)
+                && !it.has(Flags::NEWEST | Flags::LENGTH)
+                && it.trail.last(Hop::Queried) == call
+        })
     }
 
     /// Whether a value is changed between two requests of one conversation: by the loop that sends

@@ -1,7 +1,7 @@
 //! Finds the sinks of a program.
 
 use super::candidates::Words;
-use super::hints::is_bystander;
+use super::hints::{is_bystander, is_measurer};
 use super::sinks::{Form, Row, Sink, later_versions};
 use crate::rules::source::Behaviour;
 use crate::rules::source::{
@@ -264,6 +264,7 @@ impl<'p> Finder<'p> {
         if !is_unfilled && !keys.iter().any(is_telling)
             || has_any(&API.outcome_keys) && !has_any(&API.sampling_keys)
             || is_bystander(site.used_name().or_else(taker).unwrap_or_default())
+            || is_measurer(site.function().name())
         {
             return None;
         }

@@ -11,6 +11,7 @@ use crate::rules::source::Words;
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Hints {
     bystanders: Words,
+    measurers: Words,
     sample_folders: Words,
     sample_files: Words,
 }
@@ -20,6 +21,11 @@ static HINTS: LazyLock<Hints> = LazyLock::new(|| crate::rules::load("hints.toml"
 /// Whether a function or class of this name is only shown a request.
 pub(super) fn is_bystander(name: &str) -> bool {
     HINTS.bystanders.within(name)
+}
+
+/// Whether a function of this name builds a request only to count its tokens.
+pub(super) fn is_measurer(name: &str) -> bool {
+    HINTS.measurers.has(name)
 }
 
 pub(in crate::source) fn is_sample(path: &Path) -> bool {

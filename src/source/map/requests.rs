@@ -11,7 +11,9 @@ use super::joins::{Joined, is_factory};
 use super::questions;
 use super::sinks::{Row, Sink};
 use crate::source::ir::Op;
-use crate::source::resolve::{Argument, FunctionRef, Merging, Resolver, Site, Type, arguments_for};
+use crate::source::resolve::{
+    Argument, Caller, FunctionRef, Merging, Resolver, Site, Type, arguments_for,
+};
 use crate::source::shape::{Drawn, Flags, Kind, Mode, Part, Role, Shapes, Values};
 use crate::source::summary::{Engine, Repeat};
 
@@ -295,7 +297,40 @@ fn wrappers<'p>(
         request.contents.system.iter().any(is_given) && is_factory(engine, function, request.sink)
     };
     let around = request.site.function().outwards();
-    around.filter(move |&it| is_unbound(&request.contents, it) || is_asked_for(it))
+    around.filter(move |&it| {
+        is_unbound(&request.contents, it)
+            || is_asked_for(it)
+            || is_opened_by_callers(engine, &request.contents, it)
+    })
+}
+
+/// Whether a function with no system text of its own is given turns that callers begin with theirs,
+/// as a loop that runs several agents is.
+fn is_opened_by_callers<'p>(
+    engine: &Engine<'p>,
+    contents: &Contents<'p>,
+    function: FunctionRef<'p>,
+) -> bool {
+    let is_own_text = |part: &Part<'p>| {
+        !part.has(Flags::OPTIONAL | Flags::STORED) && matches!(part.kind(), Kind::Text(_))
+    };
+    let is_system = |part: &&Part<'p>| part.role == Role::System;
+    let mut system = (contents.system.iter()).chain(contents.messages.iter().filter(is_system));
+    let is_given = |part: &Part<'p>| matches!(part.kind(), Kind::Parameter(own, Some(_), demand) if own == function && demand.mode == Mode::Turns && demand.last_member(true).is_none());
+    let given = contents.messages.clone().only(is_given);
+    if given.is_empty() || system.any(is_own_text) {
+        return false;
+    }
+    let opens = |caller: &Caller<'p>| {
+        let frame = engine.at(caller.call);
+        let turns = frame.raise(&given, caller.call, function, false);
+        turns
+            .iter()
+            .any(|it| is_system(&it) && !it.has(Flags::STORED))
+    };
+    let callers = engine.resolver.callers(function);
+    let sure = callers.iter().filter(|it| !it.is_guess);
+    sure.clone().count() > 1 && sure.into_iter().any(opens)
 }
 
 /// Ranks the functions that lead to `start`, each below its callers unless they form a circle.

@@ -12,7 +12,7 @@ use super::{
     Argument, Callee, ClassRef, FunctionRef, Module, Program, Resolver, Site, Symbol, Target, Type,
     Unit, Usage, arguments_for,
 };
-use crate::source::ir::{Naming, Op, Role, Step};
+use crate::source::ir::{Name, Naming, Op, Role, Step};
 use crate::source::lang::leading_word;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -332,7 +332,7 @@ impl<'p> Resolver<'p> {
         users.flat_map(Site::handed_on).filter(is_it).collect()
     }
 
-    /// The calls of each parameter and field that these expressions reach.
+    /// The calls of each parameter, field and global that these expressions reach.
     fn indirect_calls(&self, references: &[Site<'p>]) -> Vec<Site<'p>> {
         let mut values: IndexSet<Site<'p>, FxBuildHasher> = references.iter().copied().collect();
         let (mut calls, mut next) = (Vec::new(), 0);
@@ -348,6 +348,7 @@ impl<'p> Resolver<'p> {
                 }
                 calls.extend(self.calls_through_table(user));
                 for parameter in self.parameters_for(user, value) {
+                    calls.extend(self.calls_through_global(parameter));
                     for user in parameter.users() {
                         let is_it = |used: &Site<'p>| used.origin() == parameter;
                         calls.extend(user.named().filter(is_it).map(|_| user));
@@ -357,6 +358,14 @@ impl<'p> Resolver<'p> {
             }
         }
         calls
+    }
+
+    /// The calls of each global that a function sets to this parameter of its own.
+    fn calls_through_global(&self, parameter: Site<'p>) -> Vec<Site<'p>> {
+        let writes = parameter.function().ir().writes.iter();
+        let globals = writes.filter(|(_, version)| parameter.to(*version).origin() == parameter);
+        let calls = |(name, _): &'p (Name, _)| self.calls_named(parameter.unit.module, name, true);
+        globals.flat_map(|it| calls(it).to_vec()).collect()
     }
 
     /// The calls in its own file of whatever is looked up in a global's literal, as `HANDLERS[name](…)` is one.

@@ -20,7 +20,7 @@ impl<'p> Resolver<'p> {
             }
             Type::Container(container) => !matches!(container, Container::Text | Container::Number),
             Type::Of(Declared(unit, items)) => unit.module.library.container(&items.word).is_none(),
-            Type::Foreign => true,
+            Type::Foreign | Type::TextKeys => true,
             _ => false,
         };
         if declared.is_empty() {

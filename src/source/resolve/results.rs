@@ -3,6 +3,7 @@
 use super::types::{Search, Type};
 use super::{Callee, FunctionRef, Resolver, Site, Target};
 use crate::rules::source::{Behaviour, Container};
+use crate::source::ir::{Kind, Op};
 use itertools::Itertools;
 
 impl<'p> Resolver<'p> {
@@ -92,7 +93,13 @@ impl<'p> Resolver<'p> {
             B::Set => holding(Container::HashSet, items),
             B::HashMap => holding(Container::HashMap, items),
             B::Tree => holding(Container::TreeMap, items),
-            B::Record => holding(Container::Map, Some(Type::Literal(call))),
+            B::Record => {
+                // `new Map([[key, value]])`
+                let pairs = subject.map(|it| self.item_types(it, search));
+                let values = pairs.into_iter().flatten().filter_map(second_of_pair);
+                let own = holding(Container::Map, Some(Type::Literal(call)));
+                own.into_iter().chain(values.map(Type::Holds)).collect()
+            }
             B::Get | B::Item | B::First | B::Final | B::Remove | B::Default => subject
                 .map(|it| self.item_types(it, search))
                 .unwrap_or_default(),
@@ -106,7 +113,6 @@ impl<'p> Resolver<'p> {
                 objects.chain(result.map(Type::Holds)).collect()
             }
             B::Text
-            | B::Reserved
             | B::Join
             | B::Format
             | B::Printf
@@ -121,5 +127,19 @@ impl<'p> Resolver<'p> {
             }
             _ => Vec::new(),
         }
+    }
+}
+
+fn second_of_pair(found: Type<'_>) -> Option<Site<'_>> {
+    let Type::Literal(pair) = found else {
+        return None;
+    };
+    match pair.op() {
+        Op::Collection {
+            kind: Kind::List | Kind::Tuple,
+            entries,
+            ..
+        } if let [_, second] = &entries[..] => Some(pair.to(second.value)),
+        _ => None,
     }
 }

@@ -69,6 +69,8 @@ bitflags::bitflags! {
         const MATCHED = 1 << 29;
         /// It goes with other text than that which counts for its prompt's size.
         const UNCOUNTED = 1 << 30;
+        /// It is from a file of settings that a user may pick instead of one that the code names.
+        const PRESET = 1 << 31;
     }
 }
 
@@ -88,6 +90,7 @@ impl Flags {
         .union(Self::ANY_OBJECT)
         .union(Self::MERGED)
         .union(Self::MATCHED)
+        .union(Self::PRESET)
         .union(Self::GUESS);
 }
 

@@ -1,6 +1,6 @@
 //! Applies a callee's summary: puts the caller's values in for its parameters.
 
-use super::{CONSULTED_RECEIVER, Frame, Output, Query, Summary};
+use super::{Bindings, Frame, Output, Query, Summary};
 use crate::source::ir::{self, Op, Takes};
 use crate::source::library::{Before, Evaluator, Record, is_past_limit};
 use crate::source::resolve::{Argument, ClassRef, FunctionRef, Site, arguments_for};
@@ -93,46 +93,59 @@ impl<'p> Frame<'_, 'p> {
             function: call.function,
             output,
             demand,
-            bindings: &[],
+            bindings: Bindings::default(),
             subclass: None,
         };
         let general = self.engine.summary(query);
-        let constant = |index: usize| {
-            let [Argument::Whole(given) | Argument::Default(given)] =
-                arguments_for(call.site, call.function, index)[..]
-            else {
-                return None;
+        let given = |bits: u64| {
+            let is_consulted = move |index: &usize| bits >> index & 1 == 1;
+            let written = match call.arguments {
+                Arguments::Written => (u64::BITS - bits.leading_zeros()) as usize,
+                _ => 0,
             };
-            let given = self.known(given);
-            let is_constant = matches!(
-                given.op(),
-                Op::Text(_) | Op::Flag(_) | Op::Number(_) | Op::Nothing
-            ) || given.function().is_top_level()
-                && !self.function.is_top_level()
-                && matches!(
-                    given.op(),
-                    Op::Concat(_) | Op::Operation(..) | Op::Call { .. }
-                );
-            (is_constant
-                || self.resolver().imported_text(given).is_some()
-                || self.resolver().picks_text(given))
-            .then_some((index, given))
+            (0..written).filter(is_consulted).filter_map(move |index| {
+                match arguments_for(call.site, call.function, index)[..] {
+                    [Argument::Whole(given) | Argument::Default(given)] => Some((index, given)),
+                    _ => None,
+                }
+            })
         };
-        let consulted = (0..63).filter(|index| {
-            general.consulted >> index & 1 == 1 && matches!(call.arguments, Arguments::Written)
-        });
-        let subclass =
-            (general.consulted & CONSULTED_RECEIVER != 0).then(|| self.subclass_at(call));
-        match (
-            &consulted.filter_map(constant).collect_vec()[..],
-            subclass.flatten(),
-        ) {
-            ([], None) => general,
-            (bindings, subclass) => self.engine.summary(Query {
-                bindings: self.shapes().arena.alloc_slice_copy(bindings),
+        let constants = given(general.consulted.constants)
+            .map(|(index, given)| (index, self.known(given)))
+            .filter(|(_, given)| self.is_constant(*given))
+            .collect_vec();
+        let arena = self.shapes().arena;
+        let paths = given(general.consulted.paths)
+            .filter(|(index, _)| constants.iter().all(|(bound, _)| bound != index))
+            .map(|(index, given)| (index, self.path(given)))
+            .filter(|(_, pieces)| pieces.iter().any(|it| matches!(it.kind(), Kind::Text(_))))
+            .map(|(index, pieces)| (index, &*arena.alloc_slice_copy(&pieces)))
+            .collect_vec();
+        let subclass = general.consulted.receiver.then(|| self.subclass_at(call));
+        match (&constants[..], &paths[..], subclass.flatten()) {
+            ([], [], None) => general,
+            (constants, paths, subclass) => self.engine.summary(Query {
+                bindings: Bindings {
+                    constants: arena.alloc_slice_copy(constants),
+                    paths: arena.alloc_slice_copy(paths),
+                },
                 subclass,
                 ..query
             }),
+        }
+    }
+
+    fn is_constant(&self, given: Site<'p>) -> bool {
+        match given.op() {
+            Op::Text(_) | Op::Flag(_) | Op::Number(_) | Op::Nothing => true,
+            Op::Concat(_) | Op::Operation(..) | Op::Call { .. }
+                if given.function().is_top_level() && !self.function.is_top_level() =>
+            {
+                true
+            }
+            _ => {
+                self.resolver().imported_text(given).is_some() || self.resolver().picks_text(given)
+            }
         }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expressions::depends_on_container;
 use super::repeats::Repeat;
-use super::{Bindings, CONSULTED_RECEIVER, Engine};
+use super::{Bindings, Consulted, Engine};
 use crate::source::ir::{NodeId, Op};
 use crate::source::library::Evaluator;
 use crate::source::resolve::{ClassRef, FunctionRef, Resolver, Site, Unit, with_stack};
@@ -41,7 +41,7 @@ pub(in crate::source) struct Frame<'e, 'p> {
     pub(super) anchor: Option<Anchor<'p>>,
     bindings: Bindings<'p>,
     subclass: Option<ClassRef<'p>>,
-    consulted: Cell<u64>,
+    consulted: Cell<Consulted>,
     pub(super) memo: Rc<Memo<'p>>,
 }
 
@@ -92,7 +92,7 @@ impl<'p> Engine<'p> {
         Frame {
             anchor: Some(anchor.clone()),
             memo,
-            ..Frame::of(self, site.function(), &[], anchor.subclass)
+            ..Frame::of(self, site.function(), Bindings::default(), anchor.subclass)
         }
     }
 }
@@ -110,7 +110,7 @@ impl<'e, 'p> Frame<'e, 'p> {
             anchor: None,
             bindings,
             subclass,
-            consulted: Cell::new(0),
+            consulted: Cell::default(),
             memo: Rc::default(),
         }
     }
@@ -136,8 +136,7 @@ impl<'e, 'p> Frame<'e, 'p> {
 
     /// The class below its method's own that the receiver is known to be of.
     pub(super) fn subclass(&self) -> Option<ClassRef<'p>> {
-        self.consulted
-            .set(self.consulted.get() | CONSULTED_RECEIVER);
+        self.consult(|it| it.receiver = true);
         self.subclass
     }
 
@@ -156,19 +155,21 @@ impl<'e, 'p> Frame<'e, 'p> {
         })
     }
 
-    pub(super) fn consulted(&self) -> u64 {
+    pub(super) fn consulted(&self) -> Consulted {
         self.consulted.get()
     }
 
-    pub(super) fn consult(&self, index: usize) {
-        let bit = 1u64.checked_shl(index as u32).unwrap_or(0) & !CONSULTED_RECEIVER;
-        self.consulted.set(self.consulted.get() | bit);
+    fn consult(&self, note: impl FnOnce(&mut Consulted)) {
+        let mut consulted = self.consulted.get();
+        note(&mut consulted);
+        self.consulted.set(consulted);
     }
 
     /// The constant that the call which is being summarised passes to a parameter.
     pub(super) fn bound(&self, parameter: Site<'p>, index: usize) -> Option<Site<'p>> {
         let own = self
             .bindings
+            .constants
             .iter()
             .filter(|_| parameter.function() == self.function);
         own.copied()
@@ -239,7 +240,7 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
             Kind::Parameter(function, Some(index), _)
                 if function == self.function && self.anchor.is_none() =>
             {
-                self.consult(index);
+                self.consult(|it| it.constants |= bit(index));
                 vec![part]
             }
             Kind::Parameter(function, None, demand)
@@ -253,11 +254,28 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
         self.unrolled(value).into_iter().flat_map(settled).collect()
     }
 
+    fn path(&self, site: Site<'p>) -> Value<'p> {
+        let given = |part: Part<'p>| match part.kind() {
+            Kind::Parameter(function, Some(index), demand)
+                if function == self.function && demand.path.is_empty() =>
+            {
+                self.consult(|it| it.paths |= bit(index));
+                match self.bindings.paths.iter().find(|(it, _)| *it == index) {
+                    Some((_, pieces)) => pieces.to_vec().each(|it| it.under(part)),
+                    None => vec![part],
+                }
+            }
+            _ => vec![part],
+        };
+        let pieces = self.settle(self.value(site, Demand::printed()));
+        pieces.into_iter().flat_map(given).collect()
+    }
+
     fn known(&self, site: Site<'p>) -> Site<'p> {
         let site = self.resolver().underlying(site);
         match *site.op() {
             Op::Parameter(index) if site.function() == self.function => {
-                self.consult(index);
+                self.consult(|it| it.constants |= bit(index));
                 self.bound(site, index).unwrap_or(site)
             }
             _ => site,
@@ -267,6 +285,11 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
     fn deciding(&self, condition: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         self.causes_of_choice(condition, demand)
     }
+}
+
+/// A parameter's bit, if it has one.
+fn bit(index: usize) -> u64 {
+    1u64.checked_shl(index as u32).unwrap_or(0)
 }
 
 /// Whether a node only stands for another in its function, whose value is kept already.

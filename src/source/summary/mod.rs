@@ -69,8 +69,24 @@ impl Output {
 /// A field, with all that its leaves depend on of the way to it.
 type FieldUse<'p> = (&'p Atom<'p>, Flags, Role, Drawn, Way);
 
-/// The parameters that a call gives constants, where the function's summary depends on them.
-type Bindings<'p> = &'p [(usize, Site<'p>)];
+/// What a call gives to the parameters that the function's summary depends on.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Bindings<'p> {
+    constants: &'p [(usize, Site<'p>)],
+    /// The pieces of the paths of files that it reads.
+    paths: &'p [(usize, &'p [Part<'p>])],
+}
+
+/// What a summary would gain by knowing its call.
+#[derive(Clone, Copy, Default)]
+struct Consulted {
+    /// A bit for each parameter whose constant value would tell more, as a flag's does.
+    constants: u64,
+    /// A bit for each parameter that names a file.
+    paths: u64,
+    /// The receiver's class would tell more, since it calls a method that is overridden.
+    receiver: bool,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Query<'p> {
@@ -85,12 +101,8 @@ struct Query<'p> {
 #[derive(Clone, Copy, Default)]
 struct Summary<'p> {
     value: &'p [Part<'p>],
-    /// A bit for each parameter whose constant value would tell more, as a flag's or a file name's does.
-    consulted: u64,
+    consulted: Consulted,
 }
-
-/// The bit that says that the receiver's class would tell more, since it calls a method that is overridden.
-const CONSULTED_RECEIVER: u64 = 1 << 63;
 
 /// A summary that is being worked out.
 struct Pending<'p> {
@@ -265,7 +277,7 @@ impl<'p> Engine<'p> {
         let value = self.shapes.part(kind, query.function.site());
         is_circle.then(|| Summary {
             value: self.shapes.arena.alloc_slice_copy(&[value]),
-            consulted: 0,
+            consulted: Consulted::default(),
         })
     }
 

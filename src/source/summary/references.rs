@@ -51,7 +51,7 @@ impl<'p> Engine<'p> {
                     function,
                     output: Output::Result,
                     demand,
-                    bindings: &[],
+                    bindings: Default::default(),
                     subclass: None,
                 });
                 summary

@@ -456,3 +456,62 @@ fn a_package_that_is_checked_from_inside_finds_its_own_modules() {
         "{report}"
     );
 }
+
+/// The place and the files of the system text of each call in a project.
+fn system_files(scratch: &Scratch) -> Value {
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    let of_call = |call: &Value| {
+        let parts = call["parts"].as_array().unwrap().iter();
+        let texts = parts.filter(|it| it["layer"] == "system" && it["changes"] == "never");
+        let files: Vec<_> = texts.map(|it| &it["path"]).collect();
+        json!([call["line"], files])
+    };
+    map["calls"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(of_call)
+        .collect()
+}
+
+#[test]
+fn a_loop_that_runs_several_agents_gives_a_call_for_each_with_its_own_files() {
+    let scratch = Scratch::new();
+    scratch.write("rules.md", "No swimming in the harbour.");
+    scratch.write("tides.md", "The tide turns twice a day.");
+    scratch.write(
+        "desk.py",
+        "def run(client, turns):\n    \
+             while True:\n        \
+                 reply = client.chat.completions.create(model='gpt-5', messages=turns)\n        \
+                 turns.append({'role': 'assistant', 'content': reply.text})\n\
+         def desk(client):\n    \
+             text = open('rules.md').read() + '\\n' + open('tides.md').read()\n    \
+             run(client, [{'role': 'system', 'content': text}])\n\
+         def pilot(client):\n    \
+             run(client, [{'role': 'system', 'content': 'Guide the ship.'}])\n",
+    );
+    assert_eq!(
+        system_files(&scratch),
+        json!([[7, ["rules.md", "tides.md"]], [9, ["desk.py"]]])
+    );
+}
+
+#[test]
+fn the_settings_that_the_code_names_count_before_larger_ones() {
+    let scratch = Scratch::new();
+    scratch.write("config/usual.yaml", "opening: Run the desk.\n");
+    scratch.write(
+        "config/festival.yaml",
+        "opening: Run the desk, and tell every visitor about the festival.\n",
+    );
+    scratch.write(
+        "desk.py",
+        "DEFAULT = 'config/usual.yaml'\n\
+         class Settings(BaseModel):\n    \
+             opening: str\n\
+         def ask(client, settings: Settings):\n    \
+             client.responses.create(model='gpt-5', instructions=settings.opening, input='Hello')\n",
+    );
+    assert_eq!(system_files(&scratch), json!([[5, ["config/usual.yaml"]]]));
+}

@@ -1,5 +1,6 @@
 //! Lowers Rust's functions and types.
 
+use itertools::Itertools;
 use tree_sitter::Node;
 
 use super::expressions::expression;
@@ -22,10 +23,7 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
             let class = builder.read(owner);
             builder.declare("Self", class);
         }
-        for (name, bound) in bounds(node) {
-            let bound = expression(builder, bound);
-            builder.declare(builder.source(name), bound);
-        }
+        declare_bounds(builder, bounds(node));
         children_of(node, "parameters")
             .into_iter()
             .for_each(|node| parameter(builder, node));
@@ -37,12 +35,44 @@ pub(super) fn function(builder: &mut Builder, node: Node, owner: Option<&Name>) 
     function
 }
 
-/// Each type parameter of a function, with the first trait that it must implement.
-fn bounds(function: Node<'_>) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
-    let clauses = children(function).into_iter();
+/// Lets each type parameter stand for its trait.
+fn declare_bounds<'t>(builder: &mut Builder, bounds: impl Iterator<Item = (Node<'t>, Node<'t>)>) {
+    for (name, bound) in bounds {
+        let bound = expression(builder, bound);
+        builder.declare(builder.source(name), bound);
+    }
+}
+
+/// Each type parameter of an item, with the first trait that it must implement.
+fn bounds(item: Node<'_>) -> impl Iterator<Item = (Node<'_>, Node<'_>)> {
+    let clauses = children(item).into_iter();
     let clauses = clauses.filter(|it| matches!(it.kind(), "type_parameters" | "where_clause"));
     let bounded = |clause| Some((*children(clause).first()?, first_bound(clause)?));
     clauses.flat_map(children).filter_map(bounded)
+}
+
+/// The same for a struct, which mostly leaves them to the `impl` blocks beside it.
+fn bounds_of_struct<'t>(builder: &Builder, item: Node<'t>) -> Vec<(Node<'t>, Node<'t>)> {
+    let parameters = children_of(item, "type_parameters");
+    let of_block = |block: Node<'t>| {
+        let subject = block.child_by_field_name("type")?;
+        let is_own = builder.source_of(subject, "type") == builder.source_of(item, "name");
+        // A block may call the parameters by other names.
+        let names = std::iter::zip(children_of(subject, "type_arguments"), &parameters);
+        let bound = move |(argument, parameter): (Node, &Node<'t>)| {
+            let is_it =
+                |(name, _): &(Node, Node)| builder.source(*name) == builder.source(argument);
+            Some((*children(*parameter).first()?, bounds(block).find(is_it)?.1))
+        };
+        is_own.then(|| names.filter_map(bound))
+    };
+    let beside = item.parent().filter(|_| !parameters.is_empty());
+    let blocks = beside.into_iter().flat_map(children);
+    let blocks = blocks.filter(|it| it.kind() == "impl_item");
+    // Those of a trait's block hold only where that trait is used.
+    let blocks = blocks.sorted_by_key(|it| it.child_by_field_name("trait").is_some());
+    let all = bounds(item).chain(blocks.filter_map(of_block).flatten());
+    all.unique_by(|(name, _)| builder.source(*name)).collect()
 }
 
 fn first_bound(clause: Node<'_>) -> Option<Node<'_>> {
@@ -79,10 +109,12 @@ pub(super) fn named_type(builder: &mut Builder, node: Node) {
         .partition(|member| member.kind() == "field_declaration");
     let payloads = variants.into_iter().filter_map(|it| payload(builder, it));
     let payloads = payloads.collect();
-    let fields = members
-        .into_iter()
-        .map(|member| builder.typed_member(member, annotation));
-    let (fields, is_interface) = (fields.collect(), node.kind() == "trait_item");
+    let (mut fields, is_interface) = (Vec::new(), node.kind() == "trait_item");
+    builder.block(|builder| {
+        declare_bounds(builder, bounds_of_struct(builder, node).into_iter());
+        fields.extend((members.into_iter()).map(|it| builder.typed_member(it, annotation)));
+        NodeId::UNSET
+    });
     if let Some(body) = node.child_by_field_name("body").filter(|_| is_interface) {
         statements(builder, body, Some(&name));
     }
