@@ -181,6 +181,7 @@ fn segments(subject: &Subject) -> Vec<Segment> {
         subject.first_change().or(subject.cut()),
     );
     let (mut segments, mut longest) = (Vec::<Segment>::new(), 0);
+    let mut cuts = FxHashSet::default();
     for (at, part) in parts.iter().enumerate() {
         let tokens = part
             .text()
@@ -221,9 +222,15 @@ fn segments(subject: &Subject) -> Vec<Segment> {
             }
             (Content::History, Some(last)) if last.is_history && !last.breakpoint => {}
             (Content::Marker(_) | Content::BlockEnd | Content::Otherwise, _) => {}
+            // A history may be cut on each of several ways to the request.
+            (Content::Varying(Cause::Cut { .. }), _)
+                if first_change != Some(at) && cuts.contains(&part.place.key()) => {}
             // A tool's own fields are of no interest one by one.
             (Content::Unseen(_) | Content::Setting, _) if is_shown => {}
             _ => {
+                cuts.extend(
+                    matches!(part.cause(), Some(Cause::Cut { .. })).then(|| part.place.key()),
+                );
                 longest = part.text().map_or(0, |it| it.trim().len());
                 segments.push(Segment {
                     layer: part.layer,

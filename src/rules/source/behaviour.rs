@@ -68,6 +68,8 @@ pub(crate) enum Behaviour {
     Either,
     /// What its function argument returns.
     Produce,
+    /// The subject's value. Where it has none yet, it keeps the argument, or what that returns.
+    Fill,
     /// The argument, or what it returns, if the subject holds.
     When,
     /// An object whose one field is the subject.

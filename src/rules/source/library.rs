@@ -86,6 +86,8 @@ pub(crate) struct Library {
     pub call_method: Option<String>,
     /// The function that makes an empty text or collection, with room for as much as its argument says.
     pub presized: Option<String>,
+    /// The method that runs its only argument, a function, the first time that it is called.
+    pub once_runner: Option<String>,
     /// Methods that a library calls on an object once its fields are filled in.
     pub after_constructor: Vec<String>,
     /// Beginnings and whole names of a library's functions that only make a record of their arguments.

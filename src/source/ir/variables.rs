@@ -277,13 +277,15 @@ impl Builder<'_> {
                         return None;
                     };
                     let step = match (self.library.method(method)?, arguments.first()) {
-                        (Behaviour::Same | Behaviour::Produce, _) => None,
+                        (Behaviour::Same | Behaviour::Fill, _) => None,
                         (Behaviour::First, _) => Some(Step::First),
                         (Behaviour::Final | Behaviour::Item, _) => Some(Step::Last),
-                        (Behaviour::Get, Some(key)) => Some(match &self.graph[key.value].op {
-                            Op::Text(name) => Step::Field(name.clone()),
-                            _ => Step::Index(key.value),
-                        }),
+                        (Behaviour::Get | Behaviour::Default, Some(key)) => {
+                            Some(match &self.graph[key.value].op {
+                                Op::Text(name) => Step::Field(name.clone()),
+                                _ => Step::Index(key.value),
+                            })
+                        }
                         _ => return None,
                     };
                     (*base, step)

@@ -65,9 +65,9 @@ impl<'a> Builder<'a> {
             "%" => Operator::Percent,
             "|" | "&" | "^" => Operator::Combine,
             "==" | "===" | "is" => Operator::Equal,
-            "!=" | "!==" | "is not" => {
-                let equal = self.operation(Operator::Equal, [left, right]);
-                return self.operation(Operator::Not, [equal]);
+            "!=" | "!==" | "is not" | "not in" => {
+                let holds = self.binary(if symbol == "not in" { "in" } else { "==" }, left, right);
+                return self.operation(Operator::Not, [holds]);
             }
             "<" | "<=" | ">" | ">=" => Operator::Order,
             "and" | "&&" => Operator::And,

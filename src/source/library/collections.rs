@@ -134,6 +134,13 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 self.in_any_order(&subject, demand)
             }
             B::Reversed | B::Reverse => reversed(subject(demand), demand),
+            // `defaultdict(lambda: …)`
+            B::Record
+                if let Some(maker) = call.subject.filter(|it| it.as_function().is_some())
+                    && demand.first().is_some_and(Step::is_item) =>
+            {
+                self.invoke(maker, None, demand.rest())
+            }
             B::Record => self.record(&spread(0), demand),
             B::Setter => {
                 let entries = [
@@ -228,7 +235,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     None if call.behaviour == B::Remove => self.element(base, Step::Last, demand),
                     None => subject(demand),
                 };
-                self.or_else(found, self.value_of(call.operands().nth(1), demand))
+                let fallback = self.value_of(call.operands().nth(1), demand);
+                match call.behaviour {
+                    B::Default => self.or_else(found, self.filled_in(call, fallback)),
+                    _ => self.or_else(found, fallback),
+                }
             }
             B::Item | B::First | B::Final => {
                 let is_reversed = || call.subject.is_some_and(|it| self.is_reversed(it));

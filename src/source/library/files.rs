@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Call, Evaluator};
+use super::{Call, Evaluator, Reading};
 use crate::rules::source::{API, Behaviour};
 use crate::source::resolve::Site;
 use crate::source::shape::Part;
@@ -60,7 +60,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .next()
             .filter(|it| is_method && is_name(it))
             .or(call.subject);
-        path.map(|it| self.path(it)).unwrap_or_default()
+        self.settle_for(Reading::Path, self.value_of(path, Reading::Path.demand()))
     }
 
     /// The texts of the project's files of one name, where `unread` stands for such a file in a folder that is not known.

@@ -1,9 +1,23 @@
 //! Code that runs only while something is still unset.
 
-use super::ingredients;
+use super::{Call, Evaluator, ingredients};
+use crate::rules::source::Behaviour;
 use crate::source::ir::{self, Op, Operator};
-use crate::source::resolve::Site;
-use crate::source::shape::{Hop, Part, Role};
+use crate::source::resolve::{FunctionRef, Site, with_stack};
+use crate::source::shape::{Drawn, Hop, Part, Role, Value, Values};
+
+impl<'p> dyn Evaluator<'p> + '_ {
+    /// What a call such as `setdefault` puts in a place that is empty, where later calls find it.
+    pub(super) fn filled_in(&self, call: Call<'p>, made: Value<'p>) -> Value<'p> {
+        match call.subject.filter(|it| is_lasting(*it, call.site)) {
+            None => made,
+            Some(cell) if call.behaviour == Behaviour::Fill && is_global(cell) => {
+                made.made(Drawn::Once)
+            }
+            Some(_) => (made.via(call.site, Hop::Kept, self.shapes())).made(Drawn::WhenKept),
+        }
+    }
+}
 
 /// Whether a stored message is added only while its list is empty.
 pub(in crate::source) fn is_first_turn(part: &Part) -> bool {
@@ -12,6 +26,9 @@ pub(in crate::source) fn is_first_turn(part: &Part) -> bool {
 
 /// Whether a field is written only while it is still unset.
 pub(in crate::source) fn is_once_guarded(write: Site) -> bool {
+    if fills_entry(write) || write.function().outwards().any(is_run_once) {
+        return true;
+    }
     let (Op::Store { path, .. } | Op::Called { path, .. }) = write.op() else {
         let keeps_old = matches!(write.op(), Op::Operation(Operator::Or, _))
             && write.operands().next().is_some_and(is_global);
@@ -44,17 +61,129 @@ pub(in crate::source) fn lazy_write<'p>(
     filled: Site<'p>,
     old: Site<'p>,
 ) -> Option<Site<'p>> {
-    let filled = filled.origin();
+    let filled = Some(filled.definition())
+        .filter(|it| fills_entry(*it))
+        .unwrap_or(filled.origin());
     match (filled.op(), old.op()) {
         (&Op::Field(filled, _), &Op::Field(old, _)) => {
             lazy_write(condition, condition.to(filled), condition.to(old))
+        }
+        (Op::Store { .. } | Op::Called { .. }, _) if fills_entry(filled) => {
+            is_lasting(old, filled).then_some(filled)
         }
         (Op::Store { .. }, _) => {
             (old.origin().is_receiver() && is_once_guarded(filled)).then_some(filled)
         }
         (_, Op::Name(_)) => tests_absence(condition, |it| it.origin() == old).then_some(filled),
+        // `entry = table.get(key)`, and where that is missing, a new one is made and stored.
+        _ => {
+            let table = table_of(old).filter(|it| is_lasting(*it, filled))?;
+            let is_stored = filled.users().any(|it| match *it.op() {
+                Op::Call { .. } => it
+                    .receiver()
+                    .is_some_and(|it| it.last_name() == table.last_name()),
+                _ => fills_entry(it),
+            });
+            (is_stored && misses(condition, table.last_name()?, true)).then_some(filled)
+        }
+    }
+}
+
+/// Whether a write gives a table an entry only where it has none under that key.
+pub(in crate::source) fn fills_entry(write: Site) -> bool {
+    let by_call = |call: Site| match call.library().method(call.used_name()?)? {
+        Behaviour::Fill | Behaviour::Default => Some(true),
+        Behaviour::Insert => Some(is_missing(call, call.receiver()?.last_name())),
+        _ => None,
+    };
+    match write.op() {
+        Op::Call { .. } => by_call(write).unwrap_or(false),
+        Op::Called { call, argument, .. } => {
+            argument.is_none() && by_call(write.to(*call)).unwrap_or(false)
+        }
+        Op::Store { path, value, .. } => {
+            let table = match &path[..] {
+                [.., ir::Step::Field(name), ir::Step::Index(_)] => Some(&**name),
+                [ir::Step::Index(_)] => write.first_version().last_name(),
+                _ => None,
+            };
+            // `table[key] ??= value`
+            let old = value.map(|it| write.to(it));
+            let old = old.filter(|it| matches!(it.op(), Op::Operation(Operator::Or, _)));
+            let old = old.and_then(|it| table_of(it.operands().next()?));
+            is_missing(write, table) || old.is_some_and(|it| it.last_name() == table)
+        }
+        _ => false,
+    }
+}
+
+fn is_missing(at: Site, table: Option<&str>) -> bool {
+    table.is_some_and(|table| at.conditions().any(|it| misses(it, table, true)))
+}
+
+/// Whether a look-up in a table has found nothing where a condition is `holds`.
+fn misses(condition: Site, table: &str, holds: bool) -> bool {
+    let condition = condition.origin();
+    let is_lookup = |it: Site| table_of(it).is_some_and(|it| it.last_name() == Some(table));
+    let mut operands = condition.operands();
+    with_stack(|| match condition.op() {
+        Op::Operation(Operator::Not, _) => operands.any(|it| misses(it, table, !holds)),
+        Op::Operation(Operator::And | Operator::Nested, _) => {
+            holds && operands.any(|it| misses(it, table, holds))
+        }
+        Op::Operation(Operator::Equal, _) => {
+            holds
+                && operands.any(is_lookup)
+                && (condition.operands()).any(|it| matches!(it.op(), Op::Nothing))
+        }
+        // A pattern that the look-up matches.
+        Op::Operation(Operator::Test, sides) if sides.len() == 1 => {
+            !holds && operands.any(is_lookup)
+        }
+        _ => !holds && is_lookup(condition),
+    })
+}
+
+/// The table in which an expression looks a key up.
+fn table_of(lookup: Site<'_>) -> Option<Site<'_>> {
+    let lookup = match *lookup.origin().op() {
+        Op::Result(inner, _) => lookup.to(inner),
+        _ => lookup.origin(),
+    };
+    match lookup.op() {
+        Op::Index(table, _) => Some(lookup.to(*table)),
+        Op::Operation(Operator::Test, sides) if sides.len() == 2 => Some(lookup.to(sides[1])),
+        Op::Call { .. } => match lookup.library().method(lookup.used_name()?)? {
+            Behaviour::Get | Behaviour::Measure => lookup.receiver(),
+            _ => None,
+        },
         _ => None,
     }
+}
+
+/// Whether a closure is handed to the like of Go's `once.Do`.
+pub(in crate::source) fn is_run_once(closure: FunctionRef) -> bool {
+    closure.consumer().is_some_and(|call| {
+        call.entries().len() == 1
+            && call.receiver().is_some()
+            && call.used_name() == call.library().once_runner.as_deref()
+    })
+}
+
+/// Whether an expression lies in a global or in the receiver, and so outlives a run of the code at `user`.
+fn is_lasting(place: Site, user: Site) -> bool {
+    let outer = |site: &Site| match *site.op() {
+        Op::Field(base, _) | Op::Index(base, _) => Some(base),
+        _ => site.receiver().map(|it| it.node),
+    };
+    let places = std::iter::successors(Some(place.first_version()), |it| {
+        Some(it.to(outer(it)?).first_version())
+    });
+    places.last().is_some_and(|it| {
+        it.is_receiver()
+            || is_global(it)
+            || it.function().is_top_level() && !user.function().is_top_level()
+    })
 }
 
 fn is_global(variable: Site) -> bool {

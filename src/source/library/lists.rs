@@ -4,9 +4,9 @@ use super::text::quoted;
 use super::{Evaluator, Key, Record};
 use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::{self, Op};
-use crate::source::resolve::Site;
+use crate::source::resolve::{Site, Type};
 use crate::source::shape::{
-    Demand, Depth, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
+    Demand, Depth, Flags, Hop, Kind, Mode, Part, Position, Role, Step, Unseen, Value, Values,
 };
 
 impl<'p> dyn Evaluator<'p> + '_ {
@@ -70,10 +70,21 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .filter_map(|it| it.class())
                 .any(|it| !self.resolver().is_message(it) && !it.ir().is_enum)
         };
-        let is_body = demand
-            .first()
-            .is_some_and(|it| it.is_body() || it.is_content() && demand.mode == Mode::Turns)
-            && !(demand.mode == Mode::Text && is_other());
+        // What `Message::User(text)` holds is that message's body.
+        let is_payload = || {
+            let classes = self.resolver().items_of(over).into_iter();
+            let mut variants = classes
+                .filter_map(Type::class)
+                .flat_map(|it| &it.ir().payloads);
+            variants.any(|(name, _)| Role::named(name) == Some(Role::User))
+        };
+        let is_body = match demand.first() {
+            Some(step) => {
+                (step.is_body() || step.is_content() && demand.mode == Mode::Turns)
+                    && !(demand.mode == Mode::Text && is_other())
+            }
+            None => demand.mode == Mode::Content && is_payload(),
+        };
         let is_kind = demand
             .first()
             .and_then(Step::name)
@@ -198,10 +209,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
         demand: Demand<'p>,
     ) -> Value<'p> {
         // System text is never marked as an item, but a list that opens with it still does.
-        let is_opening = |part: &Part| part.role == Role::System && demand.is_turns();
         let first_item = added.iter().position(|part| part.has(Flags::ELEMENT));
-        let opening = added.iter().take(first_item.unwrap_or(0));
-        let opening = opening.take_while(|part| is_opening(part)).count();
+        let mut ahead = added[..first_item.unwrap_or(0)].iter();
+        let opening = ahead.rposition(|part| part.role == Role::System);
+        let opening = opening.map_or(0, |last| last + 1);
         let (items, own): (Value, Value) =
             added.into_iter().partition(|part| part.has(Flags::ELEMENT));
         let mut flags = if is_bounded {
@@ -212,13 +223,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
         if !demand.is_turns() {
             let is_printed = items
                 .iter()
-                .any(|it| it.trail.first(Hop::Printed).is_some());
+                .any(|it| it.trail.first(Hop::Printed).is_some())
+                && own.iter().any(|it| !it.kind().is_structure());
             let items = if demand.mode == Mode::Text || is_printed {
                 quoted(items)
             } else {
                 items
             };
-            return own.with(flags).then(items);
+            return match demand.mode {
+                Mode::Content => in_blocks(own.with(flags), items),
+                _ => own.with(flags).then(items),
+            };
         }
         flags.set(Flags::RERENDERED, !items.is_empty());
         // Any number of whole turns that are read from a store are a history.
@@ -269,6 +284,17 @@ impl<'p> dyn Evaluator<'p> + '_ {
             ),
         })
     }
+}
+
+/// Items that are each put in a block, whose marker and end follow them. A marker on an item that is
+/// not known stays ahead of them all.
+fn in_blocks<'p>(own: Value<'p>, items: Value<'p>) -> Value<'p> {
+    let is_loose =
+        |part: &Part| matches!(part.kind(), Kind::Marker(it) if it.position == Position::AnyItem);
+    let (loose, mut own): (Value, Value) = own.into_iter().partition(is_loose);
+    let ends = own.iter().rev().take_while(|it| it.kind().is_structure());
+    let ends = own.split_off(own.len() - ends.count());
+    [loose, own, items, ends].concat()
 }
 
 /// Whether the loop over a list reads a role of its items.

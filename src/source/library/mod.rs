@@ -19,7 +19,7 @@ mod time;
 mod windows;
 
 pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
-pub(super) use guards::{is_first_turn, is_once_guarded, lazy_write};
+pub(super) use guards::{fills_entry, is_first_turn, is_once_guarded, is_run_once, lazy_write};
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
 pub(super) use roles::{asks_for_system, role_made_by};
@@ -45,14 +45,32 @@ pub(super) trait Evaluator<'p> {
     /// The value with its references followed, so that its literal text can be read.
     fn settle(&self, value: Value<'p>) -> Value<'p>;
 
-    /// The pieces of a file's path, with those that the caller gives.
-    fn path(&self, site: Site<'p>) -> Value<'p>;
+    /// The same, with the text that the caller gives in place of a parameter.
+    fn settle_for(&self, reading: Reading, value: Value<'p>) -> Value<'p>;
 
     /// The expression that `site` stands for here.
     fn known(&self, site: Site<'p>) -> Site<'p>;
 
     /// What a condition depends on, as parts that decide what `demand` gets.
     fn deciding(&self, condition: Site<'p>, demand: Demand<'p>) -> Value<'p>;
+}
+
+/// Why a function needs to know the literal text that it is given.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Reading {
+    Path,
+    Template,
+}
+
+impl Reading {
+    pub const ALL: [Self; 2] = [Self::Path, Self::Template];
+
+    pub fn demand<'p>(self) -> Demand<'p> {
+        match self {
+            Self::Path => Demand::printed(),
+            Self::Template => Demand::of(Mode::Text),
+        }
+    }
 }
 
 /// A call that a language's table describes.
@@ -234,6 +252,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 source
                     .map(|it| self.produced(it, demand))
                     .unwrap_or_default()
+            }
+            B::Fill => {
+                let made = call.operands().next().map(|it| self.produced(it, demand));
+                let old = self.value_of(call.subject.filter(|_| demand.is_turns()), demand);
+                self.or_else(old, self.filled_in(call, made.unwrap_or_default()))
             }
             B::Boxed if demand.first().is_some() => self.value_of(call.subject, demand.rest()),
             B::Gather => match (call.subject, demand.first()) {

@@ -11,8 +11,14 @@ impl<'p> dyn Evaluator<'p> + '_ {
         let written = record
             .find(&API.role_keys)
             .and_then(|role| self.role_at(role));
+        // A project's own messages may be told apart by their type. A block's type may be `tool`.
+        let typed = || {
+            let role = Role::named(self.resolver().text(record.find(&API.type_keys)?)?);
+            role.filter(|it| *it != Role::Reply)
+        };
         written
             .or_else(|| self.role_by_maker(record))
+            .or_else(typed)
             .unwrap_or_default()
     }
 
@@ -90,7 +96,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
 pub(in crate::source) fn asks_for_system(test: Site) -> bool {
     let names_it = |side: Site| match side.op() {
         Op::Text(word) => API.system_roles.has(word),
-        Op::Field(_, name) => words_of(name)
+        Op::Field(_, name) | Op::Name(name) => words_of(name)
             .last()
             .is_some_and(|word| API.system_roles.has(word)),
         _ => false,

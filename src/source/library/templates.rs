@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::rendering::Rendering;
 use super::text::may_be_template;
-use super::{Call, Evaluator, Key, Record};
+use super::{Call, Evaluator, Key, Reading, Record, ingredients};
 use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::Op;
 use crate::source::resolve::Site;
@@ -30,6 +30,48 @@ impl<'p> dyn Evaluator<'p> + '_ {
             _ => self.value_of(call.subject, demand.text()),
         });
         self.fill(call, template, data, demand)
+    }
+
+    /// A template that code fills in with the entries of a record, by replacing one placeholder after
+    /// another. Literal text with no tag in it has placeholders of some other form.
+    pub fn filled_from(
+        &self,
+        site: Site<'p>,
+        template: &Value<'p>,
+        record: Site<'p>,
+        demand: Demand<'p>,
+    ) -> Option<Value<'p>> {
+        let template = self.settle_for(Reading::Template, template.clone());
+        let may_have_tag = |part: &Part| match part.kind() {
+            Kind::Text(text) => text.0.contains(['{', '$']),
+            _ => false,
+        };
+        let call = Call {
+            site,
+            behaviour: Behaviour::Render,
+            subject: None,
+        };
+        let data = Record::of(site, vec![(Key::Position, record)]);
+        (demand.wants_text() && template.iter().any(may_have_tag))
+            .then(|| self.fill(call, template, data, demand))
+    }
+
+    /// The record in which a callback looks up what a pattern has matched.
+    pub(super) fn looked_up_by(&self, callback: Site<'p>) -> Option<Site<'p>> {
+        let function = callback.as_function()?;
+        let is_match = |key: Site<'p>| {
+            let is_own =
+                |it: &Site<'p>| matches!(it.op(), Op::Parameter(_)) && it.function() == function;
+            ingredients(key).iter().any(is_own)
+        };
+        let record = |site: Site<'p>| match (site.op(), self.resolver().operands_of(site)) {
+            (&Op::Index(record, key), _) => Some((site.to(record), site.to(key))),
+            (_, Some((Behaviour::Get, record))) => record.zip(site.handed_on().next()),
+            _ => None,
+        };
+        let found = ingredients(callback.to(function.ir().result)).into_iter();
+        let mut lookups = found.filter_map(record);
+        lookups.find_map(|(record, key)| (is_match(key) && !is_match(record)).then_some(record))
     }
 
     /// `template % values`.
@@ -97,7 +139,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Mode::Causes => return template.then(self.causes_of(given(), demand)),
             _ => {}
         }
-        let template = self.settle(template);
+        let template = self.settle_for(Reading::Template, template);
         let is_hidden = template.is_empty() || template.iter().any(may_be_template);
         let has_text = template
             .iter()

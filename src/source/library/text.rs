@@ -80,6 +80,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     _ => (first, second),
                 };
                 let text = self.value_of(text, demand.text());
+                let record = replacement.and_then(|it| self.looked_up_by(it));
+                if let Some(filled) =
+                    record.and_then(|it| self.filled_from(call.site, &text, it, demand))
+                {
+                    return filled;
+                }
                 let is_written = text.iter().any(|it| matches!(it.kind(), Kind::Text(_)));
                 let is_picked = |it| {
                     self.resolver()
@@ -144,6 +150,10 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .find(|(field, _)| call.named(field).is_some());
             return base.with(grain.map_or(Flags::empty(), |(_, grain)| grain));
         };
+        let record = self.looked_up_by(replacement);
+        if let Some(filled) = record.and_then(|it| self.filled_from(call.site, &base, it, demand)) {
+            return filled;
+        }
         let filled = self.replacement(replacement, demand);
         if filled.is_empty() {
             return base;

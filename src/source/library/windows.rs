@@ -160,7 +160,9 @@ impl<'p> dyn Evaluator<'p> + '_ {
             {
                 self.removal(site)
             }
-            None if end.is_none() && matches!(start.op(), Op::Number(2.0)) => self.removal(site),
+            None if end.is_none() && matches!(start.op(), Op::Number(2.0..=3.0)) => {
+                self.removal(site)
+            }
             None => Value::new(),
         }
     }
@@ -218,10 +220,11 @@ impl<'p> dyn Evaluator<'p> + '_ {
         };
         match (self.boundary(end), end.origin().op()) {
             (Some(boundary), _) => self.cut_at(site, boundary),
-            (None, Op::Number(1.0..=2.0)) => start.map_or_else(
-                || self.removal(site),
-                |start| self.cut_by_deletion(site, start),
-            ),
+            (None, &Op::Number(end @ 1.0..=3.0)) if end < 3.0 || start.is_some() => start
+                .map_or_else(
+                    || self.removal(site),
+                    |start| self.cut_by_deletion(site, start),
+                ),
             (None, Op::Number(_)) => Value::new(),
             _ if !divides(end) && is_past_limit(site) => self.cut(site, false, false),
             _ => Value::new(),

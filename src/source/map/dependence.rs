@@ -89,6 +89,7 @@ impl<'p> Grading<'_, '_, 'p> {
                 )
             }
             _ if part.has(Flags::INDIRECT) => return None,
+            Kind::Grows if at_most(Rate::Maybe) == Rate::Process => return None,
             Kind::Grows => (
                 Cause::Growth,
                 if_proved(

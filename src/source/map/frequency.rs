@@ -192,6 +192,7 @@ impl<'e, 'p> Frequencies<'e, 'p> {
                 }
                 let is_with_object = |function: FunctionRef| {
                     matches!(function.role(), Role::Constructor | Role::Initializer)
+                        || is_option(function)
                 };
                 let mut pending = VecDeque::from([(write, Merging::default())]);
                 let (mut seen, mut rate) = (FxHashSet::default(), None);
@@ -238,6 +239,14 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             _ => Rate::Request,
         }
     }
+}
+
+/// Whether a closure is one of Go's functional options, which run when their object is made.
+fn is_option(closure: FunctionRef) -> bool {
+    let (maker, library) = (closure.site().function(), closure.unit.module.library);
+    let is_named = |prefix: &String| maker.name().starts_with(prefix);
+    library.option_prefix.as_ref().is_some_and(is_named)
+        && maker.unit.at(maker.ir().result).origin().as_function() == Some(closure)
 }
 
 fn makes_tool(call: Site) -> bool {

@@ -85,9 +85,16 @@ impl<'p> Layout<'p> {
         leaves.system.extend(system);
         leaves.messages = messages;
         if request.sink.sends() && leaves.system.iter().all(|part| part.kind().is_structure()) {
+            let first = take_first_system_message(&mut leaves.messages);
+            let is_taken = |part: &Part<'p>| {
+                first
+                    .iter()
+                    .any(|it| it.is(*part) && !it.has(Flags::ALTERNATIVE))
+            };
             leaves
-                .system
-                .extend(take_first_system_message(&mut leaves.messages));
+                .messages
+                .retain(|it| it.role != Role::System || !is_taken(it));
+            leaves.system.extend(first);
         }
         // Text that was in no message is a block or a section of a list, and no quoted turn.
         for part in leaves
@@ -375,8 +382,15 @@ fn doubt_unplaced(layer: &mut Value) {
     }
 }
 
-/// Moves the markers that are set on a list's first item to the end of that item.
+/// Moves the markers that are set on a list's first item to the end of that item. One on an item that is
+/// not known is taken to follow the fixed ones that lead the list.
 fn place_markers(layer: &mut Value) {
+    let is_loose = |part: &Part| matches!(part.kind(), Kind::Marker(marker) if marker.position == Position::AnyItem);
+    if let Some(at) = layer.iter().position(is_loose) {
+        let fixed = layer[at..].iter().take_while(|it| it.kind().is_fixed());
+        let end = at + fixed.count();
+        layer[at..end].rotate_left(1);
+    }
     let is_first = |part: &mut Part| matches!(part.kind(), Kind::Marker(marker) if marker.position == Position::First);
     let markers = layer.extract_if(.., is_first).collect_vec();
     let end = layer

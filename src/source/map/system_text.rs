@@ -59,6 +59,7 @@ pub(super) fn split_off_system<'p>(
     known: &Value<'p>,
 ) -> (Value<'p>, Value<'p>) {
     let known: FxHashSet<Leaf> = known.iter().map(leaf).collect();
+    let mut opening = FxHashSet::default();
     let (mut system, mut turns, mut has_begun) = (Value::new(), Value::new(), false);
     let mut may_have_begun = false;
     let has_system = messages.iter().any(|part| part.role == Role::System);
@@ -71,10 +72,13 @@ pub(super) fn split_off_system<'p>(
                 system.push(part)
             }
             (_, Role::System) if known.contains(&leaf(&part)) => {}
+            // It opens a new history, which stands in for a stored one that it has opened too.
+            (_, Role::System) if has_begun && opening.contains(&leaf(&part)) => {}
             // A system message that follows the turns of some requests may be a note among them.
             (_, Role::System) if leads => {
                 let is_late =
                     may_have_begun && !is_first_turn(&part) && !part.has(Flags::RERENDERED);
+                opening.insert(leaf(&part));
                 system.push(part.flagged(Flags::GUESS.when(is_late)));
             }
             (Kind::Otherwise(_), _) => {

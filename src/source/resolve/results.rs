@@ -104,7 +104,8 @@ impl<'p> Resolver<'p> {
                 .map(|it| self.item_types(it, search))
                 .unwrap_or_default(),
             B::Map | B::FlatMap => holding(Container::List, result.map(Type::Holds)),
-            B::MapOrThen | B::Then | B::ThenOr | B::Produce | B::When => {
+            B::Fill if result.is_none() => [same(), of_last()].concat(),
+            B::Fill | B::MapOrThen | B::Then | B::ThenOr | B::Produce | B::When => {
                 let direct = result.map(|result| self.types_of(result, search).to_vec());
                 let objects = direct
                     .into_iter()

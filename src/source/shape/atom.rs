@@ -200,6 +200,8 @@ pub(crate) enum Position {
     Here,
     First,
     Last,
+    /// One of the blocks that follow it.
+    AnyItem,
     Unknown,
     /// It is on the request itself, and stands for one on the last block.
     Request,

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::{Atom, Branches, Depth, Kind, Mode, Shapes, Trail};
+use super::{Atom, Branches, Depth, Hop, Kind, Mode, Shapes, Trail};
 use crate::rules::source::API;
 
 bitflags::bitflags! {
@@ -220,6 +220,13 @@ impl<'p> Part<'p> {
 
     fn trail_within(self, outer: Self, shapes: &Shapes<'p>) -> Trail<'p> {
         match self.kind() {
+            Kind::Text(_)
+                if outer.role == Role::System
+                    && outer.trail.has(Hop::Kept)
+                    && !self.trail.has(Hop::Kept) =>
+            {
+                outer.trail
+            }
             Kind::Text(_) | Kind::Constant | Kind::Otherwise(_) | Kind::BlockEnd | Kind::Tool => {
                 self.trail
             }

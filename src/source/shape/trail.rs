@@ -60,6 +60,10 @@ impl<'p> Shapes<'p> {
 }
 
 impl<'p> Trail<'p> {
+    pub fn has(self, hop: Hop) -> bool {
+        self.0.is_some_and(|node| node.hops & 1 << hop as u8 != 0)
+    }
+
     pub fn first(self, hop: Hop) -> Option<Site<'p>> {
         self.walk(false, 1 << hop as u8)
             .next()

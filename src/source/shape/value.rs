@@ -44,10 +44,11 @@ pub(in crate::source) trait Values<'p>: Sized {
         self.only(|part| !part.kind().is_fixed())
     }
 
-    /// Adds a step to the way of all that may vary.
+    /// Adds a step to the way of all that may vary. Where system text is kept tells if it opens its list.
     fn via(self, site: Site<'p>, hop: Hop, shapes: &Shapes<'p>) -> Self {
         let mut step = None;
-        self.each(|part| match part.kind().is_fixed() {
+        let is_placed = |part: Part| hop == Hop::Kept && part.role == Role::System;
+        self.each(|part| match part.kind().is_fixed() && !is_placed(part) {
             true => part,
             false => {
                 let step = *step.get_or_insert_with(|| shapes.step(site, hop));

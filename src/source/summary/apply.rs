@@ -2,7 +2,7 @@
 
 use super::{Bindings, Frame, Output, Query, Summary};
 use crate::source::ir::{self, Op, Takes};
-use crate::source::library::{Before, Evaluator, Record, is_past_limit};
+use crate::source::library::{Before, Evaluator, Reading, Record, is_past_limit};
 use crate::source::resolve::{Argument, ClassRef, FunctionRef, Site, arguments_for};
 use crate::source::shape::{
     Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Role, Step, Unseen, Value, Values,
@@ -115,19 +115,24 @@ impl<'p> Frame<'_, 'p> {
             .filter(|(_, given)| self.is_constant(*given))
             .collect_vec();
         let arena = self.shapes().arena;
-        let paths = given(general.consulted.paths)
-            .filter(|(index, _)| constants.iter().all(|(bound, _)| bound != index))
-            .map(|(index, given)| (index, self.path(given)))
-            .filter(|(_, pieces)| pieces.iter().any(|it| matches!(it.kind(), Kind::Text(_))))
-            .map(|(index, pieces)| (index, &*arena.alloc_slice_copy(&pieces)))
-            .collect_vec();
+        let read = |reading: Reading| {
+            let text = move |(index, given)| {
+                let text = self.settle_for(reading, self.value(given, reading.demand()));
+                let is_telling = text.iter().any(|it| matches!(it.kind(), Kind::Text(_)));
+                is_telling.then(|| (reading, index, &*arena.alloc_slice_copy(&text)))
+            };
+            given(general.consulted.texts[reading as usize])
+                .filter(|(index, _)| constants.iter().all(|(bound, _)| bound != index))
+                .filter_map(text)
+        };
+        let texts = Reading::ALL.into_iter().flat_map(read).collect_vec();
         let subclass = general.consulted.receiver.then(|| self.subclass_at(call));
-        match (&constants[..], &paths[..], subclass.flatten()) {
+        match (&constants[..], &texts[..], subclass.flatten()) {
             ([], [], None) => general,
-            (constants, paths, subclass) => self.engine.summary(Query {
+            (constants, texts, subclass) => self.engine.summary(Query {
                 bindings: Bindings {
                     constants: arena.alloc_slice_copy(constants),
-                    paths: arena.alloc_slice_copy(paths),
+                    texts: arena.alloc_slice_copy(texts),
                 },
                 subclass,
                 ..query

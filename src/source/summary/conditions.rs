@@ -4,11 +4,12 @@ use super::Frame;
 use crate::rules::source::{API, Behaviour};
 use crate::source::ir::{self, Op, Operator};
 use crate::source::library::{
-    Evaluator, asks_for_system, ingredients, lazy_write, measured, tests_in,
+    Evaluator, asks_for_system, fills_entry, ingredients, lazy_write, measured, tests_in,
 };
-use crate::source::resolve::{Site, with_stack};
+use crate::source::resolve::{FunctionRef, Site, Symbol, Write, with_stack};
 use crate::source::shape::{
-    Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values, align,
+    Demand, Depth, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values,
+    align,
 };
 
 /// A condition, and the two sides that it chooses between.
@@ -89,6 +90,12 @@ impl<'p> Frame<'_, 'p> {
             };
             value.into_iter().flat_map(kept_if_new).collect()
         };
+        // A memo gives what this call would have put in it.
+        let is_entry = matches!(demand.mode, Mode::Text | Mode::Content)
+            && demand.path.last().is_none_or(|it| it.is_item());
+        if is_entry && first_write.is_some_and(|it| self.is_memo(it)) {
+            return kept(first.only(|it| !second.contains(it)), &[], first_write);
+        }
         let first = kept(first, &second, first_write);
         let second = kept(second, &first, second_write);
         let unless_given = |value: Value<'p>, is_fallback: bool| {
@@ -101,7 +108,7 @@ impl<'p> Frame<'_, 'p> {
         } else {
             first
         };
-        let first = self.placed_on_system(first, condition, &second);
+        let first = self.placed(first, condition, &second, demand);
         let first = match demand.mode == Mode::Message && asks_for_system(condition) {
             true => first.in_role(Role::System),
             false => first,
@@ -114,10 +121,11 @@ impl<'p> Frame<'_, 'p> {
         );
         let differing = sides.differing().only(|part| !part.kind().is_structure());
         let is_about_role = guarding.is_about_role;
+        let is_lazy = guarding.lazy_writes.iter().any(Option::is_some);
         let is_converted = has_items.contains(&true) && demand.mode.is_prose();
         let is_of_tools = matches!(demand.mode, Mode::Tools | Mode::Members);
         let deciding = match () {
-            _ if differing.is_empty() || is_about_role => Value::new(),
+            _ if differing.is_empty() || is_about_role || is_lazy => Value::new(),
             _ if is_converted
                 || demand.is_turns()
                     && condition.loops().next().is_some()
@@ -165,12 +173,38 @@ impl<'p> Frame<'_, 'p> {
         )
     }
 
-    /// A marker that only the system message gets is on the first item of its list.
-    fn placed_on_system(
+    /// Whether a write fills in the entries of a table that no other function changes.
+    fn is_memo(&self, write: Site<'p>) -> bool {
+        let (resolver, function) = (self.resolver(), write.function());
+        let (Op::Store { path, .. } | Op::Called { path, .. }) = write.op() else {
+            return false;
+        };
+        let is_other = |it: FunctionRef<'p>| it != function && it.role() != ir::Role::Constructor;
+        let is_alone = || match (path.first(), write.first_version()) {
+            (Some(ir::Step::Field(name)), table) if table.is_receiver() => {
+                let writes = resolver.writes(resolver.class_of(function)?, name);
+                Some(!writes.iter().any(
+                    |it| matches!(it, Write::Change { site, .. } if is_other(site.function())),
+                ))
+            }
+            (_, table) => {
+                let table = match resolver.symbol(table) {
+                    Some(Symbol::Defined(value)) => value,
+                    _ => table,
+                };
+                Some(!(resolver.global_writes(table).into_iter()).any(|(it, _)| is_other(it)))
+            }
+        };
+        fills_entry(write) && is_alone().unwrap_or(false)
+    }
+
+    /// A marker that only some items of a list get is where those are. The system message is the first.
+    fn placed(
         &self,
         value: Value<'p>,
         condition: Site<'p>,
         other: &Value<'p>,
+        demand: Demand<'p>,
     ) -> Value<'p> {
         let is_own = |part: &Part<'p>| {
             let position = match (part.kind(), part.kind().demand().map(|it| it.mode)) {
@@ -180,15 +214,25 @@ impl<'p> Frame<'_, 'p> {
             };
             position == Position::Here && part.role != Role::System && !other.contains(part)
         };
-        if !value.iter().any(is_own) || !asks_for_system(condition) {
-            return value;
-        }
-        let first = |marker| Marker {
-            position: Position::First,
-            ..marker
+        let is_item = |site: &Site<'p>| match site.op() {
+            Op::Parameter(_) => self.resolver().iteration_of(site.function()).is_some(),
+            op => matches!(op, Op::Element(_) | Op::Key(_)),
         };
+        let position = match () {
+            _ if !value.iter().any(is_own) => return value,
+            _ if asks_for_system(condition) => Position::First,
+            _ if demand.mode != Mode::Content
+                || demand.depth != Depth::Full
+                || self.library().asks_for_newest(condition) =>
+            {
+                return value;
+            }
+            _ if ingredients(condition).iter().any(is_item) => Position::AnyItem,
+            _ => return value,
+        };
+        let moved = |marker| Marker { position, ..marker };
         let placed = |part| match is_own(&part) {
-            true => self.library().edit_markers(self.settle(vec![part]), first),
+            true => self.library().edit_markers(self.settle(vec![part]), moved),
             false => vec![part],
         };
         value.into_iter().flat_map(placed).collect()

@@ -9,7 +9,7 @@ use super::expressions::depends_on_container;
 use super::repeats::Repeat;
 use super::{Bindings, Consulted, Engine};
 use crate::source::ir::{NodeId, Op};
-use crate::source::library::Evaluator;
+use crate::source::library::{Evaluator, Reading};
 use crate::source::resolve::{ClassRef, FunctionRef, Resolver, Site, Unit, with_stack};
 use crate::source::shape::{Demand, Drawn, Kind, Part, Shapes, Value, Values};
 
@@ -254,21 +254,21 @@ impl<'p> Evaluator<'p> for Frame<'_, 'p> {
         self.unrolled(value).into_iter().flat_map(settled).collect()
     }
 
-    fn path(&self, site: Site<'p>) -> Value<'p> {
+    fn settle_for(&self, reading: Reading, value: Value<'p>) -> Value<'p> {
         let given = |part: Part<'p>| match part.kind() {
             Kind::Parameter(function, Some(index), demand)
-                if function == self.function && demand.path.is_empty() =>
+                if function == self.function && demand == reading.demand() =>
             {
-                self.consult(|it| it.paths |= bit(index));
-                match self.bindings.paths.iter().find(|(it, _)| *it == index) {
-                    Some((_, pieces)) => pieces.to_vec().each(|it| it.under(part)),
+                self.consult(|it| it.texts[reading as usize] |= bit(index));
+                let mut texts = self.bindings.texts.iter();
+                match texts.find(|it| (it.0, it.1) == (reading, index)) {
+                    Some((.., text)) => text.to_vec().each(|it| it.within(part, self.shapes())),
                     None => vec![part],
                 }
             }
             _ => vec![part],
         };
-        let pieces = self.settle(self.value(site, Demand::printed()));
-        pieces.into_iter().flat_map(given).collect()
+        self.settle(value).into_iter().flat_map(given).collect()
     }
 
     fn known(&self, site: Site<'p>) -> Site<'p> {

@@ -8,8 +8,8 @@ use super::loops::{last_change, split_at_old};
 use super::{Engine, Output};
 use crate::rules::source::Behaviour;
 use crate::source::ir::{self, Op, Role as Purpose};
-use crate::source::library::{Evaluator, is_once_guarded, is_past_limit};
-use crate::source::resolve::{ClassRef, Site, Write};
+use crate::source::library::{Evaluator, fills_entry, is_once_guarded, is_past_limit, is_run_once};
+use crate::source::resolve::{ClassRef, FunctionRef, Site, Write};
 use crate::source::shape::{
     Demand, Disorder, Drawn, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
 };
@@ -310,6 +310,10 @@ impl<'p> Engine<'p> {
                 .with(flags)
         };
         match behind {
+            // What is filled in once does not grow.
+            Some(behind) if demand.mode != Mode::Turns && is_filled_once(site) => {
+                contents.alternatives.push(kept(ahead.then(behind)))
+            }
             Some(behind) => {
                 contents.ahead.extend(kept(ahead.with(Flags::OPTIONAL)));
                 contents
@@ -405,6 +409,18 @@ impl<'p> Engine<'p> {
         Vec::from_iter(growth)
             .with(own)
             .then(added.with(Flags::OPTIONAL))
+    }
+}
+
+/// Whether a write sets a variable or an entry that is still unset, and adds nothing to one.
+fn is_filled_once(write: Site) -> bool {
+    match *write.op() {
+        Op::Captured { closure: id, .. } => is_run_once(FunctionRef {
+            unit: write.unit,
+            id,
+        }),
+        Op::Operation(ir::Operator::Or, _) => is_once_guarded(write),
+        _ => fills_entry(write),
     }
 }
 

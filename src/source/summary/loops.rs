@@ -204,6 +204,24 @@ impl<'p> Frame<'_, 'p> {
         Some(value)
     }
 
+    /// The record whose entries a loop puts in the place of their keys, in the text that it carries.
+    fn replaced_from(&self, head: Site<'p>) -> Option<Site<'p>> {
+        let (&Op::Carried { after, within, .. }, resolver) = (head.op(), self.resolver()) else {
+            return None;
+        };
+        let change = resolver.operands_of(last_change(head.to(after?)));
+        change.filter(|(behaviour, _)| *behaviour == Behaviour::Replace)?;
+        let over = head.to(head.unit.graph.loops[within].over?);
+        match (
+            resolver.operands_of(over.origin()),
+            resolver.container(over),
+        ) {
+            (Some((Behaviour::Pairs | Behaviour::Keys, record)), _) => record,
+            (_, Some(Container::Map | Container::HashMap | Container::TreeMap)) => Some(over),
+            _ => None,
+        }
+    }
+
     fn accumulated(&self, head: Site<'p>, demand: Demand<'p>) -> Value<'p> {
         let Op::Carried {
             before,
@@ -215,6 +233,12 @@ impl<'p> Frame<'_, 'p> {
         };
         let (library, after) = (self.library(), head.to(after));
         let is_running = self.repeats().contains(&Repeat::Loop(head.unit, within));
+        if let Some(record) = self.replaced_from(head).filter(|_| !is_running)
+            && let template = self.on_entry(head.to(before), within, demand.text())
+            && let Some(filled) = library.filled_from(last_change(after), &template, record, demand)
+        {
+            return filled;
+        }
         let first = self.on_entry(head.to(before), within, demand);
         let new = self.value(
             after,

@@ -31,7 +31,7 @@ pub(super) use repeats::Repeat;
 
 use super::ir::Node;
 use super::ir::{NodeId, Op};
-use super::library::Evaluator;
+use super::library::{Evaluator, Reading};
 use super::resolve::{Cache, ClassRef, Declared, FunctionRef, Resolver, Site, Type, with_stack};
 use super::shape::{Atom, Demand, Drawn, Flags, Kind, Part, Role, Shapes, Value, Values, distinct};
 use effects::Changes;
@@ -73,8 +73,7 @@ type FieldUse<'p> = (&'p Atom<'p>, Flags, Role, Drawn, Way);
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Bindings<'p> {
     constants: &'p [(usize, Site<'p>)],
-    /// The pieces of the paths of files that it reads.
-    paths: &'p [(usize, &'p [Part<'p>])],
+    texts: &'p [(Reading, usize, &'p [Part<'p>])],
 }
 
 /// What a summary would gain by knowing its call.
@@ -82,8 +81,8 @@ struct Bindings<'p> {
 struct Consulted {
     /// A bit for each parameter whose constant value would tell more, as a flag's does.
     constants: u64,
-    /// A bit for each parameter that names a file.
-    paths: u64,
+    /// For each `Reading`, a bit for each parameter whose text is read so.
+    texts: [u64; Reading::ALL.len()],
     /// The receiver's class would tell more, since it calls a method that is overridden.
     receiver: bool,
 }

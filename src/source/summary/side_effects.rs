@@ -4,7 +4,7 @@ use super::apply::Application;
 use super::loops::{innermost_change, last_change, of_changed};
 use super::{Frame, Output};
 use crate::source::ir::{self, Op, Role as Purpose};
-use crate::source::library::{Before, Call, Evaluator};
+use crate::source::library::{Before, Call, Evaluator, is_run_once};
 use crate::source::resolve::{FunctionRef, Site, Write};
 use crate::source::shape::{Demand, Disorder, Drawn, Flags, Hop, Mode, Part, Step, Value, Values};
 use rustc_hash::FxHashSet;
@@ -143,6 +143,7 @@ impl<'p> Frame<'_, 'p> {
             Value::new()
         };
         match iteration {
+            None if is_run_once(closure) => old.then(added.with(Flags::OPTIONAL).made(Drawn::Once)),
             Some((_, over)) => {
                 let added = library.for_each_item(added, library.is_bounded(over), demand);
                 old.then(race)

@@ -74,14 +74,15 @@ fn parameters(builder: &mut Builder, group: Node) {
     }
 }
 
-/// What a bare `return` gives: the first named result.
-pub(super) fn named_result(builder: &mut Builder, node: Node) -> Option<NodeId> {
+/// What a bare `return` gives.
+pub(super) fn named_results(builder: &mut Builder, node: Node) -> Vec<NodeId> {
     let mut enclosing = std::iter::successors(node.parent(), Node::parent).take(16);
-    let function = enclosing.find(|outer| outer.child_by_field_name("parameters").is_some())?;
-    let name = children_of(function, "result")
-        .first()?
-        .child_by_field_name("name")?;
-    Some(builder.read(builder.source(name)))
+    let function = enclosing.find(|outer| outer.child_by_field_name("parameters").is_some());
+    let groups = function
+        .into_iter()
+        .flat_map(|it| children_of(it, "result"));
+    let names = groups.flat_map(|group| fields(group, "name"));
+    names.map(|it| builder.read(builder.source(it))).collect()
 }
 
 pub(super) fn variables(builder: &mut Builder, node: Node) -> NodeId {

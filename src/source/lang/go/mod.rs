@@ -111,8 +111,12 @@ fn assignment(builder: &mut Builder, node: Node) -> NodeId {
 
 fn give_back(builder: &mut Builder, node: Node) -> NodeId {
     let results = first_child(node).map(children).unwrap_or_default();
-    let value = match values(builder, results, 1)[..] {
-        [] => definitions::named_result(builder, node),
+    let values = match results.is_empty() {
+        true => definitions::named_results(builder, node),
+        false => values(builder, results, 1),
+    };
+    let value = match values[..] {
+        [] => None,
         [only] => Some(only),
         ref several => Some(builder.collection(
             Kind::Tuple,
@@ -136,11 +140,12 @@ fn switch(builder: &mut Builder, node: Node) -> NodeId {
     builder.cases(
         cases,
         |builder, case| {
-            let operands = subject.map_or_else(
-                || values(builder, children_of(*case, "value"), 1),
-                |one| vec![one],
-            );
-            (case.kind() != "default_case").then(|| builder.operation(Operator::Test, operands))
+            let labels = values(builder, children_of(*case, "value"), 1);
+            (case.kind() != "default_case").then(|| match (subject, &labels[..]) {
+                (Some(subject), &[label]) => builder.operation(Operator::Equal, [subject, label]),
+                (Some(subject), _) => builder.operation(Operator::Test, [subject]),
+                (None, _) => builder.operation(Operator::Test, labels),
+            })
         },
         |builder, case| {
             let list = children(case)

@@ -4,6 +4,7 @@ mod definitions;
 mod expressions;
 mod imports;
 mod outline;
+mod patterns;
 
 use std::borrow::Cow;
 
@@ -11,7 +12,7 @@ use ruff_python_ast::{self as ast, Expr, PySourceType, Stmt};
 use ruff_text_size::Ranged;
 
 use super::{Front, Language, Piece};
-use crate::source::ir::{Builder, Name, NodeId, Op, Operator};
+use crate::source::ir::{Builder, Name, NodeId, Op};
 use expressions::expression;
 
 pub(super) static PYTHON: Language = Language {
@@ -108,6 +109,14 @@ fn statement(builder: &mut Builder, node: &Stmt) {
             let module = ".".repeat(import.level as usize) + module;
             imports::lower(builder, Some(&module), &import.names);
         }
+        Stmt::Assign(ast::StmtAssign { targets, value, .. })
+            if let ([Expr::Tuple(names)], Expr::Tuple(given)) = (&targets[..], &**value)
+                && names.len() == given.len()
+                && !names.iter().chain(given).any(Expr::is_starred_expr) =>
+        {
+            let values: Vec<_> = given.iter().map(|it| expression(builder, it)).collect();
+            std::iter::zip(names, values).for_each(|(name, value)| assign(builder, name, value));
+        }
         Stmt::Assign(ast::StmtAssign { targets, value, .. }) => {
             let value = expression(builder, value);
             targets
@@ -133,7 +142,7 @@ fn statement(builder: &mut Builder, node: &Stmt) {
             assign(builder, &alias.name, value);
         }
         Stmt::If(first) => conditional(builder, first),
-        Stmt::Match(subject) => matching(builder, subject),
+        Stmt::Match(subject) => patterns::matching(builder, subject),
         Stmt::For(each) => {
             let over = expression(builder, &each.iter);
             builder.repeat(Some(over), |builder| {
@@ -211,18 +220,6 @@ fn conditional(builder: &mut Builder, first: &ast::StmtIf) {
         std::iter::once((Some(&*first.test), &first.body[..])).chain(others),
         |builder, (test, _)| test.map(|test| expression(builder, test)),
         |builder, (_, body)| block(builder, body),
-    );
-}
-
-fn matching(builder: &mut Builder, node: &ast::StmtMatch) {
-    let subject = expression(builder, &node.subject);
-    builder.cases(
-        &node.cases,
-        |builder, case| {
-            let is_default = case.pattern.is_wildcard() && case.guard.is_none();
-            (!is_default).then(|| builder.operation(Operator::Test, [subject]))
-        },
-        |builder, case| block(builder, &case.body),
     );
 }
 

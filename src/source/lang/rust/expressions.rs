@@ -225,7 +225,13 @@ fn matching(builder: &mut Builder, node: Node) -> NodeId {
         arms,
         |builder, arm| {
             let pattern = builder.source_of(*arm, "pattern");
-            (Some(*arm) != last).then(|| matches(builder, subject, pattern))
+            (Some(*arm) != last).then(|| match children_of(*arm, "pattern")[..] {
+                [label] if matches!(label.kind(), "string_literal" | "scoped_identifier") => {
+                    let label = expression(builder, label);
+                    builder.operation(Operator::Equal, [subject, label])
+                }
+                _ => matches(builder, subject, pattern),
+            })
         },
         |builder, arm| {
             if builder.source_of(arm, "pattern").starts_with("Err(") {

@@ -157,11 +157,15 @@ fn switch(builder: &mut Builder, node: &ast::SwitchStatement) -> NodeId {
     let subject = expression(builder, &node.discriminant);
     let mut cases: Vec<_> = node.cases.iter().collect();
     cases.sort_by_key(|case| case.test.is_none());
+    let falls_through = cases.iter().any(|case| case.consequent.is_empty());
     builder.cases(
         cases,
         |builder, case| {
-            let is_tested = case.test.is_some();
-            is_tested.then(|| builder.operation(Operator::Test, [subject]))
+            let label = expression(builder, case.test.as_ref()?);
+            Some(match falls_through {
+                true => builder.operation(Operator::Test, [subject]),
+                false => builder.operation(Operator::Equal, [subject, label]),
+            })
         },
         |builder, case| statements(builder, &case.consequent, Breaks::Case),
     )
