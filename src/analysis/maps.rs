@@ -156,8 +156,13 @@ fn coverage(call: &Call) -> Coverage {
         .parts
         .iter()
         .filter(|part| !part.is_control && part.is_content());
+    // With no system text in sight, a turn that could not be followed may be where it is.
+    let has_system = content.clone().any(|it| it.layer == Layer::System);
+    let may_lead = |part: &Part| {
+        part.layer != Layer::Messages || !has_system && !part.is_in_text && !part.is_question
+    };
     let is_unseen = |part: &&Part| match part.content {
-        Content::Unseen(reason) => reason != Unseen::File && part.layer != Layer::Messages,
+        Content::Unseen(reason) => reason != Unseen::File && may_lead(part),
         Content::Varying(Cause::Input) => part.layer != Layer::Messages && !part.is_in_text,
         _ => false,
     };

@@ -95,11 +95,10 @@ impl<'a> Subject<'a> {
             })
             .collect_vec();
         if subjects.is_empty() {
-            vec![subject(
-                None,
-                call.models.iter().exactly_one().ok().map(String::as_str),
-                None,
-            )]
+            // A default that is not this provider's is for another adapter.
+            let name = call.models.iter().exactly_one().ok();
+            let name = name.filter(|_| !(call.is_provider_sure && call.is_model_open));
+            vec![subject(None, name.map(String::as_str), None)]
         } else {
             subjects
         }

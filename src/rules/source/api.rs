@@ -39,6 +39,8 @@ pub(crate) struct Api {
     pub caching_options: Words,
     pub row_limits: Words,
     pub descending: Words,
+    pub row_orders: Words,
+    pub range_reads: Words,
     pub model_keys: Words,
     pub cache_keys: Words,
     pub time_options: Words,

@@ -168,6 +168,9 @@ pub(crate) enum Behaviour {
     Sort,
     Reverse,
     Shuffle,
+    /// Sets all that is finer of the subject, a time, if it is given several arguments.
+    RoundToDay,
+    RoundToHour,
     /// Adds the other operands to the subject, which is text.
     Write,
     /// Renders the receiver, a template, into the first argument.

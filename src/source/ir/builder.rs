@@ -220,11 +220,17 @@ impl<'a> Builder<'a> {
     pub(super) fn plain_call(&mut self, callee: NodeId, arguments: Vec<Entry>) -> NodeId {
         let values: Vec<NodeId> = arguments.iter().map(|argument| argument.value).collect();
         let call = self.add(Op::Call { callee, arguments });
+        let mut inserted = None;
         match &self.graph[callee].op {
             Op::Field(receiver, method) => {
-                let changes = self.library.method(method).map(Behaviour::changes_subject);
-                if changes == Some(true) || self.is_local_object(*receiver) {
-                    self.pass(*receiver, call, None);
+                let (receiver, behaviour) = (*receiver, self.library.method(method));
+                if behaviour.is_some_and(Behaviour::changes_subject)
+                    || self.is_local_object(receiver)
+                {
+                    self.pass(receiver, call, None);
+                }
+                if let (Some(Behaviour::Insert), &[key, value]) = (behaviour, &values[..]) {
+                    inserted = Some((receiver, key, value));
                 }
             }
             Op::Super(receiver) => self.pass(*receiver, call, None),
@@ -240,6 +246,9 @@ impl<'a> Builder<'a> {
                     || !self.is_local_object(value) => {}
                 _ => self.pass(value, call, Some(position)),
             }
+        }
+        if let Some((table, key, value)) = inserted {
+            self.inserted(table, key, value);
         }
         call
     }

@@ -137,11 +137,36 @@ impl Builder<'_> {
 
     /// Changes `target` in place, or the part of it at `step`. With no value, deletes that.
     pub fn store(&mut self, target: NodeId, step: Option<Step>, value: Option<NodeId>) {
+        let is_entry = step.is_none() && matches!(self.graph[target].op, Op::Index(..));
+        let entry = self.place(target).filter(|_| is_entry);
         self.change_place(target, step, |before, path| Op::Store {
             before,
             path,
             value,
         });
+        if let Some(value) = value {
+            self.keep_in(entry, value);
+        }
+    }
+
+    /// Notes that `table.set(key, value)` has put the value itself there.
+    pub(super) fn inserted(&mut self, table: NodeId, key: NodeId, value: NodeId) {
+        let entry = self.place(table).map(|mut place| {
+            place.path.push(Step::Index(key));
+            place
+        });
+        self.keep_in(entry, value);
+    }
+
+    /// A variable that has been stored in a table still refers to that entry.
+    fn keep_in(&mut self, entry: Option<Place>, variable: NodeId) {
+        if let Op::Variable { name, .. } = &self.graph[variable].op
+            && let Some(slot) = self.scope.slot(name)
+            && self.scope.slots[slot].home == Home::Local
+            && entry.as_ref().is_some_and(|it| it.name != *name)
+        {
+            self.scope.slots[slot].alias = entry;
+        }
     }
 
     /// Notes that `call` may change `operand`.
@@ -254,9 +279,10 @@ impl Builder<'_> {
                 }
                 Op::Super(inner) | Op::Typed(inner, _) | Op::Result(inner, 0) => (*inner, None),
                 Op::Field(base, name) => (*base, Some(Step::Field(name.clone()))),
-                // `turn.parts ?? []`: nothing in an empty list can be changed.
+                // `turn.parts ?? []`: a new object has no other holder to change.
                 Op::Operation(Operator::Or, sides)
-                    if sides.len() == 2 && self.is_empty(sides[1]) =>
+                    if sides.len() == 2
+                        && matches!(self.graph[sides[1]].op, Op::Collection { .. }) =>
                 {
                     (sides[0], None)
                 }

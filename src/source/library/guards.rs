@@ -1,9 +1,9 @@
 //! Code that runs only while something is still unset.
 
-use super::{Call, Evaluator, ingredients};
+use super::{Call, Evaluator, ingredients, tests_in};
 use crate::rules::source::Behaviour;
 use crate::source::ir::{self, Op, Operator};
-use crate::source::resolve::{FunctionRef, Site, with_stack};
+use crate::source::resolve::{FunctionRef, Site, dotted_path, with_stack};
 use crate::source::shape::{Drawn, Hop, Part, Role, Value, Values};
 
 impl<'p> dyn Evaluator<'p> + '_ {
@@ -54,27 +54,31 @@ pub(in crate::source) fn is_once_guarded(write: Site) -> bool {
             .any(|condition| tests_absence(condition, is_it))
 }
 
-/// The write by which a branch on `condition` fills a global or a field of the receiver on first
-/// use, so that later calls find it there. The branch gives `filled`, and its other side `old`.
-pub(in crate::source) fn lazy_write<'p>(
-    condition: Site<'p>,
-    filled: Site<'p>,
-    old: Site<'p>,
-) -> Option<Site<'p>> {
+/// The write by which a branch fills a global or a field of the receiver on first use or on expiry,
+/// so that later calls find it there. The branch gives `filled`, and its other side `old`.
+pub(in crate::source) fn lazy_write<'p>(filled: Site<'p>, old: Site<'p>) -> Option<Site<'p>> {
     let filled = Some(filled.definition())
         .filter(|it| fills_entry(*it))
         .unwrap_or(filled.origin());
     match (filled.op(), old.op()) {
-        (&Op::Field(filled, _), &Op::Field(old, _)) => {
-            lazy_write(condition, condition.to(filled), condition.to(old))
+        (&Op::Field(base, _), &Op::Field(old_base, _)) => {
+            lazy_write(filled.to(base), old.to(old_base))
         }
         (Op::Store { .. } | Op::Called { .. }, _) if fills_entry(filled) => {
             is_lasting(old, filled).then_some(filled)
         }
-        (Op::Store { .. }, _) => {
-            (old.origin().is_receiver() && is_once_guarded(filled)).then_some(filled)
+        (Op::Store { .. }, _) => (old.origin().is_receiver() && is_once_guarded(filled)
+            || is_lasting(old, filled) && is_refresh(filled))
+        .then_some(filled),
+        _ if let Op::Name(name) = old.origin().op() => {
+            let is_it = |it: Site| it.last_name() == Some(name);
+            let is_written = |(global, last): &(ir::Name, _)| {
+                global == name && ingredients(filled.to(*last)).contains(&filled)
+            };
+            let is_rare =
+                is_refresh(filled) || filled.conditions().any(|it| tests_absence(it, is_it));
+            (is_rare && filled.function().ir().writes.iter().any(is_written)).then_some(filled)
         }
-        (_, Op::Name(_)) => tests_absence(condition, |it| it.origin() == old).then_some(filled),
         // `entry = table.get(key)`, and where that is missing, a new one is made and stored.
         _ => {
             let table = table_of(old).filter(|it| is_lasting(*it, filled))?;
@@ -82,11 +86,48 @@ pub(in crate::source) fn lazy_write<'p>(
                 Op::Call { .. } => it
                     .receiver()
                     .is_some_and(|it| it.last_name() == table.last_name()),
-                _ => fills_entry(it),
+                ref op => matches!(op, Op::Store { .. }),
             });
-            (is_stored && misses(condition, table.last_name()?, true)).then_some(filled)
+            (is_stored && (is_missing(filled, table.last_name()) || is_refresh(filled)))
+                .then_some(filled)
         }
     }
+}
+
+/// Whether code runs only once a clock has passed some bound, as it does to renew what has expired.
+pub(in crate::source) fn is_refresh(site: Site) -> bool {
+    let is_clock = |it: &Site| {
+        let behaviour = it
+            .named()
+            .and_then(|name| it.library().function(&dotted_path(name).join(".")));
+        matches!(
+            behaviour,
+            Some(Behaviour::Clock | Behaviour::ClockOrSubject)
+        )
+    };
+    let mut tests = site.conditions().flat_map(tests_in);
+    tests.any(|test| {
+        matches!(test.op(), Op::Operation(Operator::Order, _))
+            && ingredients(test).iter().any(is_clock)
+    })
+}
+
+/// Whether a write sets an entry of a table as a whole.
+pub(in crate::source) fn sets_entry(write: Site) -> bool {
+    match write.op() {
+        Op::Store { path, .. } => matches!(path.last(), Some(ir::Step::Index(_))),
+        &Op::Called { call, .. } => {
+            let name = write.to(call).used_name();
+            name.and_then(|it| write.library().method(it)) == Some(Behaviour::Insert)
+        }
+        _ => false,
+    }
+}
+
+/// The write of `table[key] ??= value`, given the expression that it stores.
+pub(in crate::source) fn filling_with(either: Site<'_>) -> Option<Site<'_>> {
+    let table = table_of(either.operands().next()?)?;
+    (either.user()).filter(|&it| fills_entry(it) && is_lasting(table, it))
 }
 
 /// Whether a write gives a table an entry only where it has none under that key.
@@ -179,8 +220,12 @@ fn is_lasting(place: Site, user: Site) -> bool {
     let places = std::iter::successors(Some(place.first_version()), |it| {
         Some(it.to(outer(it)?).first_version())
     });
+    // What a handler is given as its state is shared with the others.
+    let is_in_field = user.library().detached_methods
+        && places.clone().any(|it| matches!(it.op(), Op::Field(..)));
     places.last().is_some_and(|it| {
         it.is_receiver()
+            || matches!(it.op(), Op::Parameter(_)) && is_in_field
             || is_global(it)
             || it.function().is_top_level() && !user.function().is_top_level()
     })

@@ -19,7 +19,10 @@ mod time;
 mod windows;
 
 pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
-pub(super) use guards::{fills_entry, is_first_turn, is_once_guarded, is_run_once, lazy_write};
+pub(super) use guards::{
+    filling_with, fills_entry, is_first_turn, is_once_guarded, is_refresh, is_run_once, lazy_write,
+    sets_entry,
+};
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};
 pub(super) use roles::{asks_for_system, role_made_by};
@@ -209,6 +212,12 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 self.measure(call, demand)
             }
             B::Failure => Value::new(),
+            B::RoundToDay | B::RoundToHour => self.mutated(
+                call,
+                call.subject.unwrap_or(site),
+                &|it| self.value_of(call.subject, it),
+                demand,
+            ),
             B::Same | B::Copy => self.copied(call, demand),
             B::Last => self.value_of(call.all_operands().next_back(), demand),
             B::Either => {
@@ -255,7 +264,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
             }
             B::Fill => {
                 let made = call.operands().next().map(|it| self.produced(it, demand));
-                let old = self.value_of(call.subject.filter(|_| demand.is_turns()), demand);
+                let old =
+                    self.value_of(call.subject.filter(|_| demand.mode == Mode::Turns), demand);
                 self.or_else(old, self.filled_in(call, made.unwrap_or_default()))
             }
             B::Boxed if demand.first().is_some() => self.value_of(call.subject, demand.rest()),
@@ -365,7 +375,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
         kind: impl FnOnce(&'p str) -> Kind<'p>,
     ) -> Value<'p> {
         let result = self.shapes().opaque(kind, call, demand);
-        if demand.is_turns() {
+        // A driver may give the rows under a key.
+        if demand.mode == Mode::Turns && demand.path.len() == demand.names() {
             return self
                 .cut_by_query(call)
                 .then(self.with_arguments(result, call, demand));

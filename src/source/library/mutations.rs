@@ -115,6 +115,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
             B::Remove | B::Drain => self.cut_by_removal(call, demand).then(old(demand)),
             B::Clear => Value::new(),
             B::Sort => self.in_any_order(old, demand),
+            B::RoundToDay if second.is_some() => old(demand).with(Flags::DAY),
+            B::RoundToHour if second.is_some() => old(demand).with(Flags::HOUR),
             B::Reverse => reversed(old(demand), demand),
             B::Shuffle => self
                 .call(

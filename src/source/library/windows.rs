@@ -240,7 +240,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
         }
     }
 
-    /// A variable that a loop fills as it walks back from the newest turn, up to a limit.
+    /// A variable that a loop fills as it walks back from the newest turn, up to a limit, or the
+    /// stored items that it goes through.
     pub fn cut_by_walk(&self, variable: Site<'p>) -> Value<'p> {
         let head = match *variable.op() {
             Op::Finished(head) => variable.to(head),
@@ -256,20 +257,29 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     self.is_tight(head, boundary) && !self.is_opt_in(limit, limit),
                 )
             }
-            _ => Value::new(),
+            _ => self.cut_by_range_read(variable).unwrap_or_default(),
         }
     }
 
     /// The first `count` items of a list, which are the newest if it is reversed.
     pub(super) fn cut_by_take(&self, site: Site<'p>, list: Site<'p>, count: Site<'p>) -> Value<'p> {
-        match self.is_reversed(list) {
+        match self.is_reversed(list) || ingredients(list).into_iter().any(orders_backwards) {
             true => self.window(site, count),
             false => Value::new(),
         }
     }
 
+    /// A read of a stored list's last items.
+    fn cut_by_range_read(&self, call: Site<'p>) -> Option<Value<'p>> {
+        call.used_name().filter(|it| API.range_reads.has(it))?;
+        Some(self.window(call, self.distance_from_end(call.handed_on().nth(1)?)?))
+    }
+
     /// A query of a store for its newest rows. One with no known limit may serve other callers.
     pub(super) fn cut_by_query(&self, query: Site<'p>) -> Value<'p> {
+        if let Some(cut) = self.cut_by_range_read(query) {
+            return cut;
+        }
         let read = ingredients(query);
         let words = |site: &Site<'p>| match site.op() {
             Op::Text(text) => text.split_whitespace().collect_vec(),
@@ -288,7 +298,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     .map(|(_, count)| (*site, count.trim_end_matches([';', ')']).parse().ok())),
             }
         };
-        let is_newest_first = read.iter().flat_map(words).any(|it| API.descending.has(it));
+        let is_newest_first = read.iter().flat_map(words).any(|it| API.descending.has(it))
+            || read.iter().copied().any(orders_backwards);
         match read.iter().filter(|_| is_newest_first).find_map(limit) {
             Some((site, count)) if count.is_none_or(|it| it > 1.0) => self.cut(
                 site,
@@ -298,4 +309,14 @@ impl<'p> dyn Evaluator<'p> + '_ {
             _ => Value::new(),
         }
     }
+}
+
+/// Whether a call of a query builder asks for a descending order by a sign or a flag.
+fn orders_backwards(call: Site) -> bool {
+    let is_backwards = |given: Site| match given.op() {
+        Op::Text(column) => column.starts_with('-'),
+        _ => (given.handed_on()).any(|it| matches!(it.op(), Op::Flag(false) | Op::Number(-1.0))),
+    };
+    call.used_name().is_some_and(|it| API.row_orders.has(it))
+        && (call.handed_on()).any(|it| it.named().is_none() && is_backwards(it))
 }

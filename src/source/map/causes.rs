@@ -126,6 +126,13 @@ impl<'p> Grading<'_, '_, 'p> {
             (Drawn::WhenKept, Some(write)) => {
                 frequencies.of_write(write, call, self.has_lasting_history, most)
             }
+            (Drawn::OnTheWay, _)
+                if matches!(part.kind(), Kind::Clock | Kind::Random | Kind::Chance)
+                    && frequencies
+                        .is_made_for_handler(part.atom.site, self.layout.request.site) =>
+            {
+                Rate::Process
+            }
             _ => Rate::Request,
         };
         rate.min(most)

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::facts::Rate;
 use crate::rules::source::{API, Sdk};
 use crate::source::ir::Role;
-use crate::source::library::{Record, is_once_guarded};
+use crate::source::library::{Record, is_once_guarded, is_refresh};
 use crate::source::resolve::{Cache, FunctionRef, Merging, Site};
 use crate::source::summary::{Engine, Repeat};
 
@@ -152,6 +152,18 @@ impl<'e, 'p> Frequencies<'e, 'p> {
         })
     }
 
+    /// Whether a value is made once, by the code that starts the program, for a handler that is written there.
+    pub fn is_made_for_handler(&self, made: Site<'p>, call: Site<'p>) -> bool {
+        let maker = made.function();
+        // A closure that is taken to run where it is written may be a handler itself.
+        let is_direct = |way: &Edge<'p>| !way.site.function().is_closure();
+        call.function().outwards().skip(1).any(|it| it == maker)
+            && !maker.is_closure()
+            && self.engine.repeats_around(made).is_empty()
+            && self.ways_into(self.number(maker)).iter().all(is_direct)
+            && self.runs_once(maker)
+    }
+
     /// The rate of a value that is made ahead of a loop in `function`.
     pub fn before_loop(&self, function: FunctionRef<'p>, has_lasting_history: bool) -> Rate {
         match () {
@@ -189,6 +201,9 @@ impl<'e, 'p> Frequencies<'e, 'p> {
             .get((write, call, has_lasting_history, most), || {
                 if self.once_guarded.get(write, || is_once_guarded(write)) {
                     return Rate::Conversation;
+                }
+                if is_refresh(write) {
+                    return Rate::Maybe;
                 }
                 let is_with_object = |function: FunctionRef| {
                     matches!(function.role(), Role::Constructor | Role::Initializer)

@@ -1,12 +1,14 @@
 //! Values that are changed in place: which piece of one a change reaches, and what an assignment leaves there.
 
 use super::Frame;
-use crate::rules::source::API;
+use super::loops::last_change;
+use crate::rules::source::{API, Behaviour};
 use crate::source::ir::{self, Op};
 use crate::source::library::{Before, Evaluator, Key, Record, asks_for_system};
-use crate::source::resolve::Site;
+use crate::source::resolve::{Callee, Site};
 use crate::source::shape::{
-    AccessPath, Demand, Flags, Hop, Kind, Marker, Mode, Position, Role, Step, Value, Values,
+    AccessPath, Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Parts, Position, Role, Step,
+    Value, Values,
 };
 
 /// How the piece of a value that is changed lies to the piece that is asked for.
@@ -33,7 +35,48 @@ impl<'p> Frame<'_, 'p> {
             }
             _ => Value::new(),
         };
-        cut.then(self.after_change(site, demand))
+        let mut value = self.after_change(site, demand);
+        if let Some(at) = self.kept_elsewhere(site, &value, demand) {
+            let grows = self.shapes().one(Kind::Grows, site).with(Flags::LIST);
+            let grows = grows.via(site, Hop::Kept, self.shapes());
+            value.splice(at..at, grows.made(Drawn::WhenKept));
+        }
+        cut.then(value)
+    }
+
+    /// Where the turns that a change adds begin, if their list is a table's entry that a helper has
+    /// returned. No write of that table shows that it grows.
+    fn kept_elsewhere(
+        &self,
+        change: Site<'p>,
+        value: &Value<'p>,
+        demand: Demand<'p>,
+    ) -> Option<usize> {
+        let &Op::Called { call, .. } = change.op() else {
+            return None;
+        };
+        let is_entry = |part: &Part| match part.kind() {
+            Kind::Global(own) => own.mode == Mode::Turns && own.first() == Some(Step::Values),
+            _ => false,
+        };
+        let is_added = demand.mode == Mode::Turns
+            && matches!(
+                self.resolver().operands_of(change.to(call)),
+                Some((Behaviour::Append, _))
+            )
+            && matches!(
+                self.resolver().callee(change.first_version()),
+                Callee::Project { .. }
+            )
+            && value.iter().all(|it| it.kind() != Kind::Grows);
+        let is_in_group = |part: &Part<'p>| matches!(part.kind(), Kind::Group(Parts(inner)) if inner.iter().any(is_entry));
+        let mut parts = value.iter().filter(|_| is_added);
+        parts.any(|it| is_entry(it) || is_in_group(it)).then(|| {
+            value
+                .iter()
+                .take_while(|it| matches!(it.role, Role::None | Role::System))
+                .count()
+        })
     }
 
     fn after_change(&self, site: Site<'p>, demand: Demand<'p>) -> Value<'p> {
@@ -67,6 +110,21 @@ impl<'p> Frame<'_, 'p> {
                 self.changed_below(site, self.value(before, demand), rest, whole)
             }
         }
+    }
+
+    /// The last change of a variable that reaches what `demand` asks of it.
+    pub(super) fn last_change_to(&self, version: Site<'p>, demand: Demand<'p>) -> Site<'p> {
+        let earlier = |change: &Site<'p>| match change.op() {
+            Op::Store { before, path, .. } | Op::Called { before, path, .. }
+                if matches!(self.overlap(*change, path, demand), Overlap::None) =>
+            {
+                let earlier = last_change(change.to(*before));
+                (earlier.function() == change.function()).then_some(earlier)
+            }
+            _ => None,
+        };
+        let changes = std::iter::successors(Some(last_change(version)), earlier);
+        changes.last().unwrap_or(version)
     }
 
     fn overlap(&self, site: Site<'p>, path: &'p [ir::Step], demand: Demand<'p>) -> Overlap<'p> {

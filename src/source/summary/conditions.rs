@@ -29,8 +29,7 @@ impl<'p> Guarding<'p> {
     fn of(condition: Site<'p>, then: Site<'p>, otherwise: Option<Site<'p>>) -> Self {
         let sides = [otherwise.map(|it| (then, it)), otherwise.zip(Some(then))];
         Self {
-            lazy_writes: sides
-                .map(|it| it.and_then(|(own, other)| lazy_write(condition, own, other))),
+            lazy_writes: sides.map(|it| it.and_then(|(own, other)| lazy_write(own, other))),
             are_fallbacks: [otherwise, Some(then)]
                 .map(|other| other.is_some_and(|it| tests(condition, it))),
             is_about_role: is_role_test(condition),

@@ -4,7 +4,7 @@ use super::Frame;
 use super::repeats::Repeat;
 use crate::rules::source::{Behaviour, Container, MapIteration};
 use crate::source::ir::{self, Entry, Label, Op, Operator};
-use crate::source::library::{Call, Evaluator, Record};
+use crate::source::library::{Call, Evaluator, Record, filling_with};
 use crate::source::resolve::Callee;
 use crate::source::resolve::{Argument, Site, Symbol, arguments_for};
 use crate::source::shape::{
@@ -324,7 +324,14 @@ impl<'p> Frame<'_, 'p> {
             (Operator::And, Some((left, right))) => self.choice(left, right, None, demand),
             (Operator::Or, Some((left, right))) => match self.truth(left) {
                 Some(is_given) => self.value(if is_given { left } else { right }, demand),
-                None => library.or_else(self.value(left, demand), self.value(right, demand)),
+                None => {
+                    let fallback = self.value(right, demand);
+                    let fallback = match filling_with(site) {
+                        Some(write) => fallback.via(write, Hop::Kept, shapes).made(Drawn::WhenKept),
+                        None => fallback,
+                    };
+                    library.or_else(self.value(left, demand), fallback)
+                }
             },
             (Operator::Add | Operator::Combine, Some((left, right))) => {
                 match (demand.first(), self.value(left, demand)) {

@@ -8,7 +8,9 @@ use super::loops::{last_change, split_at_old};
 use super::{Engine, Output};
 use crate::rules::source::Behaviour;
 use crate::source::ir::{self, Op, Role as Purpose};
-use crate::source::library::{Evaluator, fills_entry, is_once_guarded, is_past_limit, is_run_once};
+use crate::source::library::{
+    Evaluator, fills_entry, is_once_guarded, is_past_limit, is_refresh, is_run_once, sets_entry,
+};
 use crate::source::resolve::{ClassRef, FunctionRef, Site, Write};
 use crate::source::shape::{
     Demand, Disorder, Drawn, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
@@ -252,8 +254,8 @@ impl<'p> Engine<'p> {
             ..Contents::default()
         };
         for (_, version) in self.resolver.global_writes(value) {
-            let site = last_change(version);
             let frame = self.anchored(version, Vec::new(), true);
+            let site = frame.last_change_to(version, demand);
             let new = frame.finish(frame.value(
                 version,
                 Demand {
@@ -420,7 +422,7 @@ fn is_filled_once(write: Site) -> bool {
             id,
         }),
         Op::Operation(ir::Operator::Or, _) => is_once_guarded(write),
-        _ => fills_entry(write),
+        _ => fills_entry(write) || sets_entry(write) && is_refresh(write),
     }
 }
 

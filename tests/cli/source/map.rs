@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::projects::Project;
 use crate::support::{Scratch, fixture};
 
 #[test]
@@ -514,4 +515,64 @@ fn the_settings_that_the_code_names_count_before_larger_ones() {
              client.responses.create(model='gpt-5', instructions=settings.opening, input='Hello')\n",
     );
     assert_eq!(system_files(&scratch), json!([[5, ["config/usual.yaml"]]]));
+}
+
+#[test]
+fn a_clock_that_is_kept_has_the_rate_of_its_keeping() {
+    let cases = [
+        (
+            "python",
+            "A session that is begun",
+            json!(["conversation", "conversation"]),
+        ),
+        (
+            "python",
+            "A session's history is no part",
+            json!(["maybe", "process"]),
+        ),
+        (
+            "typescript",
+            "A session and a prompt",
+            json!(["conversation"]),
+        ),
+        (
+            "typescript",
+            "A session that is stored after",
+            json!(["conversation", "conversation"]),
+        ),
+        ("go", "A bare return", json!(["process"])),
+        ("rust", "Messages as variants", json!(["process"])),
+    ];
+    for (language, title, expected) in cases {
+        let (scratch, projects) = (Scratch::new(), Project::all_in(language));
+        let project = projects.iter().find(|it| it.title.starts_with(title));
+        project.unwrap().write(&scratch);
+        let map = scratch.run(&["map", "--format", "json"]).json();
+        let calls = map["calls"].as_array().unwrap().iter();
+        let parts = calls.flat_map(|call| call["parts"].as_array().unwrap());
+        let varying = parts.filter(|it| it["layer"] == "system" && it["changes"] != "never");
+        let rates: Value = varying.map(|it| it["changes"].clone()).collect();
+        assert_eq!(rates, expected, "{title}");
+    }
+}
+
+#[test]
+fn a_session_that_a_helper_returns_has_a_history() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "desk.py",
+        "SESSIONS = {}\n\
+         def session_of(user):\n    \
+             return SESSIONS.setdefault(user, {'turns': []})\n\
+         def ask(client, user, question):\n    \
+             session = session_of(user)\n    \
+             session['turns'].append({'role': 'user', 'content': question})\n    \
+             client.responses.create(model='gpt-5', input=session['turns'])\n",
+    );
+    let map = scratch.run(&["map"]).stdout;
+    let rows = map
+        .lines()
+        .filter(|it| it.contains("desk.py:") && it.starts_with(' '));
+    let has_history: Vec<_> = rows.map(|it| it.contains("history")).collect();
+    assert_eq!(has_history, [true, false], "{map}");
 }

@@ -83,13 +83,26 @@ pub(super) fn parameters(builder: &mut Builder, all: &ast::Parameters, skipped: 
             }
             AnyParameterRef::Variadic(_) => Takes::OtherNames,
         };
-        let default = parameter.default().map(|it| expression(builder, it));
+        let default = parameter
+            .default()
+            .or(parameter.annotation().and_then(injected));
+        let default = default.map(|it| expression(builder, it));
         let annotation = parameter.annotation().filter(|_| takes == Takes::One);
         let declared = annotation.and_then(|it| declared(builder, it, 0));
         builder.over(&parameter, |builder| {
             builder.parameter(parameter.name(), takes, default, declared)
         });
     }
+}
+
+/// The `Depends(maker)` of `Annotated[str, Depends(maker)]`, which stands for a default.
+fn injected(annotation: &Expr) -> Option<&Expr> {
+    let parts = annotation.as_subscript_expr()?.slice.as_tuple_expr()?;
+    let is_of_function = |it: &&Expr| {
+        it.as_call_expr()
+            .is_some_and(|call| matches!(&*call.arguments.args, [Expr::Name(_)]))
+    };
+    parts.iter().skip(1).find(is_of_function)
 }
 
 pub(super) fn class(builder: &mut Builder, node: &ast::StmtClassDef) -> NodeId {
