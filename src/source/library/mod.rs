@@ -4,6 +4,7 @@ mod boundaries;
 mod collections;
 mod data_files;
 mod edits;
+mod entries;
 mod expressions;
 mod files;
 mod guards;
@@ -18,10 +19,10 @@ mod text;
 mod time;
 mod windows;
 
+pub(super) use entries::{fills_entry, sets_entry};
 pub(super) use expressions::{ingredients, is_past_limit, measured, tests_in};
 pub(super) use guards::{
-    filling_with, fills_entry, is_first_turn, is_once_guarded, is_refresh, is_run_once, lazy_write,
-    sets_entry,
+    filling_with, is_first_turn, is_once_guarded, is_refresh, is_run_once, lazy_write,
 };
 pub(super) use mutations::Before;
 pub(super) use records::{Key, Record};

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::markings::Marker;
-use crate::rules::source::{API, Behaviour, words_of};
+use crate::rules::source::{API, words_of};
 use crate::source::ir::{self, Label, Op, Operator, Step};
 use crate::source::library::{asks_for_system, ingredients, tests_in};
 use crate::source::resolve::{Callee, FunctionRef, Site};
@@ -130,7 +130,7 @@ impl<'p> Placement<'p> {
             .map(move |(_, it)| it.over.map(|over| picker.to(over)));
         let callbacks = picker.function().outwards().filter_map(|it| {
             let (behaviour, over) = engine.resolver.iteration_of(it)?;
-            (!matches!(behaviour, Behaviour::Then | Behaviour::ThenOr)).then_some(Some(over))
+            (behaviour.always_iterates() || engine.resolver.is_iterator(over)).then_some(Some(over))
         });
         loops
             .filter(move |over| over.is_some() || !sends)

@@ -17,6 +17,7 @@ mod references;
 mod repeats;
 mod side_effects;
 mod state;
+mod truth;
 mod typing;
 mod versions;
 
