@@ -85,9 +85,13 @@ pub(in crate::source) struct Alignment<'p> {
     end: Value<'p>,
 }
 
-pub(in crate::source) fn align<'p>(mut left: Value<'p>, mut right: Value<'p>) -> Alignment<'p> {
-    ungroup_like(&mut left, &right);
-    ungroup_like(&mut right, &left);
+pub(in crate::source) fn align<'p>(
+    mut left: Value<'p>,
+    mut right: Value<'p>,
+    shapes: &Shapes<'p>,
+) -> Alignment<'p> {
+    ungroup_like(&mut left, &right, shapes);
+    ungroup_like(&mut right, &left, shapes);
     let pairs = || left.iter().zip(&right);
     let start: Value = pairs()
         .take_while(|(a, b)| a == b)
@@ -111,13 +115,17 @@ pub(in crate::source) fn align<'p>(mut left: Value<'p>, mut right: Value<'p>) ->
     }
 }
 
-/// Undoes a widening that only one of two versions of a value has had.
-fn ungroup_like<'p>(value: &mut Value<'p>, other: &Value<'p>) {
+/// Undoes a grouping that only one of two versions of a value has had, at either end of it.
+fn ungroup_like<'p>(value: &mut Value<'p>, other: &Value<'p>, shapes: &Shapes<'p>) {
     let shared = value.iter().zip(other).take_while(|(a, b)| a == b).count();
     if let Some(Kind::Group(Parts(inner))) = value.get(shared).map(|part| part.kind())
-        && inner.first() == other.get(shared)
+        && (inner.first() == other.get(shared) || inner.last() == other.get(shared))
     {
-        value.splice(shared..=shared, inner.iter().copied());
+        let group = value[shared];
+        value.splice(
+            shared..=shared,
+            inner.iter().map(|it| it.within(group, shapes)),
+        );
     }
 }
 
@@ -226,7 +234,7 @@ impl<'p> Shapes<'p> {
             let between = is_list.then(|| self.part(Kind::Otherwise(number), site));
             (
                 number,
-                align(so_far, next).joined(Value::new(), between, Flags::empty(), self),
+                align(so_far, next, self).joined(Value::new(), between, Flags::empty(), self),
             )
         });
         joined.map(|(_, value)| value).unwrap_or_default()
@@ -364,7 +372,7 @@ mod tests {
             let (module, arena) = (Module::new(Path::new("a.py"), "a = 1".into()).unwrap(), bumpalo::Bump::new());
             let (shapes, site) = (Shapes::new(&arena), module.unit(None).at(NodeId::UNSET));
             let part = |number| shapes.part(Kind::Otherwise(number), site);
-            let join = |one: &Vec<_>, other: &Vec<_>| align(one.clone(), other.clone()).joined(Value::new(), None, Flags::empty(), &shapes);
+            let join = |one: &Vec<_>, other: &Vec<_>| align(one.clone(), other.clone(), &shapes).joined(Value::new(), None, Flags::empty(), &shapes);
             let [a, b, c] = &numbers.map(|numbers| numbers.into_iter().map(part).collect::<Value>());
             prop_assert_eq!(meaning(join(a, b)), meaning(join(b, a)));
             prop_assert_eq!(meaning(join(&join(a, b), c)), meaning(join(a, &join(b, c))));

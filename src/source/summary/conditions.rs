@@ -117,6 +117,7 @@ impl<'p> Frame<'_, 'p> {
         let sides = align(
             unless_given(first, guarding.are_fallbacks[0]),
             unless_given(second, guarding.are_fallbacks[1]),
+            self.shapes(),
         );
         let differing = sides.differing().only(|part| !part.kind().is_structure());
         let is_about_role = guarding.is_about_role;

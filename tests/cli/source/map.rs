@@ -540,6 +540,7 @@ fn a_clock_that_is_kept_has_the_rate_of_its_keeping() {
             "A session that is stored after",
             json!(["conversation", "conversation"]),
         ),
+        ("python", "A loop's deadline", json!(["request"])),
         ("go", "A bare return", json!(["process"])),
         ("rust", "Messages as variants", json!(["process"])),
     ];
@@ -575,4 +576,24 @@ fn a_session_that_a_helper_returns_has_a_history() {
         .filter(|it| it.contains("desk.py:") && it.starts_with(' '));
     let has_history: Vec<_> = rows.map(|it| it.contains("history")).collect();
     assert_eq!(has_history, [true, false], "{map}");
+}
+
+#[test]
+fn what_an_override_puts_ahead_of_its_base_stands_ahead() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "desk.py",
+        "import time\n\
+         class Desk:\n    \
+             def opening(self): return 'Run the desk.'\n    \
+             def ask(self, client, turns):\n        \
+                 client.responses.create(model='gpt-5', instructions=self.opening(), input=turns)\n\
+         class NightDesk(Desk):\n    \
+             def opening(self): return str(time.time()) + super().opening()\n",
+    );
+    let map = scratch.run(&["map", "--format", "json"]).json();
+    let parts = map["calls"][0]["parts"].as_array().unwrap();
+    let system = parts.iter().filter(|it| it["layer"] == "system");
+    let rates: Value = system.map(|it| it["changes"].clone()).collect();
+    assert_eq!(rates, json!(["request", "never"]));
 }
