@@ -9,7 +9,8 @@ use super::{Engine, Output};
 use crate::rules::source::Behaviour;
 use crate::source::ir::{self, Op, Role as Purpose};
 use crate::source::library::{
-    Evaluator, fills_entry, is_once_guarded, is_past_limit, is_refresh, is_run_once, sets_entry,
+    Evaluator, fills_entry, ingredients, is_once_guarded, is_past_limit, is_refresh, is_run_once,
+    sets_entry,
 };
 use crate::source::resolve::{ClassRef, FunctionRef, Site, Write};
 use crate::source::shape::{
@@ -172,6 +173,15 @@ impl<'p> Engine<'p> {
                         true => contents
                             .alternatives
                             .insert(0, kept(new.only(|part| !is_old(part)), site)),
+                        // Its old text is left only where a branch or a loop does not run.
+                        false
+                            if matches!(demand.mode, Mode::Text | Mode::Content)
+                                && demand.path.is_empty()
+                                && is_only_replaced(&writes, site, name) =>
+                        {
+                            let new = new.only(|part| !is_old(part));
+                            self.update(&mut contents, site, (new, None), demand)
+                        }
                         false => self.update(
                             &mut contents,
                             site,
@@ -412,6 +422,14 @@ impl<'p> Engine<'p> {
             .with(own)
             .then(added.with(Flags::OPTIONAL))
     }
+}
+
+/// Whether each write of a field in the function around `site` gives it a value that is not made from it.
+fn is_only_replaced<'p>(writes: &[Write<'p>], site: Site<'p>, name: &'p str) -> bool {
+    let is_own = |write: &&Write<'p>| matches!(write, Write::Change { site: it, .. } if it.unit == site.unit && it.function().outwards().last() == site.function().outwards().last());
+    let reads_it = |it: &Site| matches!(it.op(), Op::Field(_, own) if **own == *name);
+    let mut values = writes.iter().filter(is_own).map(|it| it.value(name));
+    values.all(|it| it.is_some_and(|value| !ingredients(value).iter().any(reads_it)))
 }
 
 /// Whether a write sets a variable or an entry that is still unset, and adds nothing to one.

@@ -540,7 +540,7 @@ fn a_clock_that_is_kept_has_the_rate_of_its_keeping() {
             "A session that is stored after",
             json!(["conversation", "conversation"]),
         ),
-        ("python", "A loop's deadline", json!(["request"])),
+        ("python", "A loop's deadline", json!(["request", "maybe"])),
         ("go", "A bare return", json!(["process"])),
         ("rust", "Messages as variants", json!(["process"])),
     ];
