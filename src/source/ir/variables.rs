@@ -138,7 +138,7 @@ impl Builder<'_> {
     /// Changes `target` in place, or the part of it at `step`. With no value, deletes that.
     pub fn store(&mut self, target: NodeId, step: Option<Step>, value: Option<NodeId>) {
         let is_entry = step.is_none() && matches!(self.graph[target].op, Op::Index(..));
-        let entry = self.place(target).filter(|_| is_entry);
+        let entry = is_entry.then(|| self.place(target)).flatten();
         self.change_place(target, step, |before, path| Op::Store {
             before,
             path,

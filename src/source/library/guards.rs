@@ -15,7 +15,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
             Some(cell) if call.behaviour == Behaviour::Fill && is_global(cell) => {
                 made.made(Drawn::Once)
             }
-            Some(_) => (made.via(call.site, Hop::Kept, self.shapes())).made(Drawn::WhenKept),
+            Some(_) => made.kept_at(call.site, self.shapes()),
         }
     }
 }

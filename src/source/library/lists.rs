@@ -6,7 +6,7 @@ use crate::rules::source::{API, Behaviour, Container};
 use crate::source::ir::{self, Op};
 use crate::source::resolve::{Site, Type};
 use crate::source::shape::{
-    Demand, Depth, Flags, Hop, Kind, Mode, Part, Position, Role, Step, Unseen, Value, Values,
+    Demand, Depth, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
 };
 
 impl<'p> dyn Evaluator<'p> + '_ {
@@ -289,9 +289,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
 /// Items that are each put in a block, whose marker and end follow them. A marker on an item that is
 /// not known stays ahead of them all.
 fn in_blocks<'p>(own: Value<'p>, items: Value<'p>) -> Value<'p> {
-    let is_loose =
-        |part: &Part| matches!(part.kind(), Kind::Marker(it) if it.position == Position::AnyItem);
-    let (loose, mut own): (Value, Value) = own.into_iter().partition(is_loose);
+    let (loose, mut own): (Value, Value) = own.into_iter().partition(|it| it.marks_any_item());
     let ends = own.iter().rev().take_while(|it| it.kind().is_structure());
     let ends = own.split_off(own.len() - ends.count());
     [loose, own, items, ends].concat()

@@ -56,8 +56,19 @@ impl<'p> dyn Evaluator<'p> + '_ {
             .then(|| self.fill(call, template, data, demand))
     }
 
+    /// The same, where a callback gives the text for each match of a pattern.
+    pub(super) fn filled_by(
+        &self,
+        site: Site<'p>,
+        template: &Value<'p>,
+        callback: Site<'p>,
+        demand: Demand<'p>,
+    ) -> Option<Value<'p>> {
+        self.filled_from(site, template, self.looked_up_by(callback)?, demand)
+    }
+
     /// The record in which a callback looks up what a pattern has matched.
-    pub(super) fn looked_up_by(&self, callback: Site<'p>) -> Option<Site<'p>> {
+    fn looked_up_by(&self, callback: Site<'p>) -> Option<Site<'p>> {
         let function = callback.as_function()?;
         let is_match = |key: Site<'p>| {
             let is_own =

@@ -80,9 +80,8 @@ impl<'p> dyn Evaluator<'p> + '_ {
                     _ => (first, second),
                 };
                 let text = self.value_of(text, demand.text());
-                let record = replacement.and_then(|it| self.looked_up_by(it));
                 if let Some(filled) =
-                    record.and_then(|it| self.filled_from(call.site, &text, it, demand))
+                    replacement.and_then(|it| self.filled_by(call.site, &text, it, demand))
                 {
                     return filled;
                 }
@@ -150,8 +149,7 @@ impl<'p> dyn Evaluator<'p> + '_ {
                 .find(|(field, _)| call.named(field).is_some());
             return base.with(grain.map_or(Flags::empty(), |(_, grain)| grain));
         };
-        let record = self.looked_up_by(replacement);
-        if let Some(filled) = record.and_then(|it| self.filled_from(call.site, &base, it, demand)) {
+        if let Some(filled) = self.filled_by(call.site, &base, replacement, demand) {
             return filled;
         }
         let filled = self.replacement(replacement, demand);

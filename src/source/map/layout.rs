@@ -385,8 +385,7 @@ fn doubt_unplaced(layer: &mut Value) {
 /// Moves the markers that are set on a list's first item to the end of that item. One on an item that is
 /// not known is taken to follow the fixed ones that lead the list.
 fn place_markers(layer: &mut Value) {
-    let is_loose = |part: &Part| matches!(part.kind(), Kind::Marker(marker) if marker.position == Position::AnyItem);
-    if let Some(at) = layer.iter().position(is_loose) {
+    if let Some(at) = layer.iter().position(|it| it.marks_any_item()) {
         let fixed = layer[at..].iter().take_while(|it| it.kind().is_fixed());
         let end = at + fixed.count();
         layer[at..end].rotate_left(1);

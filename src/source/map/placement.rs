@@ -128,13 +128,13 @@ impl<'p> Placement<'p> {
         let loops = picker
             .loops()
             .map(move |(_, it)| it.over.map(|over| picker.to(over)));
-        let callbacks = picker.function().outwards().filter_map(|it| {
-            let (behaviour, over) = engine.resolver.iteration_of(it)?;
-            (behaviour.always_iterates() || engine.resolver.is_iterator(over)).then_some(Some(over))
-        });
+        let callbacks = picker
+            .function()
+            .outwards()
+            .filter_map(|it| engine.resolver.iterated_by(it));
         loops
             .filter(move |over| over.is_some() || !sends)
-            .chain(callbacks)
+            .chain(callbacks.map(Some))
     }
 
     /// What the loop over the turns goes through.

@@ -78,6 +78,12 @@ impl<'p> Resolver<'p> {
         ))
     }
 
+    /// What this callback is run on item by item.
+    pub fn iterated_by(&self, callback: FunctionRef<'p>) -> Option<Site<'p>> {
+        let (behaviour, over) = self.iteration_of(callback)?;
+        (behaviour.always_iterates() || self.is_iterator(over)).then_some(over)
+    }
+
     /// Whether this is a collection or an iterator, and not a value that may only be missing.
     pub fn is_iterator(&self, site: Site<'p>) -> bool {
         let made = self.operands_of(site.origin());

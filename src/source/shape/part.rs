@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use super::{Atom, Branches, Depth, Hop, Kind, Mode, Shapes, Trail};
+use super::{Atom, Branches, Depth, Hop, Kind, Mode, Position, Shapes, Trail};
 use crate::rules::source::API;
 
 bitflags::bitflags! {
@@ -168,6 +168,11 @@ impl<'p> Part<'p> {
 
     pub fn is(self, other: Self) -> bool {
         std::ptr::eq(self.atom, other.atom)
+    }
+
+    /// Whether it is a marker on a list's item that is not known.
+    pub fn marks_any_item(self) -> bool {
+        matches!(self.kind(), Kind::Marker(marker) if marker.position == Position::AnyItem)
     }
 
     /// Whether a caller still has to fill it in.

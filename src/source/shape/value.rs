@@ -30,6 +30,11 @@ pub(in crate::source) trait Values<'p>: Sized {
         self.each(|part| part.made(drawn))
     }
 
+    /// Stored at `write`, where later requests find it as it was made then.
+    fn kept_at(self, write: Site<'p>, shapes: &Shapes<'p>) -> Self {
+        self.via(write, Hop::Kept, shapes).made(Drawn::WhenKept)
+    }
+
     fn in_role(self, role: Role) -> Self {
         self.each(|part| {
             part.under(Part {

@@ -7,8 +7,8 @@ use crate::source::ir::{self, Op};
 use crate::source::library::{Before, Evaluator, Key, Record, asks_for_system};
 use crate::source::resolve::{Callee, Site};
 use crate::source::shape::{
-    AccessPath, Demand, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Parts, Position, Role, Step,
-    Value, Values,
+    AccessPath, Demand, Flags, Hop, Kind, Marker, Mode, Part, Parts, Position, Role, Step, Value,
+    Values,
 };
 
 /// How the piece of a value that is changed lies to the piece that is asked for.
@@ -38,8 +38,7 @@ impl<'p> Frame<'_, 'p> {
         let mut value = self.after_change(site, demand);
         if let Some(at) = self.kept_elsewhere(site, &value, demand) {
             let grows = self.shapes().one(Kind::Grows, site).with(Flags::LIST);
-            let grows = grows.via(site, Hop::Kept, self.shapes());
-            value.splice(at..at, grows.made(Drawn::WhenKept));
+            value.splice(at..at, grows.kept_at(site, self.shapes()));
         }
         cut.then(value)
     }

@@ -8,8 +8,7 @@ use crate::source::library::{
 };
 use crate::source::resolve::{FunctionRef, Site, Symbol, Write, with_stack};
 use crate::source::shape::{
-    Demand, Depth, Drawn, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values,
-    align,
+    Demand, Depth, Flags, Hop, Kind, Marker, Mode, Part, Position, Role, Value, Values, align,
 };
 
 /// A condition, and the two sides that it chooses between.
@@ -75,11 +74,7 @@ impl<'p> Frame<'_, 'p> {
             .map(|it| it.filter(|_| !demand.is_turns()));
         let kept = |value: Value<'p>, old: &[Part<'p>], write: Option<Site<'p>>| {
             let Some(write) = write else { return value };
-            let kept = |part| {
-                vec![part]
-                    .via(write, Hop::Kept, self.shapes())
-                    .made(Drawn::WhenKept)
-            };
+            let kept = |part| vec![part].kept_at(write, self.shapes());
             let kept_if_new = |part| {
                 if old.contains(&part) {
                     vec![part]

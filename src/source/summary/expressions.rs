@@ -327,7 +327,7 @@ impl<'p> Frame<'_, 'p> {
                 None => {
                     let fallback = self.value(right, demand);
                     let fallback = match filling_with(site) {
-                        Some(write) => fallback.via(write, Hop::Kept, shapes).made(Drawn::WhenKept),
+                        Some(write) => fallback.kept_at(write, shapes),
                         None => fallback,
                     };
                     library.or_else(self.value(left, demand), fallback)

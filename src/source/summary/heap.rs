@@ -14,7 +14,7 @@ use crate::source::library::{
 };
 use crate::source::resolve::{ClassRef, FunctionRef, Site, Write};
 use crate::source::shape::{
-    Demand, Disorder, Drawn, Flags, Hop, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
+    Demand, Disorder, Flags, Kind, Mode, Part, Role, Step, Unseen, Value, Values,
 };
 
 /// What the writes of a field or a global have made of it.
@@ -64,11 +64,7 @@ impl<'p> Engine<'p> {
         let mut contents = Contents::default();
         let of_object =
             |steps: &[Step<'p>], demand| self.shapes.inside(steps, demand).unwrap_or(demand);
-        let kept = |value: Value<'p>, site| {
-            value
-                .via(site, Hop::Kept, &self.shapes)
-                .made(Drawn::WhenKept)
-        };
+        let kept = |value: Value<'p>, site| value.kept_at(site, &self.shapes);
         let writes = self.resolver.writes(class, name);
         let real = writes.iter().filter(
             |write| !matches!(write, Write::Change { site, .. } if !self.is_real(*site, demand)),
@@ -315,12 +311,7 @@ impl<'p> Engine<'p> {
         let has_cut =
             ahead.iter().any(|part| !part.kind().is_fixed()) && demand.mode == Mode::Turns;
         let flags = if has_cut { doubts() } else { Flags::empty() };
-        let kept = |value: Value<'p>| {
-            value
-                .via(site, Hop::Kept, &self.shapes)
-                .made(Drawn::WhenKept)
-                .with(flags)
-        };
+        let kept = |value: Value<'p>| value.kept_at(site, &self.shapes).with(flags);
         match behind {
             // What is filled in once does not grow.
             Some(behind) if demand.mode != Mode::Turns && is_filled_once(site) => {

@@ -233,7 +233,8 @@ impl<'p> Frame<'_, 'p> {
         };
         let (library, after) = (self.library(), head.to(after));
         let is_running = self.repeats().contains(&Repeat::Loop(head.unit, within));
-        if let Some(record) = self.replaced_from(head).filter(|_| !is_running)
+        if !is_running
+            && let Some(record) = self.replaced_from(head)
             && let template = self.on_entry(head.to(before), within, demand.text())
             && let Some(filled) = library.filled_from(last_change(after), &template, record, demand)
         {

@@ -36,13 +36,7 @@ fn find_repeats<'p>(resolver: &Resolver<'p>, site: Site<'p>) -> Vec<Repeat<'p>> 
         .loops()
         .filter(|(_, ir)| !is_retry(site, ir))
         .map(|(within, _)| Repeat::Loop(site.unit, within));
-    let iterates = |function: &FunctionRef<'p>| {
-        resolver
-            .iteration_of(*function)
-            .is_some_and(|(behaviour, over)| {
-                behaviour.always_iterates() || resolver.is_iterator(over)
-            })
-    };
+    let iterates = |function: &FunctionRef<'p>| resolver.iterated_by(*function).is_some();
     loops
         .chain(
             site.function()

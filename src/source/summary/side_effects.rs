@@ -6,7 +6,7 @@ use super::{Frame, Output};
 use crate::source::ir::{self, Op, Role as Purpose};
 use crate::source::library::{Before, Call, Evaluator, is_run_once};
 use crate::source::resolve::{FunctionRef, Site, Write};
-use crate::source::shape::{Demand, Disorder, Drawn, Flags, Hop, Mode, Part, Step, Value, Values};
+use crate::source::shape::{Demand, Disorder, Drawn, Flags, Mode, Part, Step, Value, Values};
 use rustc_hash::FxHashSet;
 
 impl<'p> Frame<'_, 'p> {
@@ -157,11 +157,8 @@ impl<'p> Frame<'_, 'p> {
                 old.then(race).then(added.with(Flags::OPTIONAL))
             }
             None => {
-                let grown =
-                    self.engine
-                        .growth(change, added, demand)
-                        .via(change, Hop::Kept, shapes);
-                old.then(grown.made(Drawn::WhenKept))
+                let grown = self.engine.growth(change, added, demand);
+                old.then(grown.kept_at(change, shapes))
             }
         }
     }

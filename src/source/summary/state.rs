@@ -6,7 +6,7 @@ use crate::rules::source::Behaviour;
 use crate::source::ir::{self, Op, Role as Purpose};
 use crate::source::library::{Evaluator, is_once_guarded};
 use crate::source::resolve::{ClassRef, Site, Write};
-use crate::source::shape::{Demand, Drawn, Hop, Kind, Mode, Value, Values};
+use crate::source::shape::{Demand, Kind, Mode, Value, Values};
 
 impl<'p> Engine<'p> {
     /// Only how a field changes, which is all that a condition needs of it.
@@ -64,9 +64,6 @@ impl<'p> Engine<'p> {
             }
             _ => Kind::State,
         };
-        self.shapes
-            .one(kind, write)
-            .via(write, Hop::Kept, &self.shapes)
-            .made(Drawn::WhenKept)
+        self.shapes.one(kind, write).kept_at(write, &self.shapes)
     }
 }
